@@ -1,0 +1,143 @@
+package platform
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// OS is an operating system, as images and nodes spell it.
+type OS string
+
+// The operating systems of Kubernetes nodes.
+const (
+	Linux   OS = "linux"
+	Windows OS = "windows"
+)
+
+// Arch is a processor architecture, as Go spells it.
+type Arch string
+
+// AMD64 is the architecture that class names leave out.
+const AMD64 Arch = "amd64"
+
+// ParseArch accepts the other spellings that containerd accepts.
+func ParseArch(text string) Arch {
+	switch text = strings.ToLower(text); text {
+	case "x86_64", "x86-64":
+		return AMD64
+	case "aarch64":
+		return "arm64"
+	case "armhf", "armel":
+		return "arm"
+	case "i386":
+		return "386"
+	default:
+		return Arch(text)
+	}
+}
+
+// Platform is what an image is built for, or what a node is. An image's empty
+// Arch or Build stands for any.
+type Platform struct {
+	OS    OS
+	Arch  Arch
+	Build Build
+}
+
+// Parse reads os[/arch[/variant]][:build], such as windows/amd64:ltsc2022.
+// Variants are dropped, since nodes have no label for them.
+func Parse(text string) (Platform, error) {
+	name, build, hasBuild := strings.Cut(strings.ToLower(strings.TrimSpace(text)), ":")
+	os, rest, _ := strings.Cut(name, "/")
+	arch, _, _ := strings.Cut(rest, "/")
+	p := Platform{OS: OS(os), Arch: ParseArch(arch)}
+	if p.OS != Windows && (p.OS != Linux || hasBuild) {
+		return Platform{}, fmt.Errorf("%q is not a platform; write it like linux/amd64 or windows/amd64:ltsc2022", text)
+	}
+	var err error
+	if hasBuild {
+		p.Build, err = ParseBuild(build)
+	}
+	return p, err
+}
+
+// String returns the form that Parse reads.
+func (p Platform) String() string {
+	text := string(p.OS)
+	if p.Arch != "" {
+		text += "/" + string(p.Arch)
+	}
+	if p.Build != 0 {
+		text += ":" + p.Build.Version()
+	}
+	return text
+}
+
+// RunsOn reports whether an image of this platform suits the OS and the
+// processor of a host, whatever their builds.
+func (p Platform) RunsOn(os OS, arch Arch) bool {
+	emulated := os == Linux && p.Arch == "386" && arch == AMD64
+	return p.OS == os && (p.Arch == "" || p.Arch == arch || emulated)
+}
+
+// Entry is one platform of an image.
+type Entry struct {
+	Platform
+	// Digest is that of the entry's manifest, if the image is an index.
+	Digest string
+	// BuildInIndex is set when the index states the build, and not only the
+	// config. containerd then refuses the pull on other hosts.
+	BuildInIndex bool
+}
+
+// Image is what an image name holds.
+type Image struct {
+	Entries []Entry
+	// Index is false for a single manifest.
+	Index bool
+}
+
+// Has reports whether the image has an entry for the OS.
+func (i Image) Has(os OS) bool {
+	return slices.ContainsFunc(i.Entries, func(e Entry) bool { return e.OS == os })
+}
+
+// Builds returns the Windows builds that the image names, oldest first.
+func (i Image) Builds() []Build {
+	var builds []Build
+	for _, e := range i.Entries {
+		if e.OS == Windows && e.Build != 0 {
+			builds = append(builds, e.Build)
+		}
+	}
+	slices.Sort(builds)
+	return slices.Compact(builds)
+}
+
+// Find returns the first entry for the OS and architecture that has one of the
+// builds, else the first that names no build.
+func (i Image) Find(os OS, arch Arch, builds []Build) (found Entry, ok bool) {
+	for _, e := range i.Entries {
+		switch {
+		case !e.RunsOn(os, arch):
+		case slices.Contains(builds, e.Build):
+			return e, true
+		case e.Build == 0 && !ok:
+			found, ok = e, true
+		}
+	}
+	return found, ok
+}
+
+// ForHostProcess returns the image as a HostProcess container needs it. Such a
+// container runs on any build, so a build counts only where it can stop the pull.
+func (i Image) ForHostProcess() Image {
+	relaxed := Image{Entries: slices.Clone(i.Entries), Index: i.Index}
+	for n, e := range relaxed.Entries {
+		if !e.BuildInIndex {
+			relaxed.Entries[n].Build = 0
+		}
+	}
+	return relaxed
+}

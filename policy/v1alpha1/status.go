@@ -1,0 +1,72 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Condition types. Ready is always present; each other is present, and True,
+// only while something is wrong.
+const (
+	// ConditionReady is True when every class of the matrix exists as it should.
+	ConditionReady = "Ready"
+	// ConditionNameClash names classes of the matrix whose names others have taken.
+	ConditionNameClash = "NameClash"
+	// ConditionNoHyperVNodes means that hyperV.nodeSelector matches no node or pool.
+	ConditionNoHyperVNodes = "NoHyperVNodes"
+	// ConditionUnlabelledNodes names Windows nodes with no usable build label.
+	ConditionUnlabelledNodes = "UnlabelledNodes"
+	// ConditionUnknownBuilds names host builds that winfit has no facts about.
+	ConditionUnknownBuilds = "UnknownBuilds"
+	// ConditionBackfillFailed means that a node's build label could not be written.
+	ConditionBackfillFailed = "BackfillFailed"
+	// ConditionEvictionForbidden means that repair.evict is set, but winfit may not evict.
+	ConditionEvictionForbidden = "EvictionForbidden"
+)
+
+// PolicyStatus is winfit's side of a policy.
+type PolicyStatus struct {
+	// The generation of the spec that the classes and conditions reflect.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Ready, and one condition for each thing that is wrong.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// The matrix: the classes that the nodes and the policy call for.
+	// +listType=map
+	// +listMapKey=name
+	Classes []ClassStatus `json:"classes,omitempty"`
+	// The number of pods that cannot start where they are.
+	// +kubebuilder:default=0
+	// +optional
+	StrandedPods int32 `json:"strandedPods"`
+	// Owners whose pods were evicted lately. A new leader takes up their back-off from here.
+	// +listType=map
+	// +listMapKey=owner
+	Backoffs []Backoff `json:"backoffs,omitempty"`
+}
+
+// ClassStatus describes one class of the matrix.
+type ClassStatus struct {
+	// The RuntimeClass's name.
+	Name string `json:"name"`
+	// Process or HyperV.
+	Isolation Isolation `json:"isolation"`
+	// The build of the nodes that it selects; absent if it selects all.
+	HostBuild string `json:"hostBuild,omitempty"`
+	// The image builds that it runs.
+	// +listType=atomic
+	ImageBuilds []string `json:"imageBuilds,omitempty"`
+	// How many nodes it selects, Ready or not.
+	Nodes int32 `json:"nodes"`
+}
+
+// Backoff is the eviction history of one owner of pods.
+type Backoff struct {
+	// The owner's UID.
+	Owner types.UID `json:"owner"`
+	// How many generations of its pods have been evicted.
+	Rounds int32 `json:"rounds"`
+	// When the last round began. Pods created since then are replacements.
+	Since metav1.Time `json:"since"`
+}
