@@ -1,0 +1,61 @@
+package policy
+
+import (
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+// admitted returns the pod with its placement and winfit's annotations.
+func (c *Case) admitted(p *placement, d *Decision) *corev1.Pod {
+	var pod *corev1.Pod
+	var added injected
+	if p != nil && !c.auditing() {
+		pod, added = p.apply(c.pod)
+	} else {
+		pod, added = c.earlierPlacement()
+	}
+	if c.template {
+		return pod
+	}
+	annotations := make(map[string]string, len(pod.Annotations)+3)
+	maps.Copy(annotations, pod.Annotations)
+	delete(annotations, v1alpha1.RefuseAnnotation)
+	annotations[v1alpha1.OutcomeAnnotation] = string(d.Outcome)
+	annotations[v1alpha1.MessageAnnotation] = d.Message
+	if record := added.encode(); record != "" {
+		annotations[v1alpha1.InjectedAnnotation] = record
+	}
+	if d.Refused {
+		annotations[v1alpha1.RefuseAnnotation] = d.Message
+	}
+	pod.Annotations = annotations
+	return pod
+}
+
+// earlierPlacement returns the pod as it came, which keeps what an earlier call
+// injected. Only spec.os goes, if a container added since would make it invalid;
+// the record is then returned anew.
+func (c *Case) earlierPlacement() (*corev1.Pod, injected) {
+	pod := *c.sent
+	if c.auditing() || c.pod.Spec.OS != nil || pod.Spec.OS == nil || !forbidsWindowsOS(&pod) {
+		return &pod, injected{}
+	}
+	record := recordOf(&pod)
+	pod.Spec.OS, record.OS = nil, ""
+	return &pod, record
+}
+
+// skippedPod returns the pod less winfit's earlier work. Audit mode changes no
+// spec, so there only the mark that would get the pod denied goes.
+func (c *Case) skippedPod() *corev1.Pod {
+	if !c.auditing() || c.pod == c.sent {
+		return c.pod
+	}
+	pod := *c.sent
+	pod.Annotations = maps.Clone(pod.Annotations)
+	delete(pod.Annotations, v1alpha1.RefuseAnnotation)
+	return &pod
+}

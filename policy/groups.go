@@ -1,0 +1,192 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+)
+
+// rememberedSplits is far above the number of label sets that a cluster's pods select on.
+const rememberedSplits = 128
+
+// cohort is a set of nodes with the same traits, in name order.
+type cohort struct {
+	*traits
+	nodes []*corev1.Node
+}
+
+// Group is a set of nodes that one pod cannot tell apart, so that matching one
+// of them answers for all. That keeps a decision's cost apart from the cluster's size.
+type Group struct {
+	Host
+	// Sample is one of the nodes.
+	Sample *corev1.Node
+	// Declared is set for declared pools, which are not nodes yet.
+	Declared bool
+	// Available is set if the nodes are Ready and not cordoned.
+	Available bool
+	// Selected is set if the pod's selector, affinity and nodeName match the nodes.
+	Selected bool
+
+	nodes []*corev1.Node
+	// apart names the nodes that the pod singles out. Each is a group of its own.
+	apart map[string]bool
+}
+
+// Names returns the names of the group's nodes, in order. A declared pool has none.
+func (g *Group) Names() []string {
+	var names []string
+	for _, node := range g.nodes {
+		if !g.Declared && !g.apart[node.Name] {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
+// Repels returns a lasting taint that keeps the pod off the nodes, or nil.
+// Taints that follow a node's state, such as being cordoned, do not count.
+func (g *Group) Repels(pod *corev1.Pod) *corev1.Taint {
+	for i := range g.Sample.Spec.Taints {
+		taint := &g.Sample.Spec.Taints[i]
+		// Only the scheduler heeds NoSchedule, and nodeName bypasses it.
+		heeded := pod.Spec.NodeName == "" || taint.Effect == corev1.TaintEffectNoExecute
+		if heeded && !isTransient(taint) && !tolerates(pod.Spec.Tolerations, taint) {
+			return taint
+		}
+	}
+	return nil
+}
+
+// OpenTo reports whether the nodes would take a pod with these tolerations now.
+func (g *Group) OpenTo(tolerations ...[]corev1.Toleration) bool {
+	for i := range g.Sample.Spec.Taints {
+		if !slices.ContainsFunc(tolerations, func(t []corev1.Toleration) bool { return tolerates(t, &g.Sample.Spec.Taints[i]) }) {
+			return false
+		}
+	}
+	return g.Available
+}
+
+// Groups splits all nodes and declared pools as the pod sees them.
+func (c *Cluster) Groups(pod *corev1.Pod) []Group {
+	keys, named := c.reads(pod)
+	cohorts := c.split(keys)
+	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
+	groups := make([]Group, 0, len(cohorts)+len(named))
+	for _, members := range cohorts {
+		if i := slices.IndexFunc(members.nodes, func(n *corev1.Node) bool { return !named[n.Name] }); i >= 0 {
+			group := groupOf(cohort{members.traits, members.nodes[i:]}, pod, affinity)
+			group.apart = named
+			groups = append(groups, group)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		groups = append(groups, groupOf(c.byName[name], pod, affinity))
+	}
+	return groups
+}
+
+// candidates returns the groups that the pod selects.
+func (c *Cluster) candidates(pod *corev1.Pod) []Group {
+	var groups []Group
+	if name := TiedNode(pod); name == "" {
+		groups = c.Groups(pod)
+	} else if node, ok := c.byName[name]; ok {
+		groups = []Group{groupOf(node, pod, nodeaffinity.GetRequiredNodeAffinity(pod))}
+	}
+	return slices.DeleteFunc(groups, func(g Group) bool { return !g.Selected })
+}
+
+func groupOf(members cohort, pod *corev1.Pod, affinity nodeaffinity.RequiredNodeAffinity) Group {
+	sample := members.nodes[0]
+	// A term that cannot be parsed matches nothing, as in the scheduler.
+	matches, _ := affinity.Match(sample)
+	return Group{
+		Host:      members.host,
+		Sample:    sample,
+		Declared:  members.declared,
+		Available: members.available,
+		Selected:  matches && (pod.Spec.NodeName == "" || pod.Spec.NodeName == sample.Name),
+		nodes:     members.nodes,
+	}
+}
+
+// reads returns the label keys by which a pod tells nodes apart, and the nodes
+// that it names. Hostnames count as names: as a key they would give each node a group.
+func (c *Cluster) reads(pod *corev1.Pod) (keys []string, named map[string]bool) {
+	name := func(nodes ...string) {
+		for _, node := range nodes {
+			if _, exists := c.byName[node]; exists {
+				if named == nil {
+					named = map[string]bool{}
+				}
+				named[node] = true
+			}
+		}
+	}
+	read := func(key string, operator corev1.NodeSelectorOperator, values ...string) {
+		if key == corev1.LabelHostname && operator != corev1.NodeSelectorOpGt && operator != corev1.NodeSelectorOpLt {
+			for _, hostname := range values {
+				name(c.byHostname[hostname]...)
+			}
+		} else if c.labelKeys[key] {
+			keys = append(keys, key)
+		}
+	}
+	name(pod.Spec.NodeName)
+	for key, value := range pod.Spec.NodeSelector {
+		read(key, corev1.NodeSelectorOpIn, value)
+	}
+	for _, term := range requiredTerms(pod) {
+		for _, r := range term.MatchExpressions {
+			read(r.Key, r.Operator, r.Values...)
+		}
+		for _, r := range term.MatchFields {
+			name(r.Values...)
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys), named
+}
+
+// split divides the cohorts further by the values of some labels.
+func (c *Cluster) split(keys []string) []cohort {
+	if len(keys) == 0 {
+		return c.cohorts
+	}
+	id := strings.Join(keys, ",")
+	if remembered, ok := c.splits.Get(id); ok {
+		return remembered.([]cohort)
+	}
+	var parts []cohort
+	var values []byte
+	for _, whole := range c.cohorts {
+		positions := map[string]int{}
+		for _, node := range whole.nodes {
+			values = appendValues(values[:0], node, keys)
+			position, seen := positions[string(values)]
+			if !seen {
+				position = len(parts)
+				positions[string(values)] = position
+				parts = append(parts, cohort{traits: whole.traits})
+			}
+			parts[position].nodes = append(parts[position].nodes, node)
+		}
+	}
+	c.splits.Add(id, parts)
+	return parts
+}
+
+func appendValues(text []byte, node *corev1.Node, keys []string) []byte {
+	for _, key := range keys {
+		if value, ok := node.Labels[key]; ok {
+			text = append(append(text, '='), value...)
+		}
+		text = append(text, ',')
+	}
+	return text
+}

@@ -1,0 +1,164 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+// maxNamedNodes bounds the affinity that keeps a pod off nodes with no build label.
+const maxNamedNodes = 100
+
+// placement is what a pod should have, whether or not it has some of it already.
+type placement struct {
+	isolation    v1alpha1.Isolation
+	class        string
+	overhead     corev1.ResourceList
+	nodeSelector map[string]string
+	tolerations  []corev1.Toleration
+	// affinity goes into each required term, since terms are alternatives.
+	affinity    corev1.NodeSelectorTerm
+	annotations map[string]string
+	// digests is by container name.
+	digests map[string]string
+	setOS   bool
+}
+
+// placementOf repeats the class's fields on the pod. The API server's own
+// RuntimeClass plugin then changes nothing, so it does not call webhooks again,
+// and later webhooks see the OS in the pod's nodeSelector.
+func placementOf(class *offer) *placement {
+	p := &placement{isolation: class.Isolation, nodeSelector: class.NodeSelector, tolerations: class.tolerations}
+	if class.object != nil {
+		p.class = class.Name
+		if class.object.Overhead != nil {
+			p.overhead = class.object.Overhead.PodFixed
+		}
+	}
+	return p
+}
+
+func (p *placement) require(key string, operator corev1.NodeSelectorOperator, values []string) {
+	if len(values) > 0 || operator == corev1.NodeSelectorOpExists {
+		p.affinity.MatchExpressions = append(p.affinity.MatchExpressions, corev1.NodeSelectorRequirement{Key: key, Operator: operator, Values: values})
+	}
+}
+
+func (p *placement) requireArch(archs []platform.Arch) {
+	p.require(corev1.LabelArchStable, corev1.NodeSelectorOpIn, texts(archs))
+}
+
+func (p *placement) avoidUnlabelled(nodes []string) {
+	if len(nodes) > maxNamedNodes {
+		p.require(corev1.LabelWindowsBuild, corev1.NodeSelectorOpExists, nil)
+		return
+	}
+	for _, node := range nodes {
+		// A field requirement takes one value.
+		p.affinity.MatchFields = append(p.affinity.MatchFields, corev1.NodeSelectorRequirement{
+			Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{node},
+		})
+	}
+}
+
+// apply returns the pod with the placement, and a record of what it lacked.
+func (p *placement) apply(original *corev1.Pod) (*corev1.Pod, injected) {
+	pod := *original
+	spec := &pod.Spec
+	var added injected
+	if p.class != "" {
+		spec.RuntimeClassName, added.Class = &p.class, p.class
+	}
+	if len(p.overhead) > 0 && len(spec.Overhead) == 0 {
+		spec.Overhead, added.Overhead = p.overhead, p.overhead
+	}
+	if p.setOS {
+		spec.OS, added.OS = &corev1.PodOS{Name: corev1.Windows}, corev1.Windows
+	}
+	spec.NodeSelector, added.NodeSelector = withMissing(spec.NodeSelector, p.nodeSelector)
+	pod.Annotations, added.Annotations = withMissing(pod.Annotations, p.annotations)
+	for _, toleration := range p.tolerations {
+		if !anyCovers(spec.Tolerations, toleration) {
+			added.Tolerations = append(added.Tolerations, toleration)
+		}
+	}
+	spec.Tolerations = append(slices.Clip(spec.Tolerations), added.Tolerations...)
+	added.Affinity = narrow(&pod, p.affinity)
+	changeImages(&pod, len(p.digests) > 0, func(container, image string) string {
+		name, was, _ := strings.Cut(image, "@")
+		digest, ok := p.digests[container]
+		if !ok {
+			return image
+		}
+		added.Digests = append(added.Digests, pinnedDigest{Container: container, Digest: digest, Was: was})
+		return name + "@" + digest
+	})
+	return &pod, added
+}
+
+// withMissing returns a map with the wanted keys that it lacks, and those additions.
+func withMissing(have, want map[string]string) (merged, added map[string]string) {
+	added = maps.Clone(want)
+	maps.DeleteFunc(added, func(key, _ string) bool { _, ok := have[key]; return ok })
+	if len(added) == 0 {
+		return have, nil
+	}
+	merged = maps.Clone(added)
+	maps.Copy(merged, have)
+	return merged, added
+}
+
+// narrow adds requirements to each of the pod's terms, and returns those that it added.
+func narrow(pod *corev1.Pod, wanted corev1.NodeSelectorTerm) corev1.NodeSelectorTerm {
+	terms := slices.Clone(requiredTerms(pod))
+	missing := func(wanted []corev1.NodeSelectorRequirement, of func(corev1.NodeSelectorTerm) []corev1.NodeSelectorRequirement) []corev1.NodeSelectorRequirement {
+		return slices.DeleteFunc(slices.Clone(wanted), func(r corev1.NodeSelectorRequirement) bool {
+			return len(terms) > 0 && !slices.ContainsFunc(terms, func(t corev1.NodeSelectorTerm) bool { return !isEmpty(t) && lastIndex(of(t), r) < 0 })
+		})
+	}
+	added := corev1.NodeSelectorTerm{
+		MatchExpressions: missing(wanted.MatchExpressions, func(t corev1.NodeSelectorTerm) []corev1.NodeSelectorRequirement { return t.MatchExpressions }),
+		MatchFields:      missing(wanted.MatchFields, func(t corev1.NodeSelectorTerm) []corev1.NodeSelectorRequirement { return t.MatchFields }),
+	}
+	if isEmpty(added) {
+		return corev1.NodeSelectorTerm{}
+	}
+	for i, term := range terms {
+		// An empty term matches no node. With a requirement it would match some.
+		if !isEmpty(term) {
+			terms[i].MatchExpressions = slices.Concat(term.MatchExpressions, added.MatchExpressions)
+			terms[i].MatchFields = slices.Concat(term.MatchFields, added.MatchFields)
+		}
+	}
+	if len(terms) == 0 {
+		terms = []corev1.NodeSelectorTerm{added}
+	}
+	pod.Spec.Affinity = withTerms(pod.Spec.Affinity, terms)
+	return added
+}
+
+func lastIndex(requirements []corev1.NodeSelectorRequirement, r corev1.NodeSelectorRequirement) int {
+	for i, other := range slices.Backward(requirements) {
+		if other.Key == r.Key && other.Operator == r.Operator && slices.Equal(other.Values, r.Values) {
+			return i
+		}
+	}
+	return -1
+}
+
+// changeImages rewrites the images of a shallow copy of a pod, if there is need.
+func changeImages(pod *corev1.Pod, needed bool, change func(container, image string) string) {
+	if !needed {
+		return
+	}
+	pod.Spec.InitContainers, pod.Spec.Containers = slices.Clone(pod.Spec.InitContainers), slices.Clone(pod.Spec.Containers)
+	for container := range containers(pod) {
+		container.Image = change(container.Name, container.Image)
+	}
+}

@@ -1,0 +1,156 @@
+package policy
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+// injected is the value of the winfit.io/injected annotation: what winfit added
+// to a pod. Pods keep it, so fields may be added here but not changed.
+type injected struct {
+	Class        string                  `json:"class,omitempty"`
+	Overhead     corev1.ResourceList     `json:"overhead,omitempty"`
+	OS           corev1.OSName           `json:"os,omitempty"`
+	NodeSelector map[string]string       `json:"nodeSelector,omitempty"`
+	Tolerations  []corev1.Toleration     `json:"tolerations,omitempty"`
+	Affinity     corev1.NodeSelectorTerm `json:"affinity,omitzero"`
+	Annotations  map[string]string       `json:"annotations,omitempty"`
+	Digests      []pinnedDigest          `json:"digests,omitempty"`
+}
+
+type pinnedDigest struct {
+	Container string `json:"container"`
+	Digest    string `json:"digest"`
+	// Was is the digest of the index, if the author had named one.
+	Was string `json:"was,omitempty"`
+}
+
+// maxRecord is several times the longest record that winfit writes.
+const maxRecord = 64 << 10
+
+func (i injected) encode() string {
+	text, err := json.Marshal(i)
+	if err != nil || string(text) == "{}" {
+		return ""
+	}
+	return string(text)
+}
+
+// recordOf returns the empty record for one that winfit cannot have written.
+func recordOf(pod *corev1.Pod) injected {
+	var record injected
+	text := pod.Annotations[v1alpha1.InjectedAnnotation]
+	if len(text) > maxRecord || json.Unmarshal([]byte(text), &record) != nil {
+		return injected{}
+	}
+	return record
+}
+
+// Undo returns the pod without what winfit wrote, where that still has the
+// recorded value. Anyone can forge the record, so it undoes only what winfit
+// could have written: never the selector or class that another controller imposed.
+func (c *Cluster) Undo(original *corev1.Pod) *corev1.Pod {
+	_, wasInjected := original.Annotations[v1alpha1.InjectedAnnotation]
+	if _, wasRefused := original.Annotations[v1alpha1.RefuseAnnotation]; !wasInjected && !wasRefused {
+		return original
+	}
+	pod, record := *original, recordOf(original)
+	spec := &pod.Spec
+	var scheduling nodev1.Scheduling
+	if class := c.classes[record.Class]; class != nil && Owns(class) {
+		undoClass(&pod, record)
+		if class.Scheduling != nil {
+			scheduling = *class.Scheduling
+		}
+	}
+	if spec.OS != nil && spec.OS.Name == corev1.Windows && record.OS == corev1.Windows {
+		spec.OS = nil
+	}
+	spec.NodeSelector = withoutRecorded(spec.NodeSelector, record.NodeSelector, func(key string) bool {
+		_, ofClass := scheduling.NodeSelector[key]
+		return ofClass || key == corev1.LabelOSStable || key == corev1.LabelArchStable || key == corev1.LabelWindowsBuild
+	})
+	spec.Tolerations = slices.DeleteFunc(slices.Clone(spec.Tolerations), func(t corev1.Toleration) bool {
+		ours := c.config.isOSTaintKey(t.Key) || anyCovers(scheduling.Tolerations, t) || anyCovers(c.generic.tolerations, t)
+		return ours && slices.ContainsFunc(record.Tolerations, func(r corev1.Toleration) bool { return covers(r, t) && covers(t, r) })
+	})
+	widen(&pod, record.Affinity)
+
+	pod.Annotations = withoutRecorded(pod.Annotations, record.Annotations, func(key string) bool {
+		return key == v1alpha1.VMCPUAnnotation || key == v1alpha1.VMMemoryAnnotation
+	})
+	for _, key := range []string{v1alpha1.OutcomeAnnotation, v1alpha1.MessageAnnotation, v1alpha1.InjectedAnnotation, v1alpha1.RefuseAnnotation} {
+		delete(pod.Annotations, key)
+	}
+	return &pod
+}
+
+func undoClass(pod *corev1.Pod, record injected) {
+	if pod.Spec.RuntimeClassName == nil || *pod.Spec.RuntimeClassName != record.Class {
+		return
+	}
+	pod.Spec.RuntimeClassName = nil
+	if equality.Semantic.DeepEqual(pod.Spec.Overhead, record.Overhead) {
+		pod.Spec.Overhead = nil
+	}
+	changeImages(pod, len(record.Digests) > 0, func(container, image string) string {
+		name, digest, _ := strings.Cut(image, "@")
+		i := slices.IndexFunc(record.Digests, func(d pinnedDigest) bool { return d.Container == container && d.Digest == digest })
+		switch {
+		case i < 0 || digest == "":
+			return image
+		case record.Digests[i].Was == "":
+			return name
+		default:
+			return name + "@" + record.Digests[i].Was
+		}
+	})
+}
+
+// withoutRecorded returns a copy of a map, less our keys that still have their recorded values.
+func withoutRecorded(have, recorded map[string]string, ours func(key string) bool) map[string]string {
+	kept := maps.Clone(have)
+	maps.DeleteFunc(kept, func(key, value string) bool {
+		was, ok := recorded[key]
+		return ok && was == value && ours(key)
+	})
+	return kept
+}
+
+// widen takes out of each of the pod's terms what narrow put in.
+func widen(pod *corev1.Pod, recorded corev1.NodeSelectorTerm) {
+	if isEmpty(recorded) || requiredSelector(pod) == nil {
+		return
+	}
+	without := func(have, recorded []corev1.NodeSelectorRequirement) []corev1.NodeSelectorRequirement {
+		have = slices.Clone(have)
+		for _, r := range recorded {
+			ours := r.Key == corev1.LabelWindowsBuild || r.Key == corev1.LabelArchStable ||
+				r.Key == metav1.ObjectNameField && r.Operator == corev1.NodeSelectorOpNotIn
+			if i := lastIndex(have, r); ours && i >= 0 {
+				have = slices.Delete(have, i, i+1)
+			}
+		}
+		return have
+	}
+	var terms []corev1.NodeSelectorTerm
+	for _, term := range requiredTerms(pod) {
+		wider := corev1.NodeSelectorTerm{
+			MatchExpressions: without(term.MatchExpressions, recorded.MatchExpressions),
+			MatchFields:      without(term.MatchFields, recorded.MatchFields),
+		}
+		if !isEmpty(wider) || isEmpty(term) {
+			terms = append(terms, wider)
+		}
+	}
+	pod.Spec.Affinity = withTerms(pod.Spec.Affinity, terms)
+}
