@@ -1,0 +1,110 @@
+package registry
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+)
+
+// Result is how a look-up ended. The values are metric labels.
+type Result string
+
+// The results.
+const (
+	Found        Result = "found"
+	NotFound     Result = "not_found"
+	Unauthorized Result = "unauthorized"
+	RateLimited  Result = "rate_limited"
+	Untrusted    Result = "untrusted"
+	TimedOut     Result = "timed_out"
+	Unreachable  Result = "unreachable"
+	// Refused is for a request that winfit would not make.
+	Refused Result = "refused"
+	// Invalid is for a name or a reply that cannot be read, or is over a limit.
+	Invalid Result = "invalid"
+
+	// noLogin is for a credential that gave nothing to try. No registry was asked.
+	noLogin Result = "no_login"
+)
+
+// Results lists them all.
+func Results() []Result {
+	return []Result{Found, NotFound, Unauthorized, RateLimited, Untrusted, TimedOut, Unreachable, Refused, Invalid}
+}
+
+// failure is why a look-up found nothing. Its message is winfit's own words:
+// the errors of libraries quote reply bodies and signed URLs.
+type failure struct {
+	result  Result
+	message string
+	// retryAfter is the pause that the registry asked for.
+	retryAfter time.Duration
+}
+
+func (f *failure) Error() string { return f.message }
+
+func failf(result Result, format string, args ...any) *failure {
+	return &failure{result: result, message: fmt.Sprintf(format, args...)}
+}
+
+// isOutage reports whether the failure says nothing about the image itself.
+func (f *failure) isOutage() bool {
+	return f.isDown() || f.result == RateLimited || f.result == Untrusted || f.result == Refused || f.result == noLogin
+}
+
+func (f *failure) isDown() bool { return f.result == TimedOut || f.result == Unreachable }
+
+func timedOut(host string) *failure {
+	return failf(TimedOut, "the look-up at %s timed out; try again, or list the image in the policy's images", host)
+}
+
+func classify(err error, host string) *failure {
+	if known, ok := errors.AsType[*failure](err); ok {
+		return known
+	}
+	if reply, ok := errors.AsType[*transport.Error](err); ok {
+		return classifyStatus(reply.StatusCode, host)
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return failf(Untrusted, "%s has an untrusted certificate; if a private CA signed it, put that in the policy's registries[].caBundle", host)
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
+		return failf(Untrusted, "%s does not speak HTTPS; if that is intended, set registries[].plainHTTP in the policy", host)
+	}
+	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() || errors.Is(err, context.DeadlineExceeded) {
+		return timedOut(host)
+	}
+	if strings.Contains(err.Error(), "invalid realm") {
+		return failf(Refused, "%s names a token server on plain HTTP or at a private IP address; give that server a DNS name and a certificate", host)
+	}
+	cause := "the exchange failed"
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		cause = "its name does not resolve"
+	} else if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		cause = errno.Error()
+	}
+	return failf(Unreachable, "%s is unreachable (%s); check the image's name, or set a mirror in the policy's registries", host, cause)
+}
+
+func classifyStatus(status int, host string) *failure {
+	switch {
+	case status == http.StatusNotFound:
+		return failf(NotFound, "%s has no such tag or digest (not found); check the image's name", host)
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return failf(Unauthorized, "not authorised at %s", host)
+	case status == http.StatusTooManyRequests:
+		return failf(RateLimited, "rate-limited by %s; log in to it, or set a mirror in the policy's registries", host)
+	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout:
+		return failf(Unreachable, "%s is down (HTTP %d); try again, or list the image in the policy's images", host, status)
+	default:
+		return failf(Invalid, "%s answered HTTP %d; check the image's name", host, status)
+	}
+}

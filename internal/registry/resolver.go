@@ -1,0 +1,208 @@
+// Package registry reads the platforms of images, with a deadline, a cache and
+// limits that keep one bad registry from delaying any other pod.
+package registry
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+	"golang.org/x/sync/singleflight"
+	"k8s.io/utils/clock"
+
+	"github.com/winfit/winfit/internal/credentials"
+	"github.com/winfit/winfit/policy"
+)
+
+const (
+	// lookupLifetime is how long a look-up goes on, even after its pod has been answered.
+	lookupLifetime = 30 * time.Second
+	maxImages      = 128
+	// maxRunning bounds the look-ups of all registries together.
+	maxRunning = 4096
+)
+
+// Options configure a Resolver.
+type Options struct {
+	Network     Network
+	Credentials credentials.Finder
+	// RefreshAfter is the age at which a tag's answer is checked again.
+	RefreshAfter time.Duration
+	Clock        clock.PassiveClock
+	UserAgent    string
+	Observer     Observer
+}
+
+// Observer hears what a Resolver does. Any of its functions may be nil.
+type Observer struct {
+	CacheHit func()
+	// Asked is called for each exchange with a registry.
+	Asked func(Result)
+	Fault func(error)
+}
+
+// Resolver looks up images. It is safe for concurrent use.
+type Resolver struct {
+	Options
+	// lifetime ends at Close. Look-ups run under it, not under their requests.
+	lifetime context.Context //nolint:containedctx // see above
+	cancel   context.CancelFunc
+
+	routesMu sync.Mutex
+	config   *policy.Config
+	routes   *routes
+
+	// searches is by image and holder, and attempts by image and credential.
+	searches, attempts singleflight.Group
+	running            atomic.Int32
+	cache              cache
+	gates              *otter.Cache[string, *gate]
+	// quotas is by registry and credential, as rate limits are.
+	quotas *otter.Cache[string, *breaker]
+}
+
+// New returns a Resolver, which must be closed.
+func New(options Options) *Resolver {
+	r := &Resolver{
+		Options: options,
+		cache:   newCache(),
+		gates:   otter.Must(&otter.Options[string, *gate]{MaximumSize: 1024}),
+		quotas:  otter.Must(&otter.Options[string, *breaker]{MaximumSize: 1024}),
+	}
+	r.lifetime, r.cancel = context.WithCancel(context.Background())
+	return r
+}
+
+// Close ends the look-ups under way.
+func (r *Resolver) Close() {
+	r.cancel()
+	r.routesMu.Lock()
+	defer r.routesMu.Unlock()
+	if r.routes != nil {
+		for _, route := range r.routes.byHost {
+			route.transports.close()
+		}
+	}
+}
+
+func (r *Resolver) routesOf(config *policy.Config) *routes {
+	r.routesMu.Lock()
+	defer r.routesMu.Unlock()
+	if r.config != config && (r.routes == nil || !slices.Equal(r.routes.source, config.Spec().Registries)) {
+		r.routes = newRoutes(config.Spec().Registries, r.Network)
+	}
+	r.config = config
+	return r.routes
+}
+
+// Lookup reads images in parallel, and has an answer for each by the deadline.
+func (r *Resolver) Lookup(ctx context.Context, deadline time.Time, config *policy.Config, images []string, holder credentials.Holder) policy.Answers {
+	type search struct {
+		image, host string
+		done        <-chan singleflight.Result
+	}
+	var searches []search
+	answers, routes := make(policy.Answers, len(images)), r.routesOf(config)
+	for i, image := range images {
+		if i >= maxImages {
+			answers[image] = policy.Answer{Err: overLimit(fmt.Sprintf("more than %d other images in its pod", maxImages))}
+		} else if t, invalid := routes.target(image); invalid != nil {
+			answers[image] = policy.Answer{Err: invalid}
+		} else if known, ok := r.cached(t, credentials.Anonymous()); ok {
+			answers[image] = policy.Answer{Image: known}
+		} else {
+			searches = append(searches, search{image, t.host, r.searches.DoChan(fmt.Sprint(t.key, t.PullSecret, holder), func() (any, error) {
+				return r.search(t, holder), nil
+			})})
+		}
+	}
+	if len(searches) == 0 {
+		return answers
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	for _, s := range searches {
+		answers[s.image] = await(ctx, s.done, s.host)
+	}
+	return answers
+}
+
+func await(ctx context.Context, done <-chan singleflight.Result, host string) policy.Answer {
+	select {
+	case result := <-done:
+		return result.Val.(policy.Answer)
+	case <-ctx.Done():
+		// The answer may have come while another image used up the time.
+		if len(done) > 0 {
+			return (<-done).Val.(policy.Answer)
+		}
+		return policy.Answer{Err: timedOut(host)}
+	}
+}
+
+// detached runs work that outlives its request. A panic there must not end the process.
+func (r *Resolver) detached(work func(context.Context) policy.Answer) (answer policy.Answer) {
+	defer r.running.Add(-1)
+	if r.running.Add(1) > maxRunning {
+		return policy.Answer{Err: failf(Refused, "more than %d look-ups are under way; try again", maxRunning)}
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			answer = policy.Answer{Err: failf(Invalid, "winfit failed while reading it; please report this")}
+			if r.Observer.Fault != nil {
+				r.Observer.Fault(fmt.Errorf("panic in a look-up: %v", cause))
+			}
+		}
+	}()
+	ctx, cancel := context.WithTimeout(r.lifetime, lookupLifetime)
+	defer cancel()
+	return work(ctx)
+}
+
+// search tries each credential in turn, as kubelet does.
+func (r *Resolver) search(t *target, holder credentials.Holder) policy.Answer {
+	return r.detached(func(ctx context.Context) policy.Answer {
+		candidates, notes := r.Credentials.Find(ctx, t.repository(), holder, t.PullSecret)
+		for _, credential := range candidates {
+			if image, ok := r.cached(t, credential); ok {
+				return policy.Answer{Image: image}
+			}
+		}
+		var tried []string
+		var telling *failure
+		for _, credential := range candidates {
+			answer := r.attempt(ctx, t, credential)
+			if answer.Err == nil {
+				return answer
+			}
+			switch failed := classify(answer.Err, t.host); failed.result {
+			case noLogin:
+				notes = append(notes, failed.message)
+			case Unauthorized:
+				tried = append(tried, credential.Source)
+			case NotFound, RateLimited:
+				telling = failed
+			default:
+				return answer
+			}
+		}
+		return policy.Answer{Err: summarise(t.host, telling, slices.Compact(tried), notes)}
+	})
+}
+
+// summarise prefers a telling failure, such as a missing tag, to the refusals of other credentials.
+func summarise(host string, telling *failure, tried, notes []string) *failure {
+	summary := failf(Unauthorized, "not authorised at %s (tried %s); check the image's name, or add a pull secret", host, strings.Join(tried, ", "))
+	if telling != nil {
+		summary = failf(telling.result, "%s", telling.message)
+	}
+	if len(notes) > 0 {
+		summary.message += "; " + strings.Join(notes, "; ")
+	}
+	return summary
+}
