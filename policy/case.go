@@ -89,6 +89,9 @@ func RequiresHyperV(namespaceLabels map[string]string) bool {
 // Skipped reports whether winfit leaves the pod alone.
 func (c *Case) Skipped() bool { return c.skipped != "" }
 
+// Settings returns the policy's values for the pod.
+func (c *Case) Settings() Settings { return c.settings }
+
 // Wanted returns the images that Decide needs answers for.
 func (c *Case) Wanted() []string {
 	if c.Skipped() || c.intent.conflict != "" {

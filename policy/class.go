@@ -35,6 +35,15 @@ func Owns(class *nodev1.RuntimeClass) bool {
 	return class.Labels[v1alpha1.ManagedByLabel] == v1alpha1.ManagedBy
 }
 
+// IsolationOf tells a class's isolation from its name, which is all that an
+// admission policy sees of it: Hyper-V if it matches -hyperv(-.+)?$.
+func IsolationOf(className string) v1alpha1.Isolation {
+	if _, size, _ := strings.Cut(className, "-hyperv-"); size != "" || strings.HasSuffix(className, "-hyperv") {
+		return v1alpha1.IsolationHyperV
+	}
+	return v1alpha1.IsolationProcess
+}
+
 // GenericClass returns the class that selects every Windows node.
 func (c *Config) GenericClass() Class {
 	return Class{

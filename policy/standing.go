@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -103,7 +102,7 @@ func Denial(pod *corev1.Pod, namespaceLabels map[string]string) string {
 	if !RequiresHyperV(namespaceLabels) {
 		return ""
 	}
-	inVM := pod.Spec.RuntimeClassName != nil && regexp.MustCompile(`-hyperv(-.+)?$`).MatchString(*pod.Spec.RuntimeClassName)
+	inVM := pod.Spec.RuntimeClassName != nil && IsolationOf(*pod.Spec.RuntimeClassName) == v1alpha1.IsolationHyperV
 	if !isHostProcess(pod) && (inVM || selectsLinux(pod) && pod.Spec.NodeName == "") {
 		return ""
 	}

@@ -1,0 +1,163 @@
+// Package admission serves winfit's two webhooks, and turns a decision into a JSON patch.
+//
+// The handlers never deny. They do not use controller-runtime's admission
+// package, which turns an error or a panic into a denial even under
+// failurePolicy: Ignore, and which decodes each pod twice.
+package admission
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"github.com/go-logr/logr"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/winfit/winfit/internal/live"
+	"github.com/winfit/winfit/internal/metrics"
+	"github.com/winfit/winfit/internal/registry"
+)
+
+// maxReviewBytes holds an update of the largest object that an API server stores.
+const maxReviewBytes = 7 << 20
+
+// Webhooks is what the manager gives the handlers.
+type Webhooks struct {
+	Store    *live.Store
+	Resolver *registry.Resolver
+	// Timeout bounds all that a request waits for.
+	Timeout time.Duration
+	Metrics *metrics.Metrics
+	Log     logr.Logger
+}
+
+// request is the part of an AdmissionRequest that winfit reads.
+type request[T any] struct {
+	UID         types.UID               `json:"uid"`
+	Kind        metav1.GroupVersionKind `json:"kind"`
+	SubResource string                  `json:"subResource"`
+	Namespace   string                  `json:"namespace"`
+	Operation   admissionv1.Operation   `json:"operation"`
+	DryRun      bool                    `json:"dryRun"`
+	Object      *T                      `json:"object"`
+	OldObject   *T                      `json:"oldObject"`
+}
+
+type review[T any] struct {
+	Request *request[T] `json:"request"`
+}
+
+// answer is what a handler adds to an admission.
+type answer struct {
+	patch    []byte
+	warnings []string
+}
+
+type handler[T any] func(ctx context.Context, deadline time.Time, r *request[T]) (answer, error)
+
+func serve[T any](h *Webhooks, webhook metrics.Component, handle handler[T]) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		began := time.Now()
+		body, ok := readBody(w, r)
+		if !ok {
+			return
+		}
+		var decoded review[T]
+		err := kjson.Unmarshal(body, &decoded)
+		uid := uidOf(decoded.Request, body)
+		if uid == "" {
+			http.Error(w, "the body must be an AdmissionReview in JSON, with a request.uid", http.StatusBadRequest)
+			return
+		}
+		var a answer
+		if err == nil {
+			// Shutdown cancels the contexts of requests that are still being answered.
+			a, err = safely(context.WithoutCancel(r.Context()), began.Add(h.Timeout), handle, decoded.Request, h.Log)
+		}
+		if err != nil {
+			h.Metrics.Fault(webhook)
+			h.Log.Error(err, "admitting an object unchanged", "webhook", webhook, "uid", uid)
+			a = answer{warnings: []string{fmt.Sprintf("admitted unchanged and unchecked, because of an internal fault: %.200q", err)}}
+		}
+		respond(w, uid, a)
+		h.Metrics.Answered(webhook, time.Since(began))
+	})
+}
+
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
+	const tooLarge, trustedLength = "the review is over winfit's limit of 7 MiB", 64 << 10
+	if r.Method != http.MethodPost {
+		http.Error(w, "POST an AdmissionReview", http.StatusMethodNotAllowed)
+		return nil, false
+	}
+	if r.ContentLength > maxReviewBytes {
+		http.Error(w, tooLarge, http.StatusRequestEntityTooLarge)
+		return nil, false
+	}
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), trustedLength)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxReviewBytes))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		http.Error(w, tooLarge, http.StatusRequestEntityTooLarge)
+	} else if err != nil {
+		http.Error(w, "the body was cut short", http.StatusBadRequest)
+	}
+	return body.Bytes(), err == nil
+}
+
+// uidOf finds the UID even of a review whose object cannot be decoded, so that it can be admitted.
+func uidOf[T any](decoded *request[T], body []byte) types.UID {
+	if decoded != nil && decoded.UID != "" {
+		return decoded.UID
+	}
+	var bare review[json.RawMessage]
+	if kjson.Unmarshal(body, &bare) != nil || bare.Request == nil {
+		return ""
+	}
+	return bare.Request.UID
+}
+
+func safely[T any](ctx context.Context, deadline time.Time, handle handler[T], r *request[T], log logr.Logger) (a answer, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+			log.Error(err, "recovered", "stack", string(debug.Stack()))
+		}
+	}()
+	return handle(ctx, deadline, r)
+}
+
+func respond(w http.ResponseWriter, uid types.UID, a answer) {
+	response := admissionv1.AdmissionResponse{UID: uid, Allowed: true, Patch: a.patch}
+	if a.patch != nil {
+		response.PatchType = new(admissionv1.PatchTypeJSONPatch)
+	}
+	for _, warning := range a.warnings {
+		response.Warnings = append(response.Warnings, "winfit: "+warning)
+	}
+	w.Header().Set("Content-Type", "application/json")
+	// If this fails the API server has gone, and there is no one to tell.
+	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
+		Response: &response,
+	})
+}
+
+// usable reports whether there is a policy to act on.
+func usable(view *live.View) (bool, error) {
+	switch {
+	case view == nil:
+		return false, errors.New("winfit is still starting")
+	case view.Invalid != nil:
+		return false, fmt.Errorf("the policy is invalid: %w", view.Invalid)
+	default:
+		return view.Cluster != nil, nil
+	}
+}

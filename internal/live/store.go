@@ -1,0 +1,205 @@
+// Package live keeps an indexed snapshot of the cluster, built when something
+// that winfit reads has changed and never for a request.
+package live
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winfit/winfit/internal/metrics"
+	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+// View is the cluster at one moment. Nothing in it may be modified.
+type View struct {
+	// Policy is nil if there is none.
+	Policy *v1alpha1.RuntimeClassPolicy
+	// Cluster is nil if there is no policy, or if it is Invalid.
+	Cluster *policy.Cluster
+	Invalid error
+	Nodes   []*corev1.Node
+	Classes []*nodev1.RuntimeClass
+
+	outdated chan struct{}
+}
+
+// Outdated is closed when a newer view exists.
+func (v *View) Outdated() <-chan struct{} { return v.outdated }
+
+// Store follows the cluster.
+type Store struct {
+	namespace string
+	api       client.Reader
+	metrics   *metrics.Metrics
+
+	nodes, namespaces, classes, policies toolscache.Store
+	synced                               []toolscache.InformerSynced
+
+	changed chan struct{}
+	// reindex is set by changes to nodes and classes. A policy's status needs no new index.
+	reindex atomic.Bool
+	view    atomic.Pointer[View]
+}
+
+// NewStore prepares informers on a cache that was made with CacheOptions. api
+// must not be cached. namespace is winfit's own.
+func NewStore(ctx context.Context, informers cache.Informers, api client.Reader, namespace string, m *metrics.Metrics) (*Store, error) {
+	s := &Store{namespace: namespace, api: api, metrics: m, changed: make(chan struct{}, 1)}
+	reindex := func() { s.reindex.Store(true); s.wake() }
+	for _, watch := range []struct {
+		object   client.Object
+		store    *toolscache.Store
+		onChange func()
+	}{
+		{&corev1.Node{}, &s.nodes, reindex},
+		{&nodev1.RuntimeClass{}, &s.classes, reindex},
+		{&v1alpha1.RuntimeClassPolicy{}, &s.policies, s.wake},
+		{&corev1.Namespace{}, &s.namespaces, func() {}},
+	} {
+		informer, err := informers.GetInformer(ctx, watch.object, cache.BlockUntilSynced(false))
+		if err != nil {
+			return nil, fmt.Errorf("watching %T (is winfit's CRD installed, and the API server reachable?): %w", watch.object, err)
+		}
+		registration, err := informer.AddEventHandler(onChange(watch.onChange))
+		if err != nil {
+			return nil, err
+		}
+		// The cache's own readers copy each object. Views share them instead.
+		*watch.store = informer.(toolscache.SharedInformer).GetStore()
+		s.synced = append(s.synced, registration.HasSynced)
+	}
+	return s, nil
+}
+
+func (s *Store) wake() {
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Start builds a view after each change, until the context ends.
+func (s *Store) Start(ctx context.Context) error {
+	if !toolscache.WaitForCacheSync(ctx.Done(), s.synced...) {
+		return nil
+	}
+	for {
+		began := time.Now()
+		s.publish()
+		// However fast nodes change, indexing takes at most a tenth of a core.
+		select {
+		case <-time.After(9 * time.Since(began)):
+		case <-ctx.Done():
+			return nil
+		}
+		select {
+		case <-s.changed:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// View returns the current view, or nil until the caches have synced.
+func (s *Store) View() *View { return s.view.Load() }
+
+func (s *Store) publish() {
+	reindex, previous := s.reindex.Swap(false), s.View()
+	next := &View{Nodes: listOf[corev1.Node](s.nodes), Classes: listOf[nodev1.RuntimeClass](s.classes), outdated: make(chan struct{})}
+	if object, exists, _ := s.policies.GetByKey(v1alpha1.PolicyName); exists {
+		next.Policy = object.(*v1alpha1.RuntimeClassPolicy)
+		var config *policy.Config
+		if previous != nil && previous.Cluster != nil && previous.Policy.UID == next.Policy.UID && previous.Policy.Generation == next.Policy.Generation {
+			next.Cluster, config = previous.Cluster, previous.Cluster.Config()
+		} else {
+			config, next.Invalid = policy.Compile(&next.Policy.Spec)
+		}
+		if config != nil && (reindex || next.Cluster == nil) {
+			next.Cluster = policy.NewCluster(config, s.namespace, next.Nodes, next.Classes)
+		}
+	}
+	s.measure(next)
+	s.view.Store(next)
+	if previous != nil {
+		close(previous.outdated)
+	}
+}
+
+func listOf[T any](store toolscache.Store) []*T {
+	objects := store.List()
+	typed := make([]*T, len(objects))
+	for i, object := range objects {
+		typed[i] = object.(*T)
+	}
+	return typed
+}
+
+func (s *Store) measure(view *View) {
+	nodes, classes, problems := map[platform.Platform]int{}, map[v1alpha1.Isolation]int{}, 0
+	if view.Cluster != nil {
+		for _, node := range view.Nodes {
+			nodes[view.Cluster.Config().HostOf(node).Platform]++
+		}
+	}
+	for _, class := range view.Classes {
+		if policy.Owns(class) {
+			classes[policy.IsolationOf(class.Name)]++
+		}
+	}
+	if view.Policy != nil {
+		for _, condition := range view.Policy.Status.Conditions {
+			if (condition.Type == v1alpha1.ConditionReady) != (condition.Status == "True") {
+				problems++
+			}
+		}
+	}
+	s.metrics.Inventory(nodes, classes)
+	s.metrics.PolicyProblems.Set(float64(problems))
+}
+
+// NamespaceLabels asks the API server if the namespace is newer than the cache.
+func (s *Store) NamespaceLabels(ctx context.Context, deadline time.Time, name string) (map[string]string, error) {
+	if cached, exists, _ := s.namespaces.GetByKey(name); exists {
+		return cached.(*corev1.Namespace).Labels, nil
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	var namespace corev1.Namespace
+	if err := s.api.Get(ctx, client.ObjectKey{Name: name}, &namespace); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading namespace %q: %w", name, err)
+	}
+	return namespace.Labels, nil
+}
+
+// ViewWith waits briefly for a view that has a node. The DaemonSet controller
+// makes a new node's pods as soon as it sees the node, which may be before winfit does.
+func (s *Store) ViewWith(node string) *View {
+	const patience = time.Second / 2
+	view := s.View()
+	var timeout <-chan time.Time
+	for view != nil && view.Cluster != nil && node != "" {
+		if _, exists := view.Cluster.Host(node); exists {
+			break
+		}
+		if timeout == nil {
+			timeout = time.After(patience)
+		}
+		select {
+		case <-view.outdated:
+			view = s.View()
+		case <-timeout:
+			return view
+		}
+	}
+	return view
+}

@@ -1,0 +1,112 @@
+// Package slim holds the parts of a pod that winfit reads. Decoding only these
+// is several times cheaper than decoding a pod, and fields that winfit has no
+// use for cannot make it fail.
+package slim
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Pod is a pod or a pod template, as JSON.
+type Pod struct {
+	Metadata Metadata `json:"metadata"`
+	Spec     spec     `json:"spec"`
+}
+
+// Metadata is that of a pod or of its owner.
+type Metadata struct {
+	Name            string                  `json:"name"`
+	GenerateName    string                  `json:"generateName"`
+	Namespace       string                  `json:"namespace"`
+	Labels          map[string]string       `json:"labels"`
+	Annotations     map[string]string       `json:"annotations"`
+	OwnerReferences []metav1.OwnerReference `json:"ownerReferences"`
+}
+
+type spec struct {
+	InitContainers        []container                   `json:"initContainers"`
+	Containers            []container                   `json:"containers"`
+	NodeName              string                        `json:"nodeName"`
+	NodeSelector          map[string]string             `json:"nodeSelector"`
+	Affinity              *corev1.Affinity              `json:"affinity"`
+	Tolerations           []corev1.Toleration           `json:"tolerations"`
+	RuntimeClassName      *string                       `json:"runtimeClassName"`
+	Overhead              corev1.ResourceList           `json:"overhead"`
+	OS                    *corev1.PodOS                 `json:"os"`
+	HostNetwork           bool                          `json:"hostNetwork"`
+	HostPID               bool                          `json:"hostPID"`
+	HostIPC               bool                          `json:"hostIPC"`
+	HostUsers             *bool                         `json:"hostUsers"`
+	ShareProcessNamespace *bool                         `json:"shareProcessNamespace"`
+	Resources             *corev1.ResourceRequirements  `json:"resources"`
+	SecurityContext       *corev1.PodSecurityContext    `json:"securityContext"`
+	ImagePullSecrets      []corev1.LocalObjectReference `json:"imagePullSecrets"`
+	ServiceAccountName    string                        `json:"serviceAccountName"`
+	ServiceAccount        string                        `json:"serviceAccount"`
+}
+
+type container struct {
+	Name            string                         `json:"name"`
+	Image           string                         `json:"image"`
+	ImagePullPolicy corev1.PullPolicy              `json:"imagePullPolicy"`
+	RestartPolicy   *corev1.ContainerRestartPolicy `json:"restartPolicy"`
+	Resources       corev1.ResourceRequirements    `json:"resources"`
+	SecurityContext *corev1.SecurityContext        `json:"securityContext"`
+}
+
+// Core returns the same fields in Kubernetes' own type.
+func (p *Pod) Core() *corev1.Pod {
+	m, s := &p.Metadata, &p.Spec
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: m.Name, GenerateName: m.GenerateName, Namespace: m.Namespace,
+			Labels: m.Labels, Annotations: m.Annotations, OwnerReferences: m.OwnerReferences,
+		},
+		Spec: corev1.PodSpec{
+			InitContainers: coreContainers(s.InitContainers), Containers: coreContainers(s.Containers),
+			NodeName: s.NodeName, NodeSelector: s.NodeSelector, Affinity: s.Affinity, Tolerations: s.Tolerations,
+			RuntimeClassName: s.RuntimeClassName, Overhead: s.Overhead, OS: s.OS,
+			HostNetwork: s.HostNetwork, HostPID: s.HostPID, HostIPC: s.HostIPC, HostUsers: s.HostUsers,
+			ShareProcessNamespace: s.ShareProcessNamespace, Resources: s.Resources, SecurityContext: s.SecurityContext,
+			ImagePullSecrets: s.ImagePullSecrets, ServiceAccountName: s.ServiceAccountName, DeprecatedServiceAccount: s.ServiceAccount,
+		},
+	}
+}
+
+func coreContainers(containers []container) []corev1.Container {
+	if containers == nil {
+		return nil
+	}
+	core := make([]corev1.Container, len(containers))
+	for i, c := range containers {
+		core[i] = corev1.Container{
+			Name: c.Name, Image: c.Image, ImagePullPolicy: c.ImagePullPolicy,
+			RestartPolicy: c.RestartPolicy, Resources: c.Resources, SecurityContext: c.SecurityContext,
+		}
+	}
+	return core
+}
+
+// Trim drops from a stored pod the bulk that winfit never reads, so that it can be kept in memory.
+func Trim(pod *corev1.Pod) {
+	pod.ManagedFields, pod.Spec.Volumes, pod.Spec.EphemeralContainers = nil, nil, nil
+	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i, c := range containers {
+			containers[i] = corev1.Container{
+				Name: c.Name, Image: c.Image, ImagePullPolicy: c.ImagePullPolicy,
+				RestartPolicy: c.RestartPolicy, Resources: c.Resources, SecurityContext: c.SecurityContext,
+			}
+		}
+	}
+	trimmed := corev1.PodStatus{Phase: pod.Status.Phase}
+	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
+		for _, status := range statuses {
+			if status.State.Running != nil {
+				trimmed.ContainerStatuses = []corev1.ContainerStatus{{Name: status.Name, State: status.State}}
+			}
+		}
+	}
+	pod.Status = trimmed
+}

@@ -1,0 +1,70 @@
+// Package workload judges the pods that a Deployment, DaemonSet or other
+// workload would make. Like the decision that it builds on, it does no I/O.
+package workload
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Kind is the kind of a workload.
+type Kind string
+
+// The kinds whose pods winfit can foresee.
+const (
+	Pod                   Kind = "Pod"
+	ReplicationController Kind = "ReplicationController"
+	ReplicaSet            Kind = "ReplicaSet"
+	Deployment            Kind = "Deployment"
+	StatefulSet           Kind = "StatefulSet"
+	DaemonSet             Kind = "DaemonSet"
+	Job                   Kind = "Job"
+	CronJob               Kind = "CronJob"
+)
+
+// TemplatePath returns the fields that lead to the pod of a kind of object, and
+// false if the kind is not a workload. A Pod's path is empty.
+func TemplatePath(kind schema.GroupKind) ([]string, bool) {
+	template := []string{"spec", "template"}
+	switch Kind(kind.Kind) {
+	case Pod:
+		return nil, kind.Group == ""
+	case ReplicationController:
+		return template, kind.Group == ""
+	case ReplicaSet, Deployment, StatefulSet, DaemonSet:
+		return template, kind.Group == "apps" || kind.Group == "extensions"
+	case Job:
+		return template, kind.Group == "batch"
+	case CronJob:
+		return append([]string{"spec", "jobTemplate"}, template...), kind.Group == "batch"
+	default:
+		return nil, false
+	}
+}
+
+// Workload is a pod, or an object that makes pods.
+type Workload struct {
+	Kind Kind
+	Name string
+	// Pod is the pod as it would be created, in the workload's namespace.
+	Pod *corev1.Pod
+}
+
+// New returns the workload of a template, which it takes over.
+func New(kind Kind, namespace, name string, template *corev1.Pod) Workload {
+	template.Namespace = namespace
+	if kind == DaemonSet {
+		template.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: string(kind), Name: name, Controller: new(true)}}
+	}
+	return Workload{Kind: kind, Name: name, Pod: template}
+}
+
+// Unscheduled returns a stored pod as it was before the scheduler bound it.
+func Unscheduled(stored *corev1.Pod) *corev1.Pod {
+	pod := *stored
+	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; !mirror {
+		pod.Spec.NodeName = ""
+	}
+	return &pod
+}
