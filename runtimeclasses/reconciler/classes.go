@@ -1,0 +1,74 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+func (p *pass) apply(ctx context.Context) error {
+	existing := map[string]*nodev1.RuntimeClass{}
+	for _, class := range p.view.Classes {
+		existing[class.Name] = class
+	}
+	var errs []error
+	for _, entry := range p.matrix.Entries {
+		if err := p.converge(ctx, existing[entry.Name], entry.Object()); !isStale(err) && err != nil {
+			errs = append(errs, fmt.Errorf("class %s: %w", entry.Name, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// isStale reports whether a write failed only because the view was behind. The next view corrects that.
+func isStale(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+}
+
+// converge writes with the version that it saw, so that it can never change a
+// class that has just ceased to be winfit's. Server-side apply would do that,
+// and would keep fields that someone else added.
+func (p *pass) converge(ctx context.Context, have, want *nodev1.RuntimeClass) error {
+	if have != nil && !policy.Owns(have) {
+		p.clashes = append(p.clashes, have.Name)
+		return nil
+	}
+	var err error
+	var reason, note string
+	switch {
+	case have == nil:
+		reason, note = "ClassCreated", "created the RuntimeClass "+want.Name
+		err = p.API.Create(ctx, want)
+	case have.Handler != want.Handler:
+		reason, note = "ClassReplaced", fmt.Sprintf("replaced the RuntimeClass %s, to change its handler to %s", want.Name, want.Handler)
+		if err = p.delete(ctx, have); err == nil {
+			err = p.API.Create(ctx, want)
+		}
+	default:
+		updated := have.DeepCopy()
+		updated.Scheduling, updated.Overhead = want.Scheduling, want.Overhead
+		delete(updated.Annotations, v1alpha1.UnneededSinceAnnotation)
+		if equality.Semantic.DeepEqual(have, updated) {
+			return nil
+		}
+		reason, note, want = "ClassUpdated", "updated the RuntimeClass "+want.Name, updated
+		err = p.API.Update(ctx, updated)
+	}
+	p.unsettled = true
+	if err == nil {
+		p.announce(want, reason, note)
+	}
+	return err
+}
+
+func (p *pass) delete(ctx context.Context, class *nodev1.RuntimeClass) error {
+	return p.API.Delete(ctx, class.DeepCopy(), client.Preconditions{UID: &class.UID, ResourceVersion: &class.ResourceVersion})
+}

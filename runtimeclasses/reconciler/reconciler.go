@@ -1,0 +1,97 @@
+// Package reconciler keeps the cluster's RuntimeClasses equal to the matrix.
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winfit/winfit/internal/live"
+	"github.com/winfit/winfit/internal/metrics"
+	"github.com/winfit/winfit/runtimeclasses"
+)
+
+// Reconciler runs on the leader. It works from the live views, so that a
+// node's heartbeat, which makes no view, never wakes it.
+type Reconciler struct {
+	Store *live.Store
+	// API must not be cached.
+	API      client.Client
+	Recorder events.EventRecorder
+	Metrics  *metrics.Metrics
+	Log      logr.Logger
+
+	// inUse holds when each overdue class was last seen named by a pod.
+	inUse map[string]time.Time
+}
+
+// pass is one reconcile.
+type pass struct {
+	*Reconciler
+	view   *live.View
+	matrix runtimeclasses.Matrix
+	now    time.Time
+
+	clashes []string
+	// unsettled is set once the view is known to be behind the classes.
+	unsettled bool
+	// due is how soon another pass is needed if nothing changes.
+	due time.Duration
+}
+
+// Run reconciles after every change, until the context ends.
+func (r *Reconciler) Run(ctx context.Context) {
+	r.inUse = map[string]time.Time{}
+	retries := wait.Backoff{Duration: time.Second / 4, Factor: 2, Steps: math.MaxInt, Cap: 30 * time.Second}
+	backoff := retries
+	for {
+		p := &pass{Reconciler: r, view: r.Store.View(), now: time.Now(), due: math.MaxInt64}
+		if err := p.reconcile(ctx); err == nil {
+			backoff = retries
+		} else if ctx.Err() == nil {
+			r.Metrics.Fault(metrics.Matrix)
+			r.Log.Error(err, "reconciling the classes")
+			p.dueIn(backoff.Step())
+		}
+		select {
+		case <-p.view.Outdated():
+		case <-time.After(p.due):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (p *pass) dueIn(d time.Duration) { p.due = min(p.due, d) }
+
+func (p *pass) reconcile(ctx context.Context) error {
+	// With no policy the classes stay, since pods may need them.
+	if p.view.Policy == nil {
+		return nil
+	}
+	if p.view.Invalid != nil {
+		return p.writeStatus(ctx, nil, nil)
+	}
+	p.matrix = runtimeclasses.Compute(p.view.Cluster.Config(), p.view.Nodes)
+	backfillErr := p.backfill(ctx)
+	applyErr := p.apply(ctx)
+	err := errors.Join(backfillErr, applyErr, p.retire(ctx))
+	// Ready must mean that pods get the classes, so it waits for a view that has them.
+	if p.unsettled && applyErr == nil {
+		p.dueIn(time.Second)
+		return err
+	}
+	return errors.Join(err, p.writeStatus(ctx, applyErr, backfillErr))
+}
+
+func (p *pass) announce(related client.Object, reason, note string) {
+	p.Log.Info(note, "reason", reason)
+	p.Recorder.Eventf(p.view.Policy, related, corev1.EventTypeNormal, reason, "Reconcile", "%s", note)
+}

@@ -1,0 +1,131 @@
+package reconciler
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/winfit/winfit/internal/policystatus"
+	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+// problem is a condition that is present only while its message is not empty.
+type problem struct{ kind, message string }
+
+func (p *pass) writeStatus(ctx context.Context, applyErr, backfillErr error) error {
+	generation, problems, ready := p.view.Policy.Generation, p.problems(backfillErr), p.readiness(applyErr)
+	replaced, err := policystatus.Update(ctx, p.API, p.view.Policy, func(status *v1alpha1.PolicyStatus) {
+		status.ObservedGeneration, status.Classes = generation, p.classStatuses()
+		meta.SetStatusCondition(&status.Conditions, ready)
+		for _, problem := range problems {
+			if problem.message == "" {
+				meta.RemoveStatusCondition(&status.Conditions, problem.kind)
+				continue
+			}
+			meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+				Type: problem.kind, Status: metav1.ConditionTrue, Reason: problem.kind, Message: problem.message, ObservedGeneration: generation,
+			})
+		}
+	})
+	if replaced != nil {
+		p.announceChanges(replaced.Conditions, ready, problems)
+	}
+	return err
+}
+
+func (p *pass) announceChanges(before []metav1.Condition, ready metav1.Condition, problems []problem) {
+	warn := func(reason, message string) {
+		p.Log.Info(message, "reason", reason)
+		p.Recorder.Eventf(p.view.Policy, nil, corev1.EventTypeWarning, reason, "Reconcile", "%s", policystatus.Note(message))
+	}
+	// A clash has its own condition, and so its own event.
+	was := meta.FindStatusCondition(before, ready.Type)
+	if ready.Status == metav1.ConditionFalse && ready.Reason != v1alpha1.ConditionNameClash && (was == nil || was.Message != ready.Message) {
+		warn(ready.Reason, ready.Message)
+	}
+	for _, problem := range problems {
+		switch was := meta.FindStatusCondition(before, problem.kind); {
+		case problem.message == "" && was != nil:
+			p.announce(nil, problem.kind+"Resolved", "the condition "+problem.kind+" no longer holds")
+		case problem.message != "" && (was == nil || was.Message != problem.message):
+			warn(problem.kind, problem.message)
+		}
+	}
+}
+
+func (p *pass) readiness(applyErr error) metav1.Condition {
+	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: p.view.Policy.Generation}
+	switch {
+	case p.view.Invalid != nil:
+		ready.Reason, ready.Message = "InvalidPolicy", p.view.Invalid.Error()
+	case applyErr != nil:
+		ready.Reason, ready.Message = "ApplyFailed", policystatus.Note(applyErr.Error())
+	case len(p.clashes) > 0:
+		ready.Reason, ready.Message = v1alpha1.ConditionNameClash, "names taken by other classes: "+some(p.clashes)
+	default:
+		generic := p.matrix.Entries[0]
+		ready.Status, ready.Reason = metav1.ConditionTrue, "MatrixApplied"
+		ready.Message = fmt.Sprintf("classes: %d, Windows nodes: %d", len(p.matrix.Entries), generic.Nodes)
+	}
+	return ready
+}
+
+func (p *pass) problems(backfillErr error) []problem {
+	when := func(holds bool, kind, format string, args ...any) problem {
+		if !holds {
+			return problem{kind: kind}
+		}
+		return problem{kind, policystatus.Note(fmt.Sprintf(format, args...))}
+	}
+	m := &p.matrix
+	return []problem{
+		when(len(p.clashes) > 0, v1alpha1.ConditionNameClash,
+			"winfit did not create the RuntimeClasses %s, so it neither changes nor injects them; delete them, or set spec.classes.prefix", some(p.clashes)),
+		when(m.NoHyperVNodes, v1alpha1.ConditionNoHyperVNodes,
+			"no Windows node or pool matches spec.hyperV.nodeSelector, so no pod can get Hyper-V; label the nodes that offer it"),
+		when(len(m.Unlabelled) > 0, v1alpha1.ConditionUnlabelledNodes,
+			"the Windows nodes %s have no %s label like 10.0.20348, so they fit no build; label them, or set spec.nodes.backfillBuildLabel",
+			some(m.Unlabelled), corev1.LabelWindowsBuild),
+		when(len(m.UnknownBuilds) > 0, v1alpha1.ConditionUnknownBuilds,
+			"winfit does not know the builds %s, and assumes Microsoft's general rule for them; state what they run in spec.compatibility",
+			some(versions(m.UnknownBuilds))),
+		when(backfillErr != nil, v1alpha1.ConditionBackfillFailed,
+			"the build label could not be written (the chart's rbac.labelNodes allows it): %v", backfillErr),
+	}
+}
+
+func (p *pass) classStatuses() []v1alpha1.ClassStatus {
+	var classes []v1alpha1.ClassStatus
+	for _, entry := range p.matrix.Entries {
+		class := v1alpha1.ClassStatus{Name: entry.Name, Isolation: entry.Isolation, ImageBuilds: versions(entry.ImageBuilds), Nodes: entry.Nodes}
+		if entry.HostBuild != 0 {
+			class.HostBuild = entry.HostBuild.Version()
+		}
+		if !slices.Contains(p.clashes, entry.Name) {
+			classes = append(classes, class)
+		}
+	}
+	return classes
+}
+
+func versions(builds []platform.Build) []string {
+	var texts []string
+	for _, build := range builds {
+		texts = append(texts, build.Version())
+	}
+	return texts
+}
+
+func some(names []string) string {
+	const shown = 10
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
