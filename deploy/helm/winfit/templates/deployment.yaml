@@ -1,0 +1,157 @@
+{{- $providers := .Values.credentialProviders.providers -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "winfit.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      {{- include "winfit.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- toYaml (merge (include "winfit.labels" . | fromYaml) .Values.podLabels) | nindent 8 }}
+      {{- $annotations := deepCopy .Values.podAnnotations }}
+      {{- if $providers }}
+      {{- $_ := set $annotations "checksum/credential-providers" (toJson $providers | sha256sum) }}
+      {{- end }}
+      {{- with $annotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: winfit
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      nodeSelector:
+        {{- toYaml (merge (dict "kubernetes.io/os" "linux") .Values.nodeSelector) | nindent 8 }}
+      {{- range $field := list "tolerations" "affinity" "imagePullSecrets" "initContainers" }}
+      {{- with get $.Values $field }}
+      {{ $field }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+        {{- with .Values.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "winfit.selectorLabels" $ | nindent 14 }}
+        {{- end }}
+        {{- end }}
+      # The image names its user by number. None is set here, so that OpenShift can choose.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: winfit
+          image: {{ include "winfit.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --namespace={{ .Release.Namespace }}
+            - --webhook-bind-address=:{{ .Values.webhook.port }}
+            - --metrics-bind-address=:8080
+            - --health-probe-bind-address=:8081
+            - --leader-elect=true
+            - --lookup-timeout={{ .Values.lookupTimeout }}
+            - --tag-refresh-after={{ .Values.tagRefreshAfter }}
+            - --v={{ .Values.logVerbosity }}
+            {{- if .Values.certManager.enabled }}
+            - --cert-dir=/etc/winfit/tls
+            {{- end }}
+            {{- if $providers }}
+            - --image-credential-provider-config=/etc/winfit/credential-providers/config.yaml
+            - --image-credential-provider-bin-dir=/credential-providers
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - {name: GOMEMLIMIT, value: {{ quote .Values.goMemLimit }}}
+            {{- with .Values.proxy }}
+            {{- if or .httpProxy .httpsProxy }}
+            - {name: HTTP_PROXY, value: {{ quote .httpProxy }}}
+            - {name: HTTPS_PROXY, value: {{ quote .httpsProxy }}}
+            - {name: NO_PROXY, value: {{ list "$(KUBERNETES_SERVICE_HOST)" .noProxy | compact | join "," | quote }}}
+            {{- end }}
+            {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: webhook, containerPort: {{ .Values.webhook.port }}}
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            initialDelaySeconds: 15
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      {{- if or .Values.certManager.enabled $providers .Values.extraVolumes }}
+          volumeMounts:
+            {{- if .Values.certManager.enabled }}
+            - {name: tls, mountPath: /etc/winfit/tls, readOnly: true}
+            {{- end }}
+            {{- if $providers }}
+            - {name: credential-provider-config, mountPath: /etc/winfit/credential-providers, readOnly: true}
+            - {name: credential-providers, mountPath: /credential-providers, readOnly: true}
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        {{- if .Values.certManager.enabled }}
+        - {name: tls, secret: {secretName: winfit-cert-manager}}
+        {{- end }}
+        {{- if $providers }}
+        - {name: credential-provider-config, configMap: {name: winfit}}
+        - name: credential-providers
+          {{- toYaml (.Values.credentialProviders.volume | default (dict "emptyDir" dict)) | nindent 10 }}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- end }}
+{{- if $providers }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "winfit.metadata" . | nindent 2 }}
+data:
+  config.yaml: |
+    apiVersion: kubelet.config.k8s.io/v1
+    kind: CredentialProviderConfig
+    providers:
+      {{- toYaml $providers | nindent 6 }}
+{{- end }}
+{{- if .Values.podDisruptionBudget.enabled }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "winfit.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "winfit.selectorLabels" . | nindent 6 }}
+{{- end }}

@@ -1,0 +1,57 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  # Configurations run in name order, and EKS's must see the OS that winfit selects.
+  name: 00-winfit
+  labels:
+    {{- include "winfit.labels" . | nindent 4 }}
+  {{- include "winfit.injectCA" . | indent 2 | trimSuffix "  " }}
+webhooks:
+  - name: pods.winfit.io
+    failurePolicy: {{ .Values.webhook.failurePolicy }}
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods], scope: Namespaced}
+    {{- include "winfit.webhook" (dict "root" . "path" "/mutate-pods") | nindent 4 }}
+    objectSelector:
+      matchExpressions:
+        - {key: winfit.io/skip, operator: NotIn, values: ["true"]}
+    # The API server evaluates these for every pod, so they are one expression.
+    matchConditions:
+      - name: not-skipped
+        expression: >-
+          !object.metadata.namespace.startsWith('openshift-')
+          && !object.metadata.?annotations['kubernetes.io/config.mirror'].hasValue()
+          && (!has(object.spec.runtimeClassName)
+          && object.spec.?nodeSelector['kubernetes.io/os'].orValue('') != 'linux'
+          && object.spec.?nodeSelector['beta.kubernetes.io/os'].orValue('') != 'linux'
+          || object.metadata.?annotations['winfit.io/injected'].hasValue()
+          || object.metadata.?annotations['winfit.io/refuse'].hasValue())
+{{- if .Values.webhook.checkWorkloads }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: winfit
+  labels:
+    {{- include "winfit.labels" . | nindent 4 }}
+  {{- include "winfit.injectCA" . | indent 2 | trimSuffix "  " }}
+webhooks:
+  - name: workloads.winfit.io
+    # It only ever warns.
+    failurePolicy: Ignore
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets], scope: Namespaced}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], scope: Namespaced}
+    {{- include "winfit.webhook" (dict "root" . "path" "/check-workloads") | nindent 4 }}
+    matchConditions:
+      - name: not-openshift
+        expression: "!object.metadata.namespace.startsWith('openshift-')"
+      - name: not-made-by-a-cronjob
+        expression: "!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'CronJob')"
+      - name: new-template
+        expression: >-
+          oldObject == null || (has(object.spec.jobTemplate)
+          ? object.spec.jobTemplate.spec.template != oldObject.spec.jobTemplate.spec.template
+          : object.spec.template != oldObject.spec.template)
+{{- end }}
