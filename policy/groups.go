@@ -54,7 +54,7 @@ func (g *Group) Repels(pod *corev1.Pod) *corev1.Taint {
 		taint := &g.Sample.Spec.Taints[i]
 		// Only the scheduler heeds NoSchedule, and nodeName bypasses it.
 		heeded := pod.Spec.NodeName == "" || taint.Effect == corev1.TaintEffectNoExecute
-		if heeded && !isTransient(taint) && !tolerates(pod.Spec.Tolerations, taint) {
+		if heeded && !IsTransient(taint) && !tolerates(pod.Spec.Tolerations, taint) {
 			return taint
 		}
 	}

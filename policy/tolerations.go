@@ -86,8 +86,8 @@ func tolerates(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
 		schedulinghelpers.TolerationsTolerateTaint(klog.Logger{}, tolerations, taint, comparisonOperators)
 }
 
-// isTransient reports whether Kubernetes sets and clears the taint as a node's state changes.
-func isTransient(taint *corev1.Taint) bool {
+// IsTransient reports whether Kubernetes sets and clears the taint as a node's state changes.
+func IsTransient(taint *corev1.Taint) bool {
 	switch taint.Key {
 	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable,
 		corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure, corev1.TaintNodePIDPressure,

@@ -111,7 +111,9 @@ func describe(platforms []platform.Platform, noBuild string) string {
 	return listed(parts)
 }
 
-func describeHost(host Host) string { return describe([]platform.Platform{host.Platform}, "with no build label") }
+func describeHost(host Host) string {
+	return describe([]platform.Platform{host.Platform}, "with no build label")
+}
 
 func (c *Container) label() string {
 	return fmt.Sprintf("container %s (%s)", quoted(c.Name), shortened(c.ImageName))

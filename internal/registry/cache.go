@@ -36,7 +36,7 @@ type recentFailure struct {
 	*failure
 	// route is replaced when the registries of the policy change, which may be the cure.
 	route *route
-	until  time.Time
+	until time.Time
 }
 
 // cache keeps failures apart, so that a flood of bad names evicts no answer.

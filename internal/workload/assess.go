@@ -32,15 +32,21 @@ type Assessment struct {
 }
 
 // Fits reports whether there is nothing to fix.
-func (a *Assessment) Fits() bool { return !a.Outcome.NeedsAttention() && a.Denial == "" && !a.Misplaced }
+func (a *Assessment) Fits() bool {
+	return !a.Outcome.NeedsAttention() && a.Denial == "" && !a.Misplaced
+}
 
 // Lookups returns the images that Assess needs answers for. It runs once per
 // change and not per pod, so it checks those of a pod taken at its word too.
 func (j Judge) Lookups(w Workload) []string {
-	if j.Cluster.Examine(w.Pod, j.NamespaceLabels).Skipped() {
+	return j.lookups(j.Cluster.Examine(w.Pod, j.NamespaceLabels), w.Pod)
+}
+
+func (j Judge) lookups(examined *policy.Case, pod *corev1.Pod) []string {
+	if examined.Skipped() {
 		return nil
 	}
-	return j.Cluster.Config().Lookups(j.Cluster.Undo(w.Pod))
+	return j.Cluster.Config().Lookups(j.Cluster.Undo(pod))
 }
 
 // Assess judges a workload.
@@ -57,24 +63,24 @@ func (j Judge) assessPod(pod *corev1.Pod) Assessment {
 	if a.Denial == "" {
 		a.Reach = j.Cluster.Reach(a.Pod)
 	}
-	if a.Outcome != v1alpha1.Placed {
-		return a
-	}
-	placed, reach := a.Pod, a.Reach
-	if a.Settings.Mode == v1alpha1.ModeAudit {
-		placed = j.Cluster.ExamineTemplate(pod, j.NamespaceLabels).Decide(j.Answers).Pod
-		reach = j.Cluster.Reach(placed)
-	}
-	if obstacle := j.FirstObstacle(placed, reach); obstacle != "" {
-		a.Misplaced = true
-		a.Warnings = append(a.Warnings, fmt.Sprintf("the pod is placed by the build that it states, and will not start: %s; "+
-			"correct or remove its %s selector or %s annotation", obstacle, corev1.LabelWindowsBuild, v1alpha1.ImageBuildAnnotation))
+	if a.Outcome == v1alpha1.Placed && a.Settings.Mode == v1alpha1.ModeAudit {
+		j.verify(&a, j.decideTemplate(pod).Pod)
+	} else if a.Outcome == v1alpha1.Placed {
+		j.verify(&a, a.Pod)
 	}
 	return a
 }
 
-// FirstObstacle says why one of the groups cannot start the pod, or returns "".
-func (j Judge) FirstObstacle(pod *corev1.Pod, groups []policy.Group) string {
+// verify checks a placement against the images, which a stated build overrides.
+func (j Judge) verify(a *Assessment, placed *corev1.Pod) {
+	if obstacle := j.firstObstacle(placed, j.Cluster.Reach(placed)); obstacle != "" {
+		a.Misplaced = true
+		a.Warnings = append(a.Warnings, fmt.Sprintf("the pod is placed by the build that it states, and will not start: %s; "+
+			"correct or remove its %s selector or %s annotation", obstacle, corev1.LabelWindowsBuild, v1alpha1.ImageBuildAnnotation))
+	}
+}
+
+func (j Judge) firstObstacle(pod *corev1.Pod, groups []policy.Group) string {
 	for _, group := range groups {
 		if obstacle := j.Cluster.Obstacle(pod, group.Host, j.Answers); obstacle != "" {
 			return obstacle
@@ -87,7 +93,7 @@ func (j Judge) FirstObstacle(pod *corev1.Pod, groups []policy.Group) string {
 // node, and could go to none that cannot run it.
 func (j Judge) WouldStart(pod *corev1.Pod) bool {
 	a := j.assessPod(pod)
-	return a.Fits() && a.Outcome != v1alpha1.Skipped && j.hasOpenNode(a.Pod) && j.FirstObstacle(a.Pod, a.Reach) == ""
+	return a.Fits() && a.Outcome != v1alpha1.Skipped && j.hasOpenNode(a.Pod) && j.firstObstacle(a.Pod, a.Reach) == ""
 }
 
 func (j Judge) hasOpenNode(pod *corev1.Pod) bool {

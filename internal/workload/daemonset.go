@@ -12,7 +12,6 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/winfit/winfit/policy"
-	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -105,7 +104,8 @@ func (j Judge) assessDaemonSet(w Workload) Assessment {
 
 // fixFor returns the end of a sentence with the fields to set, or "" if none would help.
 func (j Judge) fixFor(w Workload) string {
-	before, after := &w.Pod.Spec, &j.Pin(w).Pod.Spec
+	pinned := j.Pin(w)
+	before, after := &w.Pod.Spec, &pinned.Pod.Spec
 	var change struct {
 		RuntimeClassName *string             `json:"runtimeClassName,omitempty"`
 		NodeSelector     map[string]string   `json:"nodeSelector,omitempty"`
@@ -129,58 +129,4 @@ func (j Judge) fixFor(w Workload) string {
 		return ""
 	}
 	return "; set this in spec.template.spec, or use kubectl winfit pin: " + string(text)
-}
-
-// Pin returns the decision whose Pod is the workload's template with its
-// placement written in. If that is not certain, the template is unchanged.
-func (j Judge) Pin(w Workload) policy.Decision {
-	decide := func(pod *corev1.Pod) policy.Decision {
-		return j.Cluster.ExamineTemplate(pod, j.NamespaceLabels).Decide(j.Answers)
-	}
-	d := decide(w.Pod)
-	switch {
-	case d.Outcome == v1alpha1.Unresolved || d.Refused:
-		d.Pod = w.Pod
-	case w.Kind != DaemonSet:
-	case d.Outcome == v1alpha1.Skipped:
-		d.Pod = j.Cluster.WithClassScheduling(d.Pod)
-	case d.Outcome == v1alpha1.Linux:
-		// Images for both would go to Linux. A DaemonSet of them means to run on both.
-		onWindows := *w.Pod
-		onWindows.Spec.OS = &corev1.PodOS{Name: corev1.Windows}
-		if windows := decide(&onWindows); w.Pod.Spec.OS == nil && windows.OS == platform.Windows && windows.Outcome != v1alpha1.Conflict {
-			both := *w.Pod
-			both.Spec.Affinity = withoutNewArchs(windows.Pod.Spec.Affinity, w.Pod.Spec.Affinity)
-			d.Pod, d.Message = &both, "runs on Linux, and on the Windows builds that its images hold"
-		}
-	}
-	return d
-}
-
-// withoutNewArchs keeps Windows' architectures from restricting Linux nodes.
-// The other requirements, on builds and names, hold for every Linux node.
-func withoutNewArchs(pinned, original *corev1.Affinity) *corev1.Affinity {
-	if pinned == original {
-		return original
-	}
-	var own []corev1.NodeSelectorTerm
-	if original != nil && original.NodeAffinity != nil && original.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		own = original.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	}
-	pinned = pinned.DeepCopy()
-	terms := pinned.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	for i := range terms {
-		kept := 0
-		if i < len(own) {
-			kept = len(own[i].MatchExpressions)
-		}
-		added := slices.DeleteFunc(terms[i].MatchExpressions[kept:], func(r corev1.NodeSelectorRequirement) bool {
-			return r.Operator != corev1.NodeSelectorOpNotIn
-		})
-		terms[i].MatchExpressions = terms[i].MatchExpressions[:kept+len(added)]
-		if len(own) == 0 && len(added)+len(terms[i].MatchFields) == 0 {
-			return original
-		}
-	}
-	return pinned
 }

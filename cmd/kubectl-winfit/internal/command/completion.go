@@ -1,0 +1,62 @@
+package command
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
+)
+
+func complete(command *cobra.Command, flag string, choices cobra.CompletionFunc) {
+	// This fails only for a flag that does not exist.
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, choices))
+}
+
+// offering completes from a list. A shell has no use for the reason that there is none.
+func offering(list func(command *cobra.Command, args []string, typed string) []string) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		choices := slices.DeleteFunc(list(command, args, typed), func(choice string) bool { return !strings.HasPrefix(choice, typed) })
+		if len(choices) > 0 && strings.HasSuffix(choices[0], "/") {
+			return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+		}
+		return choices, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (s *session) completeFlags(root *cobra.Command) {
+	complete(root, "context", offering(func(*cobra.Command, []string, string) []string {
+		config, _ := s.kube.ToRawKubeConfigLoader().RawConfig()
+		return slices.Sorted(maps.Keys(config.Contexts))
+	}))
+	complete(root, "namespace", offering(func(command *cobra.Command, _ []string, _ string) (names []string) {
+		if api, err := s.connect(); err == nil && len(s.clusterFiles) == 0 {
+			if list, err := api.CoreV1().Namespaces().List(command.Context(), metav1.ListOptions{}); err == nil {
+				for _, namespace := range list.Items {
+					names = append(names, namespace.Name)
+				}
+			}
+		}
+		return names
+	}))
+}
+
+func (s *session) completeWorkloads(command *cobra.Command, _ []string, typed string) (choices []string) {
+	kind, _, hasKind := strings.Cut(typed, "/")
+	if !hasKind {
+		for _, resource := range world.Resources() {
+			choices = append(choices, resource.Singular()+"/")
+		}
+		return choices
+	}
+	if w, err := s.readWorld(command.Context()); err == nil {
+		workloads, _ := s.named(command.Context(), w, []string{kind}, false)
+		for _, found := range workloads {
+			choices = append(choices, kind+"/"+found.Name)
+		}
+	}
+	return choices
+}

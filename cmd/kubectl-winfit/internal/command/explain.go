@@ -1,0 +1,127 @@
+package command
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/explain"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
+)
+
+func (s *session) explainCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "explain (-f FILE | -k DIR | TYPE[/NAME] | --image REF)",
+		Short: "Say where a workload's pods will run, and why",
+		Example: `  # Before applying a manifest
+  kubectl winfit explain -f deploy.yaml
+
+  # A chart, in CI, against a saved cluster
+  helm template ./chart | kubectl winfit explain -f - --cluster cluster.yaml
+
+  # A workload in the cluster, with the change to its pods
+  kubectl winfit explain deploy/web --diff
+
+  # An image
+  kubectl winfit explain --image mcr.microsoft.com/windows/nanoserver:ltsc2022`,
+		ValidArgsFunction: offering(s.completeWorkloads),
+	}
+	sources, output, all := s.addSources(command), addFormat(command), addAllNamespaces(command, "With TYPE, look in every namespace")
+	images := command.Flags().StringArray("image", nil, "Explain a pod of this image (repeat it for more containers)")
+	diff := command.Flags().Bool("diff", false, "Show the change to the pod as a diff")
+	command.MarkFlagsMutuallyExclusive("filename", "kustomize", "image")
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		ctx := command.Context()
+		if *diff && output.isData() {
+			return errors.New("--diff goes with the table; with -o, each item's pod is the pod as admitted")
+		}
+		workloads, w, err := s.subjects(ctx, sources, *images, args, *all)
+		if err != nil {
+			return err
+		}
+		scene, err := s.scene(ctx, w)
+		if err != nil {
+			return err
+		}
+		s.lookUp(ctx, scene, explain.Images(scene, workloads))
+		report, err := explain.Explain(scene, workloads)
+		if err != nil {
+			return err
+		}
+		if s.unfit = !report.Fits(); output.isData() {
+			return terminal.Encode(s.out, report, *output == asYAML)
+		}
+		return report.Print(s.out, *output == asWide, *diff)
+	}
+	return command
+}
+
+func (s *session) subjects(ctx context.Context, sources *manifest.Sources, images, args []string, all bool) ([]*manifest.Workload, *world.World, error) {
+	if len(images) > 0 {
+		pod := corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: metav1.ObjectMeta{Name: "image"}}
+		for i, image := range images {
+			pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: fmt.Sprintf("image-%d", i+1), Image: image})
+		}
+		text, err := json.Marshal(pod)
+		if err != nil {
+			return nil, nil, err
+		}
+		sources = &manifest.Sources{Paths: []string{"-"}, Stdin: strings.NewReader(string(text))}
+	}
+	if hasFiles := len(sources.Paths) > 0 || sources.Kustomize != ""; hasFiles == (len(args) > 0) {
+		return nil, nil, errors.New("give one of -f FILE, -k DIR, TYPE/NAME or --image REF; for several files, repeat -f")
+	} else if hasFiles {
+		_, workloads, w, err := s.fromFiles(ctx, sources)
+		return workloads, w, err
+	}
+	w, err := s.readWorld(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	workloads, err := s.named(ctx, w, args, all)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(workloads) == 0 {
+		w.Notes = append(w.Notes, "there is no such workload")
+	}
+	return workloads, w, readNamespaces(ctx, w, workloads, func(w *manifest.Workload) string { return w.Pod.Namespace })
+}
+
+// named reads kubectl's forms: TYPE, TYPE NAME..., or TYPE/NAME...
+func (s *session) named(ctx context.Context, w *world.World, args []string, all bool) ([]*manifest.Workload, error) {
+	namespace, err := s.namespace(all)
+	if err != nil {
+		return nil, err
+	}
+	prefix := ""
+	if len(args) > 1 && !strings.Contains(args[0], "/") {
+		prefix, args = args[0]+"/", args[1:]
+	}
+	var workloads []*manifest.Workload
+	for _, arg := range args {
+		kind, name, _ := strings.Cut(prefix+arg, "/")
+		resource, err := world.ResourceNamed(kind)
+		if err != nil {
+			return nil, err
+		}
+		if all && name != "" {
+			return nil, errors.New("a workload cannot be found by name across all namespaces; use -n")
+		}
+		found, err := w.Workloads(ctx, resource, namespace, name)
+		if err != nil {
+			return nil, err
+		}
+		workloads = append(workloads, found...)
+	}
+	return workloads, nil
+}

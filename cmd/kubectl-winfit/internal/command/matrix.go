@@ -1,0 +1,180 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
+	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/runtimeclasses"
+)
+
+func (s *session) matrixCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "matrix",
+		Short: "Show the RuntimeClasses that exist or would, and which builds run where",
+		Example: `  kubectl winfit matrix
+
+  # Create the classes by hand, without the controller
+  kubectl winfit matrix -o yaml | kubectl apply -f -`,
+		Args: cobra.NoArgs,
+	}
+	output := addFormat(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		w, err := s.readWorld(command.Context())
+		if err != nil {
+			return err
+		}
+		scene, err := s.scene(command.Context(), w)
+		if err != nil {
+			return err
+		}
+		if output.isData() {
+			return terminal.Encode(s.out, appliable(scene), *output == asYAML)
+		}
+		podsOf, err := countPods(command.Context(), w)
+		if err != nil {
+			return err
+		}
+		printClasses(s.out, scene, podsOf, *output == asWide)
+		printGrid(s.out, &scene.Matrix)
+		return nil
+	}
+	return command
+}
+
+func existing(scene *world.Scene, name string) *nodev1.RuntimeClass {
+	if i := slices.IndexFunc(scene.Classes, func(class *nodev1.RuntimeClass) bool { return class.Name == name }); i >= 0 {
+		return scene.Classes[i]
+	}
+	return nil
+}
+
+type classList struct {
+	metav1.TypeMeta
+	Items []*nodev1.RuntimeClass `json:"items"`
+}
+
+// appliable leaves out the names that other classes have, which an apply would overwrite.
+func appliable(scene *world.Scene) classList {
+	list := classList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, Items: []*nodev1.RuntimeClass{}}
+	for _, entry := range scene.Matrix.Entries {
+		if class := existing(scene, entry.Name); class == nil || policy.Owns(class) {
+			list.Items = append(list.Items, entry.Object())
+		}
+	}
+	return list
+}
+
+func countPods(ctx context.Context, w *world.World) (func(class string) string, error) {
+	resource, err := world.ResourceNamed("pods")
+	if err != nil {
+		return nil, err
+	}
+	pods, err := w.Workloads(ctx, resource, metav1.NamespaceAll, "")
+	if apierrors.IsForbidden(err) {
+		return func(string) string { return "?" }, nil
+	}
+	counts := map[string]int{}
+	for _, pod := range pods {
+		if name := pod.Pod.Spec.RuntimeClassName; name != nil && (pod.Stored == nil || !workload.IsFinished(pod.Stored)) {
+			counts[*name]++
+		}
+	}
+	return func(class string) string { return fmt.Sprint(counts[class]) }, err
+}
+
+func printClasses(out *terminal.Writer, scene *world.Scene, podsOf func(string) string, wide bool) {
+	header := []string{"CLASS", "HANDLER", "IMAGES", "NODES", "PODS", "STATE", "SELECTOR"}
+	if !wide {
+		header = header[:len(header)-1]
+	}
+	var rows []terminal.Row
+	add := func(tone terminal.Tone, cells ...string) {
+		rows = append(rows, terminal.Row{Tone: tone, Cells: cells[:len(header)]})
+	}
+	for _, entry := range scene.Matrix.Entries {
+		var builds []string
+		for _, build := range entry.ImageBuilds {
+			builds = append(builds, build.String())
+		}
+		tone, state := stateOf(existing(scene, entry.Name), entry.Object())
+		add(tone, entry.Name, entry.Handler, cmp.Or(strings.Join(builds, ","), "by affinity"), fmt.Sprint(entry.Nodes),
+			podsOf(entry.Name), state, labels.Set(entry.NodeSelector).String())
+	}
+	for _, class := range scene.Classes {
+		if policy.Owns(class) && !slices.ContainsFunc(scene.Matrix.Entries, func(e runtimeclasses.Entry) bool { return e.Name == class.Name }) {
+			add(terminal.Doubt, class.Name, class.Handler, "-", "0", podsOf(class.Name), "to be retired", "-")
+		}
+	}
+	out.Table("", header, rows)
+	if unlabelled := scene.Matrix.Unlabelled; len(unlabelled) > 0 {
+		out.Linef("")
+		out.Toned(terminal.Doubt, "Windows nodes with no build label: "+terminal.Some(unlabelled, wide))
+	}
+}
+
+func stateOf(have, want *nodev1.RuntimeClass) (terminal.Tone, string) {
+	switch {
+	case have == nil:
+		return terminal.Plain, "to be created"
+	case !policy.Owns(have):
+		return terminal.Bad, "name taken by another class"
+	case have.Handler != want.Handler || !equality.Semantic.DeepEqual(have.Scheduling, want.Scheduling) || !equality.Semantic.DeepEqual(have.Overhead, want.Overhead):
+		return terminal.Doubt, "to be changed"
+	default:
+		return terminal.Good, "exists"
+	}
+}
+
+func printGrid(out *terminal.Writer, matrix *runtimeclasses.Matrix) {
+	var hosts []platform.Build
+	images := []platform.Build{platform.Server2019, platform.Server2022, platform.Server2025}
+	cells := map[[2]platform.Build][]string{}
+	for _, entry := range matrix.Entries {
+		how := "process"
+		if entry.Isolation == v1alpha1.IsolationHyperV {
+			how = "hyperv"
+		}
+		for _, image := range entry.ImageBuilds {
+			hosts, images = append(hosts, entry.HostBuild), append(images, image)
+			if at := [2]platform.Build{image, entry.HostBuild}; !slices.Contains(cells[at], how) {
+				cells[at] = append(cells[at], how)
+			}
+		}
+	}
+	if len(hosts) == 0 {
+		return
+	}
+	slices.Sort(hosts)
+	slices.Sort(images)
+	header := []string{"IMAGE \\ HOST"}
+	hosts = slices.Compact(hosts)
+	for _, host := range hosts {
+		header = append(header, host.String())
+	}
+	var rows []terminal.Row
+	for _, image := range slices.Compact(images) {
+		row := terminal.Row{Tone: terminal.Plain, Cells: []string{image.String()}}
+		for _, host := range hosts {
+			row.Cells = append(row.Cells, terminal.Some(cells[[2]platform.Build{image, host}], true))
+		}
+		rows = append(rows, row)
+	}
+	out.Linef("")
+	out.Table("", header, rows)
+}

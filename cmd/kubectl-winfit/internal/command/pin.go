@@ -1,0 +1,59 @@
+package command
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/winfit/winfit/admission"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
+)
+
+func (s *session) pinCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "pin (-f FILE | -k DIR)",
+		Short: "Print manifests with their placement written in",
+		Long: `Print manifests with selectors, affinity and tolerations written into their pod templates, and a
+class only for Hyper-V. Use it for GitOps, for DaemonSets, and for clusters with no webhook.
+
+Comments, the order of keys and other documents survive. A workload that has a conflict or an
+unreadable image is printed unchanged.`,
+		Example: `  kubectl winfit pin -f daemonset.yaml > pinned.yaml
+  helm template ./chart | kubectl winfit pin -f - --cluster cluster.yaml | kubectl apply -f -`,
+		Args: cobra.NoArgs,
+	}
+	sources := s.addSources(command)
+	command.MarkFlagsOneRequired("filename", "kustomize")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		ctx := command.Context()
+		files, workloads, w, err := s.fromFiles(ctx, sources)
+		if err != nil {
+			return err
+		}
+		scene, err := s.scene(ctx, w)
+		if err != nil {
+			return err
+		}
+		wanted := world.Wanted{}
+		for _, found := range workloads {
+			wanted.Add(found.Pod, scene.Judge(found.Pod.Namespace).PinLookups(found.Workload))
+		}
+		s.lookUp(ctx, scene, wanted)
+
+		edits := manifest.Edits{}
+		for _, found := range workloads {
+			a := scene.Judge(found.Pod.Namespace).Pin(found.Workload)
+			edits.Add(found, admission.Patch(found.Pod, a.Pod))
+			s.unfit = s.unfit || !a.Fits()
+			if a.Refused {
+				a.Warnings = append(a.Warnings, a.Message)
+			}
+			for _, warning := range a.Warnings {
+				s.err.Linef("Warning: %s %s: %s", found.Kind, found.Name, warning)
+			}
+		}
+		text, err := edits.Apply(files)
+		s.out.Document([]byte(text))
+		return err
+	}
+	return command
+}

@@ -1,0 +1,99 @@
+// Package command is the plugin's command line.
+package command
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/utils/clock"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/internal/version"
+)
+
+// The exit statuses.
+const (
+	allFit   = 0
+	someNot  = 1
+	badInput = 2
+)
+
+// session is one run of the plugin: its streams, its shared flags and its verdict.
+type session struct {
+	streams  genericiooptions.IOStreams
+	out, err *terminal.Writer
+	clock    clock.PassiveClock
+
+	kube            *genericclioptions.ConfigFlags
+	clusterFiles    []string
+	policyFile      string
+	winfitNamespace string
+	lookupTimeout   time.Duration
+
+	unfit bool
+}
+
+// Run runs a command line, and returns its exit status.
+func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams, now clock.PassiveClock) int {
+	s := &session{streams: streams, out: terminal.New(streams.Out), err: terminal.New(streams.ErrOut), clock: now}
+	root := s.root()
+	root.SetArgs(args)
+	switch err := errors.Join(root.ExecuteContext(ctx), s.out.Err()); {
+	case err != nil:
+		s.err.Block("", "error: "+strings.ReplaceAll(err.Error(), "\t", "  "))
+		return badInput
+	case s.unfit:
+		return someNot
+	default:
+		return allFit
+	}
+}
+
+func (s *session) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:         "kubectl-winfit",
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl winfit"},
+		Short:       "Show where pods will run in a mixed Linux and Windows cluster",
+		Long: `Show where pods will run in a mixed Linux and Windows cluster, before they are created.
+
+It never writes to a cluster, works before winfit is installed, and with --cluster needs no cluster.
+It takes kubectl's connection flags too, such as --context and --kubeconfig.
+
+Exit status: 0 if all workloads fit, 1 if some do not, 2 for bad usage or input.`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(s.streams.In)
+	root.SetOut(s.streams.Out)
+	root.SetErr(s.streams.ErrOut)
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return errors.Join(err, errors.New("See '"+command.CommandPath()+" --help'."))
+	})
+
+	flags := root.PersistentFlags()
+	s.kube = genericclioptions.NewConfigFlags(true)
+	// Here --cluster names a file. --context still picks a cluster from the kubeconfig.
+	s.kube.ClusterName = nil
+	s.kube.AddFlags(flags)
+	flags.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = flag.Name != "namespace" && flag.Name != "context" && flag.Name != "kubeconfig"
+	})
+	flags.StringArrayVar(&s.clusterFiles, "cluster", nil, "Work offline, from a file or folder that 'kubectl get -o yaml' saved (repeatable)")
+	flags.StringVar(&s.policyFile, "policy", "", "Try the RuntimeClassPolicy in this file instead of the cluster's")
+	flags.StringVar(&s.winfitNamespace, "winfit-namespace", "", "Where winfit runs, if the cluster does not tell (default winfit-system)")
+	flags.DurationVar(&s.lookupTimeout, "lookup-timeout", 30*time.Second, "How long to wait for one image's registry")
+	s.completeFlags(root)
+
+	root.AddCommand(s.explainCommand(), s.matrixCommand(), s.auditCommand(), s.planCommand(), s.pinCommand(), &cobra.Command{
+		Use: "version", Short: "Print the plugin's version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) { s.out.Linef("kubectl winfit %s", version.String()) },
+	})
+	return root
+}

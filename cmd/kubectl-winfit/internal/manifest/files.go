@@ -1,0 +1,110 @@
+// Package manifest reads Kubernetes objects from files as people keep them, and edits them in place.
+package manifest
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+)
+
+const maxFileBytes = 64 << 20
+
+// Sources are the values of kubectl's -f, -R and -k.
+type Sources struct {
+	Paths     []string
+	Recursive bool
+	Kustomize string
+	Stdin     io.Reader
+}
+
+// Read returns the files in the order given, and a folder's in name order.
+func (s Sources) Read() ([]*File, error) {
+	if s.Kustomize != "" {
+		file, err := kustomize(s.Kustomize)
+		return []*File{file}, err
+	}
+	var files []*File
+	for _, path := range s.Paths {
+		names, err := s.expand(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			file, err := s.open(name)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+func (s Sources) expand(path string) ([]string, error) {
+	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
+		return []string{path}, nil //nolint:nilerr // opening it gives the error
+	}
+	var names []string
+	err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", path, err)
+		case entry.IsDir() && name != "." && !s.Recursive:
+			return fs.SkipDir
+		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+			names = append(names, filepath.Join(path, name))
+		}
+		return nil
+	})
+	if err == nil && len(names) == 0 {
+		err = fmt.Errorf("%s holds no .yaml, .yml or .json file; for those in its subfolders, add -R", path)
+	}
+	return names, err
+}
+
+func (s Sources) open(path string) (*File, error) {
+	if path == "-" {
+		return read("standard input", s.Stdin)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return read(path, file)
+}
+
+func read(name string, source io.Reader) (*File, error) {
+	raw, err := io.ReadAll(io.LimitReader(source, maxFileBytes+1))
+	if len(raw) > maxFileBytes {
+		return nil, fmt.Errorf("%s is over the limit of 64 MiB; split it into several files", name)
+	}
+	if err == nil {
+		raw, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return Parse(name, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw)))
+}
+
+func kustomize(folder string) (*File, error) {
+	var text []byte
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), folder)
+	if err == nil {
+		text, err = resources.AsYaml()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", folder, err)
+	}
+	return Parse(folder, string(text))
+}

@@ -1,0 +1,81 @@
+package world
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	"github.com/winfit/winfit/internal/credentials"
+	"github.com/winfit/winfit/internal/registry"
+	"github.com/winfit/winfit/internal/version"
+)
+
+// Wanted holds the images to look up, each with the pull secrets of its users.
+type Wanted map[string]credentials.Holder
+
+// Add notes that a pod or a template uses some images.
+func (w Wanted) Add(pod *corev1.Pod, images []string) {
+	const mostPerImage = 8
+	merge := func(have, more []types.NamespacedName) []types.NamespacedName {
+		for _, name := range more {
+			if len(have) < mostPerImage && !slices.Contains(have, name) {
+				have = append(have, name)
+			}
+		}
+		return have
+	}
+	own := credentials.OfTemplate(pod)
+	for _, image := range images {
+		w[image] = credentials.Holder{Secrets: merge(w[image].Secrets, own.Secrets), ServiceAccounts: merge(w[image].ServiceAccounts, own.ServiceAccounts)}
+	}
+}
+
+// LookUp fills in the scene's answers: each image once, and several at a time.
+func (s *Scene) LookUp(ctx context.Context, wanted Wanted, timeout time.Duration, progress func(done, all int)) {
+	finder := credentials.Finder{Namespace: s.Namespace, Docker: authn.DefaultKeychain}
+	if s.IsLive() {
+		finder.Secrets = credentials.NewSecrets(s.api.CoreV1(), clock.RealClock{}, "it has your permissions here; docker login does as well")
+	}
+	resolver := registry.New(registry.Options{
+		Network: registry.Network{Proxy: http.ProxyFromEnvironment}, Credentials: finder,
+		RefreshAfter: time.Hour, Clock: clock.RealClock{}, UserAgent: "kubectl-winfit/" + version.String(),
+	})
+	defer resolver.Close()
+
+	var group errgroup.Group
+	var mu sync.Mutex
+	group.SetLimit(8)
+	done := 0
+	for _, image := range slices.Sorted(maps.Keys(wanted)) {
+		group.Go(func() error {
+			answers := resolver.Lookup(ctx, time.Now().Add(timeout), s.Cluster.Config(), []string{image}, wanted[image])
+			mu.Lock()
+			defer mu.Unlock()
+			maps.Copy(s.Answers, answers)
+			done++
+			progress(done, len(wanted))
+			return nil
+		})
+	}
+	_ = group.Wait() // a failure is an answer too
+}
+
+// ImagesOf returns all the images of some owners, whether or not winfit skips their pods.
+func (s *Scene) ImagesOf(owners []*Owner) Wanted {
+	wanted, config := Wanted{}, s.Cluster.Config()
+	for _, owner := range owners {
+		for _, pod := range append([]*corev1.Pod{owner.Next.Pod, s.Cluster.Undo(owner.Next.Pod)}, owner.Pods...) {
+			wanted.Add(pod, config.Lookups(pod))
+		}
+	}
+	return wanted
+}
