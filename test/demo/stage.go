@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winfit/winfit/internal/registrytest"
+	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/internal/controlplane"
+	"github.com/winfit/winfit/test/internal/install"
+	"github.com/winfit/winfit/test/internal/process"
+	"github.com/winfit/winfit/test/internal/simnode"
+)
+
+// stage is the cluster that the demo plays on.
+type stage struct {
+	bin      string
+	cluster  *controlplane.Cluster
+	registry *registrytest.Registry
+	fleet    *simnode.Fleet
+	cleanups []func()
+}
+
+func firstNodes() []simnode.Node {
+	return []simnode.Node{
+		{Name: "linux"}, {Name: "win-2019", Build: simnode.WS2019}, {Name: "win-2022", Build: simnode.WS2022}, {Name: "win-2025", Build: simnode.WS2025},
+	}
+}
+
+func (s *stage) build(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "winfit-demo-")
+	if err != nil {
+		return err
+	}
+	s.cleanups = append(s.cleanups, func() { _ = os.RemoveAll(dir) })
+	s.bin = filepath.Join(dir, "bin")
+	if err := process.Build(ctx, s.bin); err != nil {
+		return err
+	}
+	if s.registry, err = registrytest.Start(dir, registrytest.Options{}); err != nil {
+		return err
+	}
+	s.cleanups = append(s.cleanups, s.registry.Close)
+	for _, image := range images() {
+		if err := s.registry.Push(image.name, image.content); err != nil {
+			return err
+		}
+	}
+	s.cluster, err = controlplane.Start(ctx, dir, controlplane.Options{Controllers: true})
+	if s.cleanups = append(s.cleanups, s.cluster.Stop); err != nil {
+		return err
+	}
+	s.fleet = simnode.Start(ctx, s.cluster.Client, s.cluster.Clientset, s.registry.OpenHost)
+	s.cleanups = append(s.cleanups, s.fleet.Stop)
+	return s.join(ctx, firstNodes()...)
+}
+
+func (s *stage) strike() {
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
+	}
+}
+
+// join waits until the nodes take pods.
+func (s *stage) join(ctx context.Context, nodes ...simnode.Node) error {
+	return errors.Join(s.fleet.Join(ctx, nodes...), simnode.AwaitUntainted(ctx, s.cluster.Client))
+}
+
+func (s *stage) installWinfit(ctx context.Context) error {
+	installation, err := install.Apply(ctx, s.cluster)
+	if err != nil {
+		return err
+	}
+	manager, err := installation.StartManager(ctx, s.bin)
+	if err != nil {
+		return err
+	}
+	s.cleanups = append(s.cleanups, manager.Kill)
+	return s.setPolicy(ctx, func(*v1alpha1.PolicySpec) {})
+}
+
+func (s *stage) setPolicy(ctx context.Context, edit func(*v1alpha1.PolicySpec)) error {
+	spec := v1alpha1.PolicySpec{Registries: []v1alpha1.Registry{s.registry.Mirror()}}
+	edit(&spec)
+	return errors.Join(install.SetPolicy(ctx, s.cluster, spec), install.AwaitPolicy(ctx, s.cluster))
+}
+
+// replaceNodes clears the first act away, and leaves one Windows node.
+func (s *stage) replaceNodes(ctx context.Context, node simnode.Node) error {
+	if _, _, err := s.cluster.RunKubectl(ctx, "delete", "deployments", "--all", "--all-namespaces", "--cascade=foreground"); err != nil {
+		return err
+	}
+	for _, old := range firstNodes()[1:] {
+		if err := s.fleet.Leave(ctx, old.Name); err != nil {
+			return err
+		}
+	}
+	return errors.Join(s.join(ctx, node), s.setPolicy(ctx, func(spec *v1alpha1.PolicySpec) {
+		spec.HyperV = &v1alpha1.HyperV{NodeSelector: v1alpha1.Labels{simnode.HyperVLabel: "true"}}
+		spec.Classes.RetireAfter = &metav1.Duration{Duration: time.Second}
+	}))
+}
+
+func (s *stage) retire(ctx context.Context, node, class string) error {
+	if err := s.fleet.Leave(ctx, node); err != nil {
+		return err
+	}
+	err := process.Await(ctx, "the retirement of "+class, func(ctx context.Context) error {
+		if err := s.cluster.Client.Get(ctx, client.ObjectKey{Name: class}, &nodev1.RuntimeClass{}); !apierrors.IsNotFound(err) {
+			return errors.Join(errors.New("it still exists"), err)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\n%s is deleted, and the class %s retired (after 1s here, 24h by default).\n", node, class)
+	return s.show(ctx, "get", "runtimeclasses")
+}
+
+// show runs kubectl, and prints the command and its output.
+func (s *stage) show(ctx context.Context, args ...string) error {
+	if err := s.cluster.CreateNamespace(ctx, corev1.NamespaceDefault, nil); err != nil {
+		return err
+	}
+	stdout, stderr, err := s.cluster.RunKubectl(ctx, args...)
+	fmt.Printf("\n$ kubectl %s\n%s%s", strings.Join(args, " "), stderr, stdout)
+	return err
+}
