@@ -105,20 +105,49 @@ func (c *Case) processPlacement(read []Container, fits []fit) *placement {
 			return placementOf(own)
 		}
 	}
-	return c.genericPlacement(read, best.Arch)
+	return c.genericPlacement(read, c.fittingArchs(read, fits))
+}
+
+// fittingArchs returns the architectures of the fits. One affinity term cannot
+// pair builds with architectures, so if that would let in a candidate that does
+// not fit, only the best fit's is kept.
+func (c *Case) fittingArchs(read []Container, fits []fit) []platform.Arch {
+	var archs []platform.Arch
+	for _, f := range fits {
+		if !slices.Contains(archs, f.Arch) {
+			archs = append(archs, f.Arch)
+		}
+	}
+	if len(archs) > 1 && slices.ContainsFunc(c.candidates, func(g Group) bool {
+		return g.OS == platform.Windows && slices.Contains(archs, g.Arch) &&
+			c.runsOnAny(read, archs, g.Build) && !c.runsInProcess(read, g.Arch, g.Build)
+	}) {
+		return archs[:1]
+	}
+	return archs
+}
+
+func (c *Case) runsOnAny(read []Container, archs []platform.Arch, host platform.Build) bool {
+	return slices.ContainsFunc(archs, func(arch platform.Arch) bool { return c.runsInProcess(read, arch, host) })
 }
 
 // genericPlacement admits every Windows node but those known not to fit. It
 // never lists the builds that do fit: an autoscaler's template for an empty
 // group has no build label, and would match no such list.
-func (c *Case) genericPlacement(read []Container, preferred platform.Arch) *placement {
+func (c *Case) genericPlacement(read []Container, archs []platform.Arch) *placement {
 	p := placementOf(&c.cluster.generic)
 	if c.template {
 		p.class = ""
 	}
-	archs := c.usableArchs(read, preferred)
-	if slices.ContainsFunc(c.candidates, func(g Group) bool { return g.OS == platform.Windows && !slices.Contains(archs, g.Arch) }) {
-		p.requireArch(archs)
+	// Another architecture is welcome if it runs the images wherever these do.
+	welcome := slices.DeleteFunc(archsOf(read, platform.Windows, c.candidates), func(arch platform.Arch) bool {
+		lacks := func(build platform.Build) bool {
+			return c.runsOnAny(read, archs, build) && !c.runsInProcess(read, arch, build)
+		}
+		return !slices.Contains(archs, arch) && (lacks(0) || slices.ContainsFunc(c.cluster.builds, lacks))
+	})
+	if slices.ContainsFunc(c.candidates, func(g Group) bool { return g.OS == platform.Windows && !slices.Contains(welcome, g.Arch) }) {
+		p.requireArch(welcome)
 	}
 	if c.runsOnAny(read, archs, 0) {
 		return p
@@ -132,26 +161,6 @@ func (c *Case) genericPlacement(read []Container, preferred platform.Arch) *plac
 	p.require(corev1.LabelWindowsBuild, corev1.NodeSelectorOpNotIn, unfit)
 	p.avoidUnlabelled(c.cluster.unlabelled)
 	return p
-}
-
-func (c *Case) runsOnAny(read []Container, archs []platform.Arch, host platform.Build) bool {
-	return slices.ContainsFunc(archs, func(arch platform.Arch) bool { return c.runsInProcess(read, arch, host) })
-}
-
-// usableArchs returns the architectures that the images run on. One affinity
-// term cannot pair builds with architectures, so where the images differ by
-// architecture in a way that matters to a candidate, only the preferred one is kept.
-func (c *Case) usableArchs(read []Container, preferred platform.Arch) []platform.Arch {
-	archs := slices.DeleteFunc(archsOf(read, platform.Windows, c.candidates), func(arch platform.Arch) bool {
-		return arch != preferred && !slices.ContainsFunc(c.cluster.builds, func(b platform.Build) bool { return c.runsInProcess(read, arch, b) })
-	})
-	if len(archs) > 1 && slices.ContainsFunc(c.candidates, func(g Group) bool {
-		return g.OS == platform.Windows && slices.Contains(archs, g.Arch) &&
-			c.runsOnAny(read, archs, g.Build) && !c.runsInProcess(read, g.Arch, g.Build)
-	}) {
-		return []platform.Arch{preferred}
-	}
-	return archs
 }
 
 // unplaced judges a Windows pod that no candidate fits.
@@ -177,7 +186,7 @@ func (c *Case) unplaced(read []Container) verdict {
 		return v
 	}
 	v.message = c.waiting(read, hosts[wanted])
-	v.placement = c.genericPlacement(read, hosts[wanted].Arch)
+	v.placement = c.genericPlacement(read, []platform.Arch{hosts[wanted].Arch})
 	c.setOS(v.placement)
 	return v
 }

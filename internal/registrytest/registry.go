@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/distribution/distribution/v3/configuration"
-	_ "github.com/distribution/distribution/v3/registry/auth/htpasswd" // for Options.Password
+	_ "github.com/distribution/distribution/v3/registry/auth/htpasswd" // for Setup.Password
 	"github.com/distribution/distribution/v3/registry/handlers"
 	_ "github.com/distribution/distribution/v3/registry/storage/driver/filesystem" // for its storage
 	"github.com/google/go-containerregistry/pkg/name"
@@ -28,8 +28,8 @@ import (
 // User is the one user of a registry that has a password.
 const User = "reader"
 
-// Options configure a Registry.
-type Options struct {
+// Setup configures a Registry.
+type Setup struct {
 	// TLS serves HTTPS, with a certificate that no system trusts.
 	TLS bool
 	// Password is then needed for every read.
@@ -54,7 +54,7 @@ type Registry struct {
 }
 
 // Start runs a registry that stores its images in a folder.
-func Start(folder string, options Options) (*Registry, error) {
+func Start(folder string, setup Setup) (*Registry, error) {
 	logrus.SetOutput(io.Discard)
 	app := func(auth configuration.Auth) http.Handler {
 		return handlers.NewApp(context.Background(), &configuration.Configuration{Auth: auth, Storage: configuration.Storage{
@@ -63,9 +63,9 @@ func Start(folder string, options Options) (*Registry, error) {
 		}})
 	}
 	var auth configuration.Auth
-	if options.Password != "" {
+	if setup.Password != "" {
 		passwords := filepath.Join(folder, "htpasswd")
-		hash := must(bcrypt.GenerateFromPassword([]byte(options.Password), bcrypt.MinCost))
+		hash := must(bcrypt.GenerateFromPassword([]byte(setup.Password), bcrypt.MinCost))
 		if err := os.WriteFile(passwords, append([]byte(User+":"), hash...), 0o600); err != nil {
 			return nil, err
 		}
@@ -82,7 +82,7 @@ func Start(folder string, options Options) (*Registry, error) {
 		}
 	}))
 	r.front.Config.ErrorLog = log.New(io.Discard, "", 0)
-	if options.TLS {
+	if setup.TLS {
 		r.front.StartTLS()
 	} else {
 		r.front.Start()

@@ -55,11 +55,13 @@ func Parse(text string) (Platform, error) {
 	if p.OS != Windows && (p.OS != Linux || hasBuild) {
 		return Platform{}, fmt.Errorf("%q is not a platform; write it like linux/amd64 or windows/amd64:ltsc2022", text)
 	}
-	var err error
 	if hasBuild {
-		p.Build, err = ParseBuild(build)
+		var err error
+		if p.Build, err = ParseBuild(build); err != nil {
+			return Platform{}, err
+		}
 	}
-	return p, err
+	return p, nil
 }
 
 // String returns the form that Parse reads.

@@ -49,7 +49,7 @@ func (s *stage) build(ctx context.Context) error {
 	if err := process.Build(ctx, s.bin); err != nil {
 		return err
 	}
-	if s.registry, err = registrytest.Start(dir, registrytest.Options{}); err != nil {
+	if s.registry, err = registrytest.Start(dir, registrytest.Setup{}); err != nil {
 		return err
 	}
 	s.cleanups = append(s.cleanups, s.registry.Close)

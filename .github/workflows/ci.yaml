@@ -1,0 +1,30 @@
+name: CI
+on:
+  push:
+    branches: [main]
+  pull_request:
+  schedule:
+    # Vulnerabilities are published whether or not anyone pushes.
+    - cron: "17 5 * * 1"
+permissions:
+  contents: read
+jobs:
+  ci:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with: {go-version: "1.26", check-latest: true}
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/winfit
+          key: tools-${{ hashFiles('test/tools/*/go.mod', 'test/tools/install.sh') }}
+      - run: .ci/run
+  govulncheck:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with: {go-version: "1.26", check-latest: true}
+      - run: go run golang.org/x/vuln/cmd/govulncheck@v1.8.0 ./cmd/...

@@ -1,0 +1,54 @@
+# Needs Go, make and git. Other tools are installed once, by test/tools/install.sh.
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+
+CHART := deploy/helm/winfit
+CRD := winfit.io_runtimeclasspolicies.yaml
+GENERATED := policy/v1alpha1/zz_generated.deepcopy.go internal/crd/$(CRD) $(CHART)/files/$(CRD) deploy/install.yaml docs/policy.md
+
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || \
+	echo "$$(sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)-g$$(git describe --always --dirty 2>/dev/null || echo unknown)")
+RACE := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
+tool = "$$(test/tools/install.sh $(1))"
+
+.PHONY: help build demo playground test bench lint generate dist image
+
+help: ## Show this list
+	@grep -E '^[a-z]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 14
+
+build: ## Build winfit and kubectl-winfit into bin/
+	go build -ldflags '-X github.com/winfit/winfit/internal/version.stamped=$(VERSION)' -o bin/ ./cmd/...
+
+demo: ## Show winfit on a real control plane with simulated nodes
+	@go build -o bin/demo ./test/demo && exec bin/demo
+
+playground: ## Leave the demo's cluster up, until Ctrl-C
+	@go build -o bin/demo ./test/demo && exec bin/demo -playground
+
+# The end-to-end tests build the programs themselves, which Go's test cache cannot see.
+test: ## Run every test
+	@for tool in controlplane helm promtool; do test/tools/install.sh $$tool >/dev/null; done
+	go test $(RACE) -count=1 -timeout=60m ./...
+
+bench: ## Measure winfit against its baselines
+	@go build -o bin/bench ./test/bench && exec bin/bench $(BENCHFLAGS)
+
+lint: ## Run golangci-lint, and check that generated files are current
+	$(call tool,lint)/golangci-lint run ./...
+	go mod tidy -diff
+	@before=$$(cksum $(GENERATED)); $(MAKE) --no-print-directory --silent generate; \
+	diff <(echo "$$before") <(cksum $(GENERATED)) || { echo "These files were not current. Commit what make generate wrote."; exit 1; }
+
+generate: ## Write the CRD, install.yaml and the policy reference
+	$(call tool,generate)/controller-gen object crd paths=./policy/v1alpha1 output:crd:dir=internal/crd
+	cp internal/crd/$(CRD) $(CHART)/files/
+	rendered=$$(deploy/render.sh $(call tool,helm)/helm); echo "$$rendered" > deploy/install.yaml
+	go run ./hack/policydoc internal/crd/$(CRD) docs/policy.md
+
+dist: ## Write the plugins, the chart and the image archives to dist/
+	rm -rf dist
+	go run ./hack/release -version $(VERSION) -helm $(call tool,helm)/helm -out dist $(DISTFLAGS)
+
+image: ## Push the image to IMAGE=registry/name[:tag], with no Docker engine
+	go run ./hack/release -version $(VERSION) -push '$(or $(IMAGE),$(error give IMAGE=registry/name[:tag]))' $(DISTFLAGS)

@@ -1,0 +1,62 @@
+package admission_test
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/go-logr/logr"
+	. "github.com/onsi/gomega"
+	"github.com/prometheus/client_golang/prometheus"
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"github.com/winfit/winfit/admission"
+	"github.com/winfit/winfit/internal/live"
+	"github.com/winfit/winfit/internal/metrics"
+)
+
+// post asks a handler whose caches have not synced.
+func post(t *testing.T, body io.Reader) *httptest.ResponseRecorder {
+	hooks := &admission.Webhooks{Store: &live.Store{}, Metrics: metrics.New(prometheus.NewRegistry()), Log: logr.Discard()}
+	recorder := httptest.NewRecorder()
+	hooks.MutatePods().ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mutate-pods", body))
+	return recorder
+}
+
+func reviewOf(object string) string {
+	return `{"request": {"object": ` + object + `, "uid": "u", "operation": "CREATE", "kind": {"version": "v1", "kind": "Pod"}}}`
+}
+
+func TestWhatIsNoReviewIsRefused(t *testing.T) {
+	g := NewWithT(t)
+	for _, body := range []string{"", "nonsense", "{}", `{"request": {}}`, `{"request": 1}`, reviewOf(strings.Repeat("[", 100_000))} {
+		g.Expect(post(t, strings.NewReader(body))).To(And(HaveHTTPStatus(http.StatusBadRequest), HaveHTTPBody(ContainSubstring("AdmissionReview"))))
+	}
+	huge := strings.Repeat(" ", 7<<20+1)
+	for _, body := range []io.Reader{strings.NewReader(huge), io.MultiReader(strings.NewReader(huge))} {
+		g.Expect(post(t, body)).To(And(HaveHTTPStatus(http.StatusRequestEntityTooLarge), HaveHTTPBody(ContainSubstring("7 MiB"))))
+	}
+}
+
+func TestAFaultAdmitsThePodUnchanged(t *testing.T) {
+	for object, cause := range map[string]string{
+		`null`: "holds no pod", `{"spec": {"containers": 7}}`: "containers", `{"spec": {"overhead": {"cpu": "\n"}}}`: "quantities", `{}`: "still starting",
+	} {
+		g := NewWithT(t)
+		var review admissionv1.AdmissionReview
+		g.Expect(json.Unmarshal(post(t, strings.NewReader(reviewOf(object))).Body.Bytes(), &review)).To(Succeed())
+		g.Expect(review.Response).To(And(HaveField("UID", BeEquivalentTo("u")), HaveField("Allowed", true), HaveField("Patch", BeEmpty())))
+		g.Expect(review.Response.Warnings).To(ConsistOf(And(ContainSubstring("internal fault"), ContainSubstring(cause))))
+	}
+}
+
+func FuzzReview(f *testing.F) {
+	f.Add(reviewOf(`{"metadata": {"annotations": {"a": null}}, "spec": {"containers": [null]}}`))
+	f.Add(`{"request": {"uid": "u", "operation": "DELETE"}}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		NewWithT(t).Expect(post(t, strings.NewReader(body))).To(Or(HaveHTTPStatus(http.StatusBadRequest), HaveHTTPBody(ContainSubstring(`"allowed":true`))))
+	})
+}

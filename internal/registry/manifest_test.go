@@ -1,0 +1,77 @@
+package registry
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	. "github.com/onsi/gomega"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/winfit/winfit/internal/fixture"
+	. "github.com/winfit/winfit/internal/registrytest"
+)
+
+func TestEveryShapeOfImage(t *testing.T) {
+	r := newRig(t, Setup{TLS: true})
+	for name, c := range map[string]struct {
+		image remote.Taggable
+		want  string
+	}{
+		"oci":       {Index(Linux, Attestation, WS2019, WS2022), "linux/amd64 " + ws2019 + " " + ws2022},
+		"docker":    {DockerList(WS2022, "linux/aarch64"), ws2022 + " linux/arm64"},
+		"single":    {Single(WS2019), ws2019},
+		"bare":      {BareIndex(WS2022, Attestation), ws2022},
+		"nested":    {Nested(Nested(Index(WS2019))), ws2019},
+		"buildless": {Index("windows/amd64"), "windows/amd64"},
+		"malformed": {Index("windows/amd64:soon", Linux), "linux/amd64"},
+	} {
+		r.Expect(r.look(r.push(name+":1", c.image))).To(Equal(c.want), name)
+	}
+	r.Expect(r.registry.Count("GET /v2/oci/")).To(Equal(1), "an index that states its builds is one request")
+	r.Expect(r.look(r.registry.Host + "/single:ignored@" + fixture.Must(Single(WS2019).Digest()).String())).To(Equal(ws2019))
+}
+
+func TestEachLimitAndFaultNamesItsCause(t *testing.T) {
+	r := newRig(t, Setup{})
+	r.Expect(r.look(r.push("deep:1", Nested(Nested(Nested(Index(Linux))))))).Error().To(failWith("more than 3 levels"))
+	r.Expect(r.look(r.registry.Host + "/absent:1")).Error().To(failWith("no such tag"))
+	for _, name := range []string{"${IMAGE}", "", "Upper/Case:1", "a b", "x@sha256:short"} {
+		r.Expect(r.look(name)).Error().To(failWith("not a valid image name"), name)
+	}
+	r.Expect(r.look(strings.Repeat("a", 2000))).Error().To(failWith("longer than"))
+
+	entry := `{"digest": "` + digest.FromString("").String() + `"`
+	for repository, c := range map[string]struct{ body, cause string }{
+		"huge":     {strings.Repeat(" ", maxDocumentBytes+1), "more than 4 MiB"},
+		"wide":     {`{"manifests": [` + strings.Repeat(entry+"},", maxEntries) + entry + `}]}`, "more than 256 index entries"},
+		"html":     {"<h1>" + password, "not JSON"},
+		"chart":    {`{"config": ` + entry + `, "mediaType": "application/vnd.cncf.helm.config.v1+json"}}`, "no usable platform"},
+		"escaping": {`{"config": {"digest": "../../secret"}}`, "no valid digest"},
+		"hollow":   {`{"manifests": [` + entry + `}]}`, "lacks a manifest"},
+	} {
+		r.registry.Intercept(answering("/manifests/1", http.StatusOK, c.body))
+		r.Expect(r.look(r.registry.Host+"/"+repository+":1")).Error().To(failWith(c.cause), repository)
+	}
+	r.registry.Intercept(answering("/manifests/", http.StatusOK, "{}"))
+	r.Expect(r.look(r.registry.Host + "/swapped@" + digest.FromString("other").String())).Error().To(failWith("does not match its digest"))
+}
+
+func FuzzManifest(f *testing.F) {
+	f.Add(fixture.Must(Index(Linux, WS2019).RawManifest()), []byte("{}"))
+	f.Add(fixture.Must(Single(WS2019).RawManifest()), fixture.Must(Single(WS2019).RawConfigFile()))
+	// An index that holds itself.
+	f.Add(fixture.Must(Nested(Index(Linux)).RawManifest()), fixture.Must(Nested(Index(Linux)).RawManifest()))
+	f.Fuzz(func(t *testing.T, top, part []byte) {
+		fetches := 0
+		image, err := (&walker{fetch: func(context.Context, string, digest.Digest) ([]byte, error) { fetches++; return part, nil }}).read(t.Context(), top)
+		g := NewWithT(t)
+		g.Expect(fetches).To(BeNumerically("<=", 2*maxEntries))
+		g.Expect(len(image.Entries) > 0).To(Equal(err == nil))
+		for _, entry := range image.Entries {
+			g.Expect(entry.String()).To(MatchRegexp(`^[-\w./:]+$`))
+		}
+	})
+}

@@ -1,0 +1,110 @@
+package policy_test
+
+import (
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+
+	. "github.com/winfit/winfit/internal/fixture"
+	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+type (
+	nodes = []*corev1.Node
+	words = []string
+)
+
+// situation is a pod in a cluster, and what should become of it.
+type situation struct {
+	policy    string
+	namespace map[string]string
+	nodes     nodes
+	pod       *corev1.Pod
+
+	outcome v1alpha1.Outcome
+	class   string
+	// on lists the nodes that the admitted pod may use, unless its spec is unchanged.
+	on        words
+	unchanged bool
+	refused   bool
+	// says are parts of the message, and warns a part of a further warning.
+	says  words
+	warns string
+	also  func(*WithT, *corev1.Pod)
+}
+
+func mixed() nodes { return NodesOf("linux", "2019", "2022", "2025") }
+
+func check(t *testing.T, situations map[string]situation) {
+	t.Helper()
+	for name, s := range situations {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			sent := s.pod.DeepCopy()
+			d := Decide(Cluster(s.policy, s.nodes...), s.pod, s.namespace)
+
+			g.Expect(s.pod).To(Equal(sent), "the argument was modified")
+			g.Expect(d.Outcome).To(Equal(s.outcome), d.Message)
+			g.Expect(d.Refused).To(Equal(s.refused), d.Message)
+			if s.unchanged || s.refused {
+				g.Expect(d.Pod.Spec).To(Equal(sent.Spec))
+			} else {
+				g.Expect(className(d.Pod)).To(Equal(s.class))
+				g.Expect(usable(d.Pod, s.nodes)).To(ConsistOf(s.on))
+			}
+			for _, part := range s.says {
+				g.Expect(d.Message).To(ContainSubstring(part))
+			}
+			warnings := []any{}
+			if s.outcome.NeedsAttention() && !s.refused {
+				warnings = append(warnings, d.Message)
+			}
+			if s.warns != "" {
+				warnings = append(warnings, ContainSubstring(s.warns))
+			}
+			g.Expect(d.Warnings).To(ConsistOf(warnings...))
+			if s.also != nil {
+				s.also(g, d.Pod)
+			}
+		})
+	}
+}
+
+func className(pod *corev1.Pod) string {
+	if pod.Spec.RuntimeClassName == nil {
+		return ""
+	}
+	return *pod.Spec.RuntimeClassName
+}
+
+// usable asks the scheduler's filters of every node, with none of winfit's grouping.
+func usable(pod *corev1.Pod, all nodes) words {
+	names := words{}
+	for _, node := range all {
+		matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
+		repelled := pod.Spec.NodeName == "" && slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+			return !policy.IsTransient(&taint) && !slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
+				return t.ToleratesTaint(klog.Background(), &taint, false)
+			})
+		})
+		if matches && !repelled && (pod.Spec.NodeName == "" || pod.Spec.NodeName == node.Name) {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
+// later checks which of some nodes could take the pod if they joined.
+func later(joining nodes, takers ...string) func(*WithT, *corev1.Pod) {
+	return func(g *WithT, pod *corev1.Pod) { g.Expect(usable(pod, joining)).To(ConsistOf(takers)) }
+}
+
+func daemonPod(node string, images ...string) *corev1.Pod {
+	return Pod(`{metadata: {ownerReferences: [{kind: DaemonSet, name: agent, controller: true}]}, spec: {`+
+		Required(`{matchFields: [{key: metadata.name, operator: In, values: ["`+node+`"]}]}`)+`}}`, images...)
+}

@@ -1,0 +1,63 @@
+package e2e
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/winfit/winfit/internal/fixture"
+	"github.com/winfit/winfit/test/internal/install"
+)
+
+func TestABadPolicyIsRefusedByItsField(t *testing.T) {
+	e := newCluster(t, apiOnly())
+	e.installWinfit()
+	const vm = "hyperV: {nodeSelector: {}, "
+	apply := func(name, spec string) error {
+		_, _, err := e.RunKubectl(t.Context(), "create", "--dry-run=server", "-f",
+			e.file("apiVersion: winfit.io/v1alpha1\nkind: RuntimeClassPolicy\nmetadata: {name: "+name+"}\nspec: {"+spec+"}"))
+		return err
+	}
+	e.Expect(apply("second", "")).To(MatchError(ContainSubstring("spec.rules")))
+	e.Expect(apply("default", "pools: [{build: 2019}, {build: LTSC2022}, {build: 10.0.20348.2340}, {build: 26100}]")).To(Succeed())
+	for spec, field := range map[string]string{
+		"mode: enforce":                                   "spec.mode",
+		"pools: [{build: lstc2019}]":                      "spec.pools[0].build",
+		"pools: [{build: 2021}]":                          "spec.pools[0].build",
+		"pools: [{build: 2022, labels: {'a b': c}}]":      "spec.pools[0].labels",
+		"compatibility: [{host: 2025, runs: [soon]}]":     "spec.compatibility[0].runs[0]",
+		"rules: [{name: a}, {name: a}]":                   "spec.rules[1]",
+		"classes: {prefix: my-hyperv}":                    "spec.classes.prefix",
+		"classes: {prefix: Win}":                          "spec.classes.prefix",
+		"classes: {processHandler: a.b}":                  "spec.classes.processHandler",
+		"classes: {retireAfter: 1d}":                      "spec.classes.retireAfter",
+		"classes: {tolerations: [{value: x}]}":            "spec.classes.tolerations[0]",
+		"images: [{match: x, platforms: ['linux:2019']}]": "spec.images[0].platforms[0]",
+		"registries: [{host: 'https://r.example.com'}]":   "spec.registries[0].host",
+		"repair: {maxPerMinute: 0}":                       "spec.repair.maxPerMinute",
+		"hyperV: {}":                                      "spec.hyperV.nodeSelector",
+		vm + "overhead: {memory: -1Gi}}":                  "spec.hyperV.overhead.memory",
+		vm + "sizes: [{name: a, cpu: 1, memory: 2048}]}":  "spec.hyperV.sizes[0].memory",
+		vm + "sizes: [{name: a, cpu: 1, memory: 1Gi}, {name: a, cpu: 2, memory: 2Gi}]}":                 "spec.hyperV.sizes[1]",
+		vm + "sizes: [{name: a, cpu: 1, memory: 1Gi, handlerSuffix: " + strings.Repeat("x", 50) + "}]}": "handlerSuffix",
+		vm + "guests: [{build: 2019, handler: a}, {build: 10.0.17763, handler: b}]}":                    "spec.hyperV.guests",
+		"rules: [{name: a, podSelector: {matchExpressions: [{key: a, operator: In}]}}]":                 "matchExpressions[0]",
+		"pools: [" + strings.Repeat("{build: 2022}, ", 65) + "]":                                        "at most 64",
+	} {
+		e.Expect(apply("default", spec)).To(MatchError(ContainSubstring(field)), spec)
+	}
+}
+
+func TestEveryExampleIsAWorkingPolicy(t *testing.T) {
+	e := newEnv(t, apiOnly(), "", linuxNode(), node2019(), node2025().WithHyperV(nil))
+	examples := fixture.Must(filepath.Glob("../../deploy/examples/*.yaml"))
+	e.Expect(examples).To(HaveLen(7))
+	for _, example := range examples {
+		e.kubectl("delete", "runtimeclasspolicy", "default")
+		e.kubectl("apply", "-f", example)
+		e.must(install.AwaitPolicy(t.Context(), e.Cluster))
+		e.Expect(e.status().Conditions).To(ConsistOf(HaveField("Reason", "MatrixApplied")), example)
+	}
+}
