@@ -1,11 +1,13 @@
 package workload
 
 import (
-	"slices"
+	"cmp"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -24,14 +26,7 @@ func (j Judge) Pin(w Workload) Assessment {
 	case w.Kind == DaemonSet && a.Outcome == v1alpha1.Skipped && w.Pod.Spec.RuntimeClassName != nil:
 		a.Pod = j.Cluster.WithClassScheduling(a.Pod)
 	case w.Kind == DaemonSet && a.Outcome == v1alpha1.Linux && w.Pod.Spec.OS == nil:
-		// Images for both would go to Linux, but a DaemonSet of them means to run on both.
-		onWindows := *w.Pod
-		onWindows.Spec.OS = &corev1.PodOS{Name: corev1.Windows}
-		if windows := j.decideTemplate(&onWindows); windows.Outcome != v1alpha1.Conflict {
-			both := *w.Pod
-			both.Spec.Affinity = withoutNewArchs(windows.Pod.Spec.Affinity, w.Pod.Spec.Affinity)
-			a.Pod = &both
-		}
+		a.Pod = cmp.Or(j.pinToBoth(w.Pod), a.Pod)
 	case a.Outcome == v1alpha1.Placed:
 		j.verify(&a, a.Pod)
 	}
@@ -42,30 +37,21 @@ func (j Judge) decideTemplate(pod *corev1.Pod) policy.Decision {
 	return j.Cluster.ExamineTemplate(pod, j.NamespaceLabels).Decide(j.Answers)
 }
 
-// withoutNewArchs keeps Windows' architectures from restricting Linux nodes.
-// The other requirements, on builds and names, hold for every Linux node.
-func withoutNewArchs(pinned, original *corev1.Affinity) *corev1.Affinity {
-	if pinned == original {
-		return original
+// pinToBoth is for a DaemonSet whose images hold Linux and Windows, and which so
+// means to run on both. It rules out just the Windows builds that they lack, as
+// amd64 has them. It returns nil if the DaemonSet is for Linux alone.
+func (j Judge) pinToBoth(template *corev1.Pod) *corev1.Pod {
+	onWindows, both := *template, *template
+	onWindows.Spec.OS = &corev1.PodOS{Name: corev1.Windows}
+	onWindows.Spec.NodeSelector = labels.Merge(labels.Set{corev1.LabelArchStable: string(platform.AMD64)}, template.Spec.NodeSelector)
+	windows := j.decideTemplate(&onWindows)
+	if windows.Outcome == v1alpha1.Conflict {
+		return nil
 	}
-	var own []corev1.NodeSelectorTerm
-	if original != nil && original.NodeAffinity != nil && original.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		own = original.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	both.Spec.Affinity = windows.Pod.Spec.Affinity
+	// With very many unlabelled nodes, that affinity would shut Linux out too.
+	if j.decideTemplate(&both).Outcome != v1alpha1.Linux {
+		return template
 	}
-	pinned = pinned.DeepCopy()
-	terms := pinned.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	for i := range terms {
-		kept := 0
-		if i < len(own) {
-			kept = len(own[i].MatchExpressions)
-		}
-		added := slices.DeleteFunc(terms[i].MatchExpressions[kept:], func(r corev1.NodeSelectorRequirement) bool {
-			return r.Operator != corev1.NodeSelectorOpNotIn
-		})
-		terms[i].MatchExpressions = terms[i].MatchExpressions[:kept+len(added)]
-		if len(own) == 0 && len(added)+len(terms[i].MatchFields) == 0 {
-			return original
-		}
-	}
-	return pinned
+	return &both
 }

@@ -81,8 +81,8 @@ func (c *Cluster) prepare(address, etcd string, options Options) error {
 	token := rand.Text()
 	for name, content := range map[string][]byte{
 		"apiserver.crt": certificate, "apiserver.key": key, "tokens.csv": []byte(token + ",admin,admin,system:masters\n"),
-		"audit.yaml": []byte("{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived], rules: [" +
-			"{level: Metadata, users: ['" + options.AuditUser + "'], verbs: [create, update, patch, delete]}]}"),
+		"audit.yaml": []byte("apiVersion: audit.k8s.io/v1\nkind: Policy\nomitStages: [RequestReceived]\nrules: [" +
+			"{level: Metadata, users: ['" + options.AuditUser + "'], verbs: [create, update, patch, delete]}]"),
 	} {
 		if err := os.WriteFile(c.path(name), content, 0o600); err != nil {
 			return err
