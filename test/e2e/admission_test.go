@@ -34,6 +34,7 @@ func TestWinfitIsCalledOncePerPodAndOnlyWhenNeeded(t *testing.T) {
 	for name, labels := range map[string]map[string]string{"kube-system": nil, "openshift-dns": nil, "winfit-system": nil, "opted-out": {v1alpha1.SkipLabel: "true"}} {
 		e.must(e.CreateNamespace(t.Context(), name, labels))
 	}
+	e.kubectl("label", "namespace", "winfit-system", "pod-security.kubernetes.io/enforce-")
 	for overlay, calls := range map[string]float64{
 		``: 1, asksHyperV: 1,
 		`spec: {nodeName: win-2022}`: 1,
@@ -115,7 +116,7 @@ func TestRequiredIsolationCannotBeEscaped(t *testing.T) {
 		inTenant(hostProcess, image2022),
 		inTenant(`spec: {runtimeClassName: windows-2022-hyperv, hostNetwork: true, containers: [{securityContext: {windowsOptions: {hostProcess: true}}}]}`, image2022),
 		inTenant(`{metadata: {`+forged+`}, spec: {runtimeClassName: plain}}`, image2022),
-		inTenant(`{metadata: {annotations: {winfit.io/injected: '{"class": "windows"}'}}, spec: {runtimeClassName: windows}}`, "apps/absent:1"),
+		inTenant(`{metadata: {annotations: {winfit.io/injected: '{"class": "windows"}'}}, spec: {runtimeClassName: windows}}`, linuxImage),
 		inTenant("", image2019),
 	}
 	denied := MatchError(ContainSubstring("Hyper-V"))
