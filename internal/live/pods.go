@@ -12,7 +12,6 @@ import (
 // EachPod visits the pods that match a field selector, a page at a time.
 // winfit keeps no cache of all pods, which would dwarf the rest of its memory.
 func EachPod(ctx context.Context, api client.Reader, fieldSelector string, visit func(*corev1.Pod)) error {
-	const pageSize = 250
 	for next := ""; ; {
 		var page corev1.PodList
 		options := &client.ListOptions{Limit: pageSize, Continue: next, Raw: &metav1.ListOptions{FieldSelector: fieldSelector}}

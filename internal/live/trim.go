@@ -7,26 +7,26 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winfit/winfit/internal/slim"
 )
 
-// CacheOptions keeps only what winfit reads of each object.
-func CacheOptions() cache.Options {
-	return cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Node{}:      {Transform: trim},
-			&corev1.Namespace{}: {Transform: trim},
-		},
+func trim(object any) (any, error) {
+	if typed, ok := object.(runtime.Object); ok {
+		return trimmed(typed), nil
 	}
+	return object, nil
 }
 
-func trim(object any) (any, error) {
+// trimmed keeps only what winfit reads of the kinds that a cluster has many of.
+func trimmed(object runtime.Object) runtime.Object {
 	switch o := object.(type) {
+	case *corev1.Pod:
+		slim.Trim(o)
 	case *corev1.Namespace:
-		return &corev1.Namespace{ObjectMeta: trimMetadata(&o.ObjectMeta)}, nil
+		return &corev1.Namespace{ObjectMeta: trimMetadata(&o.ObjectMeta)}
 	case *corev1.Node:
 		node := &corev1.Node{
 			ObjectMeta: trimMetadata(&o.ObjectMeta),
@@ -38,10 +38,9 @@ func trim(object any) (any, error) {
 				node.Status.Conditions = []corev1.NodeCondition{{Type: condition.Type, Status: condition.Status}}
 			}
 		}
-		return node, nil
-	default:
-		return object, nil
+		return node
 	}
+	return object
 }
 
 // trimMetadata shares the text of labels, most of which are alike across a pool.

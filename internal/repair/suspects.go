@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	informers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,18 +41,8 @@ type suspect struct {
 }
 
 func watchPending(ctx context.Context, api kubernetes.Interface) (toolscache.Store, error) {
-	informer := informers.NewFilteredPodInformer(api, metav1.NamespaceAll, 0, nil, func(options *metav1.ListOptions) {
-		options.FieldSelector = "status.phase=Pending"
-	})
-	err := informer.SetTransform(func(object any) (any, error) {
-		if pod, ok := object.(*corev1.Pod); ok {
-			slim.Trim(pod)
-		}
-		return object, nil
-	})
-	if err != nil {
-		return nil, err
-	}
+	pending := fields.OneTermEqualSelector("status.phase", string(corev1.PodPending))
+	informer := live.NewInformer(toolscache.NewListWatchFromClient(api.CoreV1().RESTClient(), "pods", metav1.NamespaceAll, pending), &corev1.Pod{}, 0, nil)
 	go informer.RunWithContext(ctx)
 	toolscache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
 	return informer.GetStore(), ctx.Err()
