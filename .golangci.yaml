@@ -27,7 +27,7 @@ linters:
       disabled-checks: [appendAssign]
     nolintlint: {require-explanation: true, require-specific: true}
     errcheck:
-      exclude-functions: [fmt.Fprintf, fmt.Fprintln, (io.Closer).Close, (*os.File).Close, (*text/tabwriter.Writer).Flush]
+      exclude-functions: [fmt.Fprintf, fmt.Fprintln, (io.Closer).Close, (net.Conn).Close, (*os.File).Close, (*text/tabwriter.Writer).Flush]
     depguard:
       rules:
         # The imports that docs/architecture.md allows.

@@ -33,7 +33,7 @@ type known struct {
 }
 
 type recentFailure struct {
-	*failure
+	cause *failure
 	// route is replaced when the registries of the policy change, which may be the cure.
 	route *route
 	until time.Time
@@ -64,7 +64,7 @@ func (r *Resolver) isFresh(t *target, k *known) bool {
 
 func (r *Resolver) failedLately(t *target, key cacheKey) *failure {
 	if recent, ok := r.cache.failures.GetIfPresent(key); ok && recent.route == t.route && r.Clock.Now().Before(recent.until) {
-		return recent.failure
+		return recent.cause
 	}
 	return nil
 }
@@ -96,24 +96,26 @@ func (r *Resolver) cached(t *target, credential credentials.Credential) (platfor
 // attempt brings the cache up to date for one image and credential, once at a time.
 func (r *Resolver) attempt(ctx context.Context, t *target, credential credentials.Credential) policy.Answer {
 	key := cacheKey{t.key, credential.Key}
-	answer, _, _ := r.attempts.Do(key.image+" "+key.credential, func() (any, error) {
-		previous, _ := r.cache.answers.GetIfPresent(key)
-		if previous != nil && r.isFresh(t, previous) {
-			return policy.Answer{Image: previous.image}, nil
-		}
-		if failed := r.failedLately(t, key); failed != nil {
-			return policy.Answer{Err: failed}, nil
-		}
-		k, failed := r.ask(ctx, t, credential, previous)
-		if failed == nil {
-			r.cache.answers.Set(key, k)
-			return policy.Answer{Image: k.image}, nil
-		}
-		r.cache.failures.Set(key, recentFailure{failure: failed, route: t.route, until: r.Clock.Now().Add(keepFailure)})
-		if !failed.isOutage() {
-			r.cache.answers.Invalidate(key)
-		}
-		return policy.Answer{Err: failed}, nil
-	})
+	answer, _, _ := r.attempts.Do(key.image+" "+key.credential, func() (any, error) { return r.update(ctx, t, credential, key), nil })
 	return answer.(policy.Answer)
+}
+
+func (r *Resolver) update(ctx context.Context, t *target, credential credentials.Credential, key cacheKey) policy.Answer {
+	previous, _ := r.cache.answers.GetIfPresent(key)
+	if previous != nil && r.isFresh(t, previous) {
+		return policy.Answer{Image: previous.image}
+	}
+	if failed := r.failedLately(t, key); failed != nil {
+		return policy.Answer{Err: failed}
+	}
+	k, failed := r.ask(ctx, t, credential, previous)
+	if failed == nil {
+		r.cache.answers.Set(key, k)
+		return policy.Answer{Image: k.image}
+	}
+	r.cache.failures.Set(key, recentFailure{cause: failed, route: t.route, until: r.Clock.Now().Add(keepFailure)})
+	if !failed.isOutage() {
+		r.cache.answers.Invalidate(key)
+	}
+	return policy.Answer{Err: failed}
 }

@@ -31,7 +31,7 @@ func nodeGroups(judge workload.Judge, w workload.Workload, a *workload.Assessmen
 	}
 	groups := []NodeGroup{}
 	for _, g := range judge.Cluster.Groups(judge.Cluster.WithClassScheduling(subject)) {
-		group := NodeGroup{Nodes: append([]string{}, g.Names()...), Platform: g.Platform.String(), HyperV: g.HyperV}
+		group := NodeGroup{Nodes: append([]string{}, g.Names()...), Platform: g.String(), HyperV: g.HyperV}
 		if g.Declared {
 			group.Pool = g.Sample.Name
 		}

@@ -47,7 +47,8 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 	o.TypeMeta = header.TypeMeta
 	itemKind, isList := strings.CutSuffix(o.Kind, "List")
 	var items []json.RawMessage
-	if !isList || json.Unmarshal(header.Items, &items) != nil {
+	// A kind of another project may end in List and hold no items.
+	if isList = isList && json.Unmarshal(header.Items, &items) == nil; !isList {
 		return append(objects, o), nil
 	}
 	if depth == maxListNesting {
