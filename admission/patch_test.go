@@ -30,7 +30,7 @@ spec:
         nodeSelectorTerms: [{future: 1, matchExpressions: [{key: mine, operator: DoesNotExist, future: 1}]}]`)))
 	var decoded slim.Pod
 	g.Expect(json.Unmarshal(sent, &decoded)).To(Succeed())
-	pod := decoded.Core()
+	pod := Must(decoded.Core())
 
 	operations := admission.Patch(pod, Decide(Cluster("", NodesOf("2022", "2025")...), pod, nil).Pod)
 	patched := string(Must(Must(jsonapply.DecodePatch(Must(json.Marshal(operations)))).Apply(sent)))

@@ -26,7 +26,10 @@ func (h *Webhooks) mutatePod(ctx context.Context, deadline time.Time, r *request
 	if r.Object == nil {
 		return answer{}, errors.New("the review holds no pod")
 	}
-	pod := r.Object.Core()
+	pod, err := r.Object.Core()
+	if err != nil {
+		return passedOver(err), nil
+	}
 	if r.Namespace != "" {
 		pod.Namespace = r.Namespace
 	}

@@ -26,8 +26,12 @@ import (
 	"github.com/winfit/winfit/internal/registry"
 )
 
-// maxReviewBytes holds an update of the largest object that an API server stores.
-const maxReviewBytes = 7 << 20
+// These hold an update of the largest object that an API server stores. Objects
+// are counted too, since two bytes of JSON can take a hundred in memory.
+const (
+	maxReviewBytes   = 7 << 20
+	maxReviewObjects = 200_000
+)
 
 // Webhooks is what the manager gives the handlers.
 type Webhooks struct {
@@ -59,6 +63,11 @@ type review[T any] struct {
 type answer struct {
 	patch    []byte
 	warnings []string
+}
+
+// passedOver is for an object that winfit will not judge, through no fault of its own.
+func passedOver(reason error) answer {
+	return answer{warnings: []string{"admitted unchanged and unchecked: " + reason.Error()}}
 }
 
 type handler[T any] func(ctx context.Context, deadline time.Time, r *request[T]) (answer, error)
@@ -93,7 +102,7 @@ func serve[T any](h *Webhooks, webhook metrics.Component, handle handler[T]) htt
 }
 
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
-	const tooLarge, trustedLength = "the review is over winfit's limit of 7 MiB", 64 << 10
+	const tooLarge, trustedLength = "the review is over winfit's limit of 7 MiB or 200,000 JSON objects", 64 << 10
 	if r.Method != http.MethodPost {
 		http.Error(w, "POST an AdmissionReview", http.StatusMethodNotAllowed)
 		return nil, false
@@ -104,12 +113,15 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 	}
 	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), trustedLength)+bytes.MinRead))
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxReviewBytes))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+	switch _, over := errors.AsType[*http.MaxBytesError](err); {
+	case over || bytes.Count(body.Bytes(), []byte("{")) > maxReviewObjects:
 		http.Error(w, tooLarge, http.StatusRequestEntityTooLarge)
-	} else if err != nil {
+	case err != nil:
 		http.Error(w, "the body was cut short", http.StatusBadRequest)
+	default:
+		return body.Bytes(), true
 	}
-	return body.Bytes(), err == nil
+	return nil, false
 }
 
 // uidOf finds the UID even of a review whose object cannot be decoded, so that it can be admitted.

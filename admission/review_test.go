@@ -30,13 +30,22 @@ func reviewOf(object string) string {
 	return `{"request": {"object": ` + object + `, "uid": "u", "operation": "CREATE", "kind": {"version": "v1", "kind": "Pod"}}}`
 }
 
+func withContainers(count int) string {
+	return reviewOf(`{"spec": {"containers": [` + strings.Repeat("{},", count-1) + `{}]}}`)
+}
+
+func TestAPodOverTheLimitsIsPassedOver(t *testing.T) {
+	NewWithT(t).Expect(post(t, strings.NewReader(withContainers(1001)))).To(HaveHTTPBody(And(
+		ContainSubstring(`"allowed":true`), ContainSubstring("limit of 1000 containers"), Not(ContainSubstring("fault")))))
+}
+
 func TestWhatIsNoReviewIsRefused(t *testing.T) {
 	g := NewWithT(t)
 	for _, body := range []string{"", "nonsense", "{}", `{"request": {}}`, `{"request": 1}`, reviewOf(strings.Repeat("[", 100_000))} {
 		g.Expect(post(t, strings.NewReader(body))).To(And(HaveHTTPStatus(http.StatusBadRequest), HaveHTTPBody(ContainSubstring("AdmissionReview"))))
 	}
 	huge := strings.Repeat(" ", 7<<20+1)
-	for _, body := range []io.Reader{strings.NewReader(huge), io.MultiReader(strings.NewReader(huge))} {
+	for _, body := range []io.Reader{strings.NewReader(huge), io.MultiReader(strings.NewReader(huge)), strings.NewReader(withContainers(300_000))} {
 		g.Expect(post(t, body)).To(And(HaveHTTPStatus(http.StatusRequestEntityTooLarge), HaveHTTPBody(ContainSubstring("7 MiB"))))
 	}
 }

@@ -68,7 +68,11 @@ func (h *Webhooks) checkWorkload(ctx context.Context, deadline time.Time, r *req
 	if err = errors.Join(err, kjson.Unmarshal(r.Object.template(), &template)); err != nil {
 		return answer{}, err
 	}
-	w := workload.New(workload.Kind(r.Kind.Kind), r.Namespace, r.Object.Metadata.Name, template.Core())
+	pod, err := template.Core()
+	if err != nil {
+		return passedOver(err), nil
+	}
+	w := workload.New(workload.Kind(r.Kind.Kind), r.Namespace, r.Object.Metadata.Name, pod)
 	judge := workload.Judge{Cluster: view.Cluster, NamespaceLabels: namespaceLabels}
 	judge.Answers = h.Resolver.Lookup(ctx, deadline, view.Cluster.Config(), judge.Lookups(w), credentials.OfTemplate(w.Pod))
 	return answer{warnings: warningsAbout(w, judge.Assess(w), r.DryRun)}, nil

@@ -85,7 +85,8 @@ func TestManyNamesLeaveMemoryFlat(t *testing.T) {
 	r := newRig(t, Setup{})
 	good := r.push("app:1", Index(WS2019))
 	r.Expect(r.look(good)).To(Equal(ws2019))
-	// One Retry-After answers the rest, so that the test need not make 100,000 requests.
+	// One Retry-After answers the rest, so that the test need not make 100,000
+	// requests. Their failures fill one cache, and answers are put in the other directly.
 	r.registry.Intercept(answering("/", http.StatusTooManyRequests, "", "Retry-After", "60"))
 	heapAfter := func(from, to int) int {
 		for i := from; i < to; i++ {

@@ -4,6 +4,8 @@
 package slim
 
 import (
+	"fmt"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -55,9 +57,18 @@ type container struct {
 	SecurityContext *corev1.SecurityContext        `json:"securityContext"`
 }
 
-// Core returns the same fields in Kubernetes' own type.
-func (p *Pod) Core() *corev1.Pod {
+// Core returns the same fields in Kubernetes' own type, or an error for a pod
+// so large that its decision and its patch would take too much memory.
+func (p *Pod) Core() (*corev1.Pod, error) {
+	const most = 1000
 	m, s := &p.Metadata, &p.Spec
+	terms := 0
+	if a := s.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		terms = len(a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms)
+	}
+	if max(len(s.InitContainers)+len(s.Containers), len(s.Tolerations), terms) > most {
+		return nil, fmt.Errorf("the pod is over winfit's limit of %d containers, tolerations or node affinity terms; give it a RuntimeClass or selectors of its own", most)
+	}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: m.Name, GenerateName: m.GenerateName, Namespace: m.Namespace,
@@ -71,7 +82,7 @@ func (p *Pod) Core() *corev1.Pod {
 			ShareProcessNamespace: s.ShareProcessNamespace, Resources: s.Resources, SecurityContext: s.SecurityContext,
 			ImagePullSecrets: s.ImagePullSecrets, ServiceAccountName: s.ServiceAccountName, DeprecatedServiceAccount: s.ServiceAccount,
 		},
-	}
+	}, nil
 }
 
 func coreContainers(containers []container) []corev1.Container {
@@ -80,12 +91,16 @@ func coreContainers(containers []container) []corev1.Container {
 	}
 	core := make([]corev1.Container, len(containers))
 	for i, c := range containers {
-		core[i] = corev1.Container{
-			Name: c.Name, Image: c.Image, ImagePullPolicy: c.ImagePullPolicy,
-			RestartPolicy: c.RestartPolicy, Resources: c.Resources, SecurityContext: c.SecurityContext,
-		}
+		core[i] = c.core()
 	}
 	return core
+}
+
+func (c container) core() corev1.Container {
+	return corev1.Container{
+		Name: c.Name, Image: c.Image, ImagePullPolicy: c.ImagePullPolicy,
+		RestartPolicy: c.RestartPolicy, Resources: c.Resources, SecurityContext: c.SecurityContext,
+	}
 }
 
 // Trim drops from a stored pod the bulk that winfit never reads, so that it can be kept in memory.
@@ -94,10 +109,7 @@ func Trim(pod *corev1.Pod) {
 	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i, c := range containers {
-			containers[i] = corev1.Container{
-				Name: c.Name, Image: c.Image, ImagePullPolicy: c.ImagePullPolicy,
-				RestartPolicy: c.RestartPolicy, Resources: c.Resources, SecurityContext: c.SecurityContext,
-			}
+			containers[i] = container{c.Name, c.Image, c.ImagePullPolicy, c.RestartPolicy, c.Resources, c.SecurityContext}.core()
 		}
 	}
 	trimmed := corev1.PodStatus{Phase: pod.Status.Phase}
