@@ -37,6 +37,9 @@ func Decode(ctx context.Context, document []byte) (*v1alpha1.PolicySpec, error) 
 	if err := object.UnmarshalJSON(document); err != nil {
 		return nil, err
 	}
+	if object.GetName() != v1alpha1.PolicyName {
+		return nil, fmt.Errorf("the policy's metadata.name must be %q; use spec.rules to treat some pods differently", v1alpha1.PolicyName)
+	}
 	delete(object.Object, "status")
 	if unknown := pruning.PruneWithOptions(object.Object, structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}); len(unknown) > 0 {
 		return nil, fmt.Errorf("the policy has no field %s; check its spelling, letter case and indentation", strings.Join(unknown, " or "))

@@ -3,6 +3,8 @@
 package workload
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,18 +28,15 @@ const (
 // TemplatePath returns the fields that lead to the pod of a kind of object, and
 // false if the kind is not a workload. A Pod's path is empty.
 func TemplatePath(kind schema.GroupKind) ([]string, bool) {
-	template := []string{"spec", "template"}
+	// Other projects have Jobs and Deployments too, and their groups have a dot.
+	builtIn := !strings.Contains(kind.Group, ".")
 	switch Kind(kind.Kind) {
 	case Pod:
-		return nil, kind.Group == ""
-	case ReplicationController:
-		return template, kind.Group == ""
-	case ReplicaSet, Deployment, StatefulSet, DaemonSet:
-		return template, kind.Group == "apps" || kind.Group == "extensions"
-	case Job:
-		return template, kind.Group == "batch"
+		return nil, builtIn
+	case ReplicationController, ReplicaSet, Deployment, StatefulSet, DaemonSet, Job:
+		return []string{"spec", "template"}, builtIn
 	case CronJob:
-		return append([]string{"spec", "jobTemplate"}, template...), kind.Group == "batch"
+		return []string{"spec", "jobTemplate", "spec", "template"}, builtIn
 	default:
 		return nil, false
 	}

@@ -1,20 +1,21 @@
 package manifest
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
-	corev1 "k8s.io/api/core/v1"
+	"golang.org/x/text/unicode/norm"
+	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/winfit/winfit/internal/slim"
 	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 const maxListNesting = 4
@@ -45,6 +46,9 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 		return nil, fmt.Errorf("%s: this is not a Kubernetes object, which has an apiVersion and a kind", o.Origin)
 	}
 	o.TypeMeta = header.TypeMeta
+	if meant := meantKind(o.GroupKind()); meant != o.Kind {
+		return nil, fmt.Errorf("%s: Kubernetes has no kind %q; write %s", o.Origin, o.Kind, meant)
+	}
 	itemKind, isList := strings.CutSuffix(o.Kind, "List")
 	var items []json.RawMessage
 	// A kind of another project may end in List and hold no items.
@@ -69,6 +73,24 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 	return objects, nil
 }
 
+// meantKind corrects the spelling of a kind that the plugin reads. Passed over
+// as unknown, a "deployment" would get through a CI gate unchecked.
+func meantKind(kind schema.GroupKind) string {
+	if strings.Contains(kind.Group, ".") && kind.Group != nodev1.GroupName && kind.Group != v1alpha1.Group {
+		return kind.Kind
+	}
+	word := strings.TrimFunc(norm.NFKC.String(kind.Kind), func(r rune) bool { return !unicode.IsLetter(r) })
+	for _, known := range []workload.Kind{
+		workload.Pod, workload.ReplicationController, workload.ReplicaSet, workload.Deployment, workload.StatefulSet, workload.DaemonSet,
+		workload.Job, workload.CronJob, "List", "Node", "Namespace", "RuntimeClass", v1alpha1.PolicyKind,
+	} {
+		if strings.EqualFold(word, string(known)) {
+			return string(known)
+		}
+	}
+	return kind.Kind
+}
+
 // GroupKind returns the object's kind, whatever its version.
 func (o *Object) GroupKind() schema.GroupKind { return o.GroupVersionKind().GroupKind() }
 
@@ -89,78 +111,6 @@ func decodeAs[T any](origin string, text []byte) (*T, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s: %w", origin, err)
-}
-
-// Workload is an object that is or makes pods.
-type Workload struct {
-	workload.Workload
-	Object   *Object
-	Metadata slim.Metadata
-	// Template is the JSON of the pod or its template.
-	Template []byte
-	// Stored is set for a Pod that came from a cluster. The embedded workload is
-	// then the same pod as if it were created again.
-	Stored *corev1.Pod
-
-	path []string
-}
-
-// Workload returns nil for an object of another kind. namespace is used if the object names none.
-func (o *Object) Workload(namespace string) (*Workload, error) {
-	path, ok := workload.TemplatePath(o.GroupKind())
-	if !ok {
-		return nil, nil
-	}
-	header, err := Decode[struct {
-		Metadata slim.Metadata `json:"metadata"`
-		Status   struct {
-			Phase corev1.PodPhase `json:"phase"`
-		} `json:"status"`
-	}](o)
-	if err != nil {
-		return nil, err
-	}
-	w := &Workload{Object: o, Metadata: header.Metadata, Template: o.JSON, path: path}
-	for _, field := range path {
-		var fields map[string]json.RawMessage
-		if json.Unmarshal(w.Template, &fields) != nil || fields[field] == nil {
-			return nil, fmt.Errorf("%s: the %s has no %s; check its indentation, and use -k for a patch", o.Origin, o.Kind, strings.Join(path, "."))
-		}
-		w.Template = fields[field]
-	}
-	template, err := decodeAs[slim.Pod](o.Origin, w.Template)
-	if err != nil {
-		return nil, err
-	}
-	pod := template.Core()
-	if len(pod.Spec.Containers) == 0 {
-		return nil, fmt.Errorf("%s: the pod has no containers; check its indentation, and use -k for a patch", o.Origin)
-	}
-	namespace = cmp.Or(w.Metadata.Namespace, namespace)
-	if len(path) == 0 && header.Status.Phase != "" {
-		if w.Stored, err = Decode[corev1.Pod](o); err != nil {
-			return nil, err
-		}
-		slim.Trim(w.Stored)
-		w.Stored.Namespace, pod = namespace, workload.Unscheduled(pod)
-	}
-	w.Workload = workload.New(workload.Kind(o.Kind), namespace, cmp.Or(w.Metadata.Name, w.Metadata.GenerateName), pod)
-	return w, nil
-}
-
-// Workloads returns those among some objects, in order.
-func Workloads(objects []*Object, namespace string) ([]*Workload, error) {
-	var workloads []*Workload
-	for _, object := range objects {
-		w, err := object.Workload(namespace)
-		if err != nil {
-			return nil, err
-		}
-		if w != nil {
-			workloads = append(workloads, w)
-		}
-	}
-	return workloads, nil
 }
 
 // Objects returns those of all the files, in order.

@@ -124,6 +124,9 @@ func decodeAll[T any, P interface {
 			if err != nil {
 				return nil, err
 			}
+			if P(item).GetName() == "" {
+				return nil, fmt.Errorf("%s: the %s has no metadata.name", object.Origin, kind.Kind)
+			}
 			byName[P(item).GetName()] = item
 		}
 	}
