@@ -305,9 +305,10 @@ spec:
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
-                        - message: must be a quantity that is not negative, such as
-                            512Mi
-                          rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
+                        - message: must be 0, or an amount of memory with its unit,
+                            such as 512Mi
+                          rule: string(self) == '0' || isQuantity(string(self)) &&
+                            !quantity(string(self)).isLessThan(quantity('1Mi'))
                     type: object
                   sizes:
                     description: VM sizes. With sizes, each Hyper-V class exists once
@@ -369,9 +370,10 @@ spec:
                               pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
-                              - message: must be a quantity that is not negative,
-                                  such as 512Mi
-                                rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
+                              - message: must be 0, or an amount of memory with its
+                                  unit, such as 512Mi
+                                rule: string(self) == '0' || isQuantity(string(self))
+                                  && !quantity(string(self)).isLessThan(quantity('1Mi'))
                           type: object
                       required:
                       - cpu
@@ -817,6 +819,12 @@ spec:
                   fields forbids it.
                 type: boolean
             type: object
+            x-kubernetes-validations:
+            - message: hyperV.handler and hyperV.guests[].handler must differ from
+                classes.processHandler, or pods in Hyper-V classes would get no VM
+              rule: '!has(self.hyperV) || self.hyperV.handler != self.classes.processHandler
+                && (!has(self.hyperV.guests) || self.hyperV.guests.all(g, g.handler
+                != self.classes.processHandler))'
           status:
             description: What winfit found and did.
             properties:

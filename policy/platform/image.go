@@ -51,7 +51,8 @@ func Parse(text string) (Platform, error) {
 	name, build, hasBuild := strings.Cut(strings.ToLower(strings.TrimSpace(text)), ":")
 	os, rest, _ := strings.Cut(name, "/")
 	arch, _, _ := strings.Cut(rest, "/")
-	p := Platform{OS: OS(os), Arch: ParseArch(arch)}
+	// Windows admins say x64. No image does.
+	p := Platform{OS: OS(os), Arch: ParseArch(strings.Replace(arch, "x64", string(AMD64), 1))}
 	if p.OS != Windows && (p.OS != Linux || hasBuild) {
 		return Platform{}, fmt.Errorf("%q is not a platform; write it like linux/amd64 or windows/amd64:ltsc2022", text)
 	}

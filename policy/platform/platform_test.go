@@ -35,6 +35,7 @@ func TestWhatAHostRuns(t *testing.T) {
 func TestParsePlatform(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(Parse("Windows/x86_64:LTSC2019")).To(Equal(Platform{OS: Windows, Arch: AMD64, Build: Server2019}))
+	g.Expect(Parse("windows/x64")).To(Equal(Platform{OS: Windows, Arch: AMD64}))
 	g.Expect(Parse("linux/arm/v7")).To(Equal(Platform{OS: Linux, Arch: "arm"}))
 	for _, text := range []string{"", "darwin/arm64", "linux/amd64:2019", "windows/amd64:"} {
 		g.Expect(Parse(text)).Error().To(HaveOccurred(), text)

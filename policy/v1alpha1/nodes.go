@@ -146,6 +146,6 @@ type Overhead struct {
 	// Memory, such as 512Mi.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=24
-	// +kubebuilder:validation:XValidation:rule="isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))",message="must be a quantity that is not negative, such as 512Mi"
+	// +kubebuilder:validation:XValidation:rule="string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))",message="must be 0, or an amount of memory with its unit, such as 512Mi"
 	Memory *resource.Quantity `json:"memory,omitempty"`
 }

@@ -39,6 +39,8 @@ type RuntimeClassPolicyList struct {
 }
 
 // PolicySpec is the admin's side of a policy.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.hyperV) || self.hyperV.handler != self.classes.processHandler && (!has(self.hyperV.guests) || self.hyperV.guests.all(g, g.handler != self.classes.processHandler))",message="hyperV.handler and hyperV.guests[].handler must differ from classes.processHandler, or pods in Hyper-V classes would get no VM"
 type PolicySpec struct {
 	// Enforce places pods. Audit annotates and warns, but never changes a pod's
 	// spec or denies it. Disabled leaves pods alone.
