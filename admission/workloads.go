@@ -86,6 +86,9 @@ func warningsAbout(w workload.Workload, a workload.Assessment, dryRun bool) []st
 	switch {
 	case a.Denial != "":
 		warnings = append(warnings, "its pods will be denied: "+a.Denial)
+	case a.Fits() && a.Outcome == v1alpha1.Placed && len(a.Reach) == 0:
+		// The nodes that fit have a taint that will not go by itself.
+		warnings = append(warnings, a.Message)
 	case dryRun && a.Fits() && a.Outcome != v1alpha1.Skipped:
 		warnings = append(warnings, a.Message+nodesOf(&a))
 	}

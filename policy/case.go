@@ -21,6 +21,8 @@ type Case struct {
 	candidates []Group
 	// template is set when the placement is for a manifest, not for one pod.
 	template bool
+	// mistypedRequirement is a value of the namespace's require-isolation label that requires nothing.
+	mistypedRequirement string
 }
 
 // Examine begins the decision for a new pod.
@@ -45,7 +47,11 @@ func (c *Case) examine(namespaceLabels map[string]string) {
 	required := RequiresHyperV(namespaceLabels)
 	if required {
 		c.settings.Isolation, c.settings.PinLinux = v1alpha1.IsolationHyperV, true
+	} else {
+		c.mistypedRequirement = namespaceLabels[v1alpha1.RequireIsolationLabel]
 	}
+	// A DaemonSet goes to every node that its template allows, so it has no other way to stay off Windows.
+	c.settings.PinLinux = c.settings.PinLinux || c.template && isDaemonSets(c.sent)
 	if c.skipped = c.exemption(namespaceLabels); c.skipped != "" {
 		return
 	}
@@ -79,6 +85,11 @@ func (c *Case) exemption(namespaceLabels map[string]string) string {
 	default:
 		return ""
 	}
+}
+
+func isDaemonSets(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.Kind == "DaemonSet"
 }
 
 // RequiresHyperV reports whether a namespace admits Windows pods only under Hyper-V.

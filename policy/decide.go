@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -60,6 +59,10 @@ func (c *Case) Decide(answers Answers) Decision {
 	if v.outcome.NeedsAttention() && !d.Refused {
 		d.Warnings = []string{d.Message}
 	}
+	if c.mistypedRequirement != "" && d.Isolation == v1alpha1.IsolationProcess {
+		v.warnings = append(v.warnings, "the namespace's label "+v1alpha1.RequireIsolationLabel+" is "+quoted(c.mistypedRequirement)+
+			`, which requires nothing; write "hyperv", or remove it`)
+	}
 	for _, warning := range v.warnings {
 		d.Warnings = append(d.Warnings, oneLine(warning))
 	}
@@ -71,7 +74,7 @@ func (c *Case) auditing() bool { return c.settings.Mode == v1alpha1.ModeAudit &&
 
 func (c *Case) denies(outcome v1alpha1.Outcome) bool {
 	// A DaemonSet would retry a denied pod for ever, and hold up its other nodes.
-	if owner := metav1.GetControllerOfNoCopy(c.pod); owner != nil && owner.Kind == "DaemonSet" {
+	if isDaemonSets(c.pod) {
 		return false
 	}
 	if outcome == v1alpha1.Unresolved {

@@ -53,7 +53,11 @@ func TestChoosingHyperV(t *testing.T) {
 			policy: HyperVPolicy, namespace: required, nodes: one, pod: Pod(`metadata: {annotations: {winfit.io/isolation: process}}`, "index:2022"),
 			outcome: Placed, class: "windows-2022-hyperv", on: words{"2022"},
 		},
-		"which also pins Linux": {policy: "pinLinux: false", namespace: required, nodes: mixed(), pod: Pod("", "index:linux"), outcome: Linux, on: words{"linux"}},
+		"a mistyped requirement": {
+			policy: HyperVPolicy, namespace: map[string]string{RequireIsolationLabel: "true"}, nodes: one, pod: Pod("", "index:2022"),
+			outcome: Placed, class: "windows-2022", on: words{"2022"}, warns: "requires nothing",
+		},
+		"a requirement also pins Linux": {policy: "pinLinux: false", namespace: required, nodes: mixed(), pod: Pod("", "index:linux"), outcome: Linux, on: words{"linux"}},
 	})
 }
 

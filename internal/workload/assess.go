@@ -27,7 +27,8 @@ type Assessment struct {
 	Denial string
 	// Reach holds the nodes that the admitted pods may use.
 	Reach []policy.Group
-	// Misplaced is set if the pod was taken at its word, and its images say otherwise.
+	// Misplaced is set if pods will not start although the outcome is good: the
+	// images belie a stated build, or a DaemonSet's template targets the wrong nodes.
 	Misplaced bool
 }
 

@@ -74,6 +74,7 @@ func (j Judge) assessDaemonSet(w Workload) Assessment {
 	if len(targets) == 0 {
 		a := j.assessPod(w.Pod)
 		if len(NodeNames(a.Reach)) > 0 {
+			a.Misplaced = true
 			a.Warnings = append(a.Warnings, "the DaemonSet targets no node, because its controller sees only the template"+j.fixFor(w))
 		}
 		a.Reach = nil
@@ -95,9 +96,12 @@ func (j Judge) assessDaemonSet(w Workload) Assessment {
 	}
 	worst.Reach = reach
 	if shutOut != "" {
+		worst.Misplaced = true
 		worst.Warnings = append(worst.Warnings, fmt.Sprintf("the DaemonSet controller ignores RuntimeClasses, so its pod for node %q will stay Pending%s", shutOut, j.fixFor(w)))
-	} else if fix := j.fixFor(w); fix != "" && (worst.Outcome == v1alpha1.Conflict || worst.Denial != "") {
-		worst.Warnings = append(worst.Warnings, "only its template can keep a DaemonSet off a node"+fix)
+	} else if worst.Outcome == v1alpha1.Conflict || worst.Denial != "" {
+		if fix := j.fixFor(w); fix != "" {
+			worst.Warnings = append(worst.Warnings, "only its template can keep a DaemonSet off a node"+fix)
+		}
 	}
 	return worst
 }
@@ -105,6 +109,9 @@ func (j Judge) assessDaemonSet(w Workload) Assessment {
 // fixFor returns the end of a sentence with the fields to set, or "" if none would help.
 func (j Judge) fixFor(w Workload) string {
 	pinned := j.Pin(w)
+	if pinned.Misplaced {
+		return "; give the template a selector for the nodes that suit it"
+	}
 	before, after := &w.Pod.Spec, &pinned.Pod.Spec
 	var change struct {
 		RuntimeClassName *string             `json:"runtimeClassName,omitempty"`

@@ -2,6 +2,8 @@ package workload
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -30,7 +32,27 @@ func (j Judge) Pin(w Workload) Assessment {
 	case a.Outcome == v1alpha1.Placed:
 		j.verify(&a, a.Pod)
 	}
+	if w.Kind == DaemonSet && a.Fits() {
+		j.verifyOnEachNode(&a, w)
+	}
 	return a
+}
+
+// verifyOnEachNode catches what one template cannot say of nodes that differ.
+func (j Judge) verifyOnEachNode(a *Assessment, w Workload) {
+	pinned := j.Fate(Workload{Kind: DaemonSet, Pod: a.Pod})
+	kept := NodeNames(pinned.Starts)
+	lost := slices.DeleteFunc(NodeNames(j.Fate(w).Starts), func(node string) bool { _, found := slices.BinarySearch(kept, node); return found })
+	switch {
+	case len(lost) > 0:
+		a.Pod, a.Misplaced = w.Pod, true
+		a.Warnings = append(a.Warnings, fmt.Sprintf("left as it is, since one placement would take it off the node %q, where it runs; "+
+			"split it into a DaemonSet for each kind of node", lost[0]))
+	case len(pinned.Fails) > 0:
+		a.Misplaced = true
+		a.Warnings = append(a.Warnings, fmt.Sprintf("it still targets the node %q, so give it a selector that leaves that out: %s",
+			pinned.Fails[0].Sample.Name, pinned.Fails[0].Reason))
+	}
 }
 
 func (j Judge) decideTemplate(pod *corev1.Pod) policy.Decision {

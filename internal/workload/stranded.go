@@ -81,6 +81,6 @@ func (j Judge) Stranded(pod *corev1.Pod) string {
 	case a.Settings.Mode != v1alpha1.ModeEnforce:
 		return cause + "; set the policy's mode to Enforce, then delete the pod"
 	default:
-		return cause + replace
+		return cause + replace + ", unless its template sets nodeName"
 	}
 }

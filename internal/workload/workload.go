@@ -3,11 +3,16 @@
 package workload
 
 import (
+	"encoding/json"
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // Kind is the kind of a workload.
@@ -64,6 +69,16 @@ func Unscheduled(stored *corev1.Pod) *corev1.Pod {
 	pod := *stored
 	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; !mirror {
 		pod.Spec.NodeName = ""
+	}
+	// The undo spares selectors of an earlier hyperV.nodeSelector, in case their
+	// record is forged. Nothing is admitted here, and a new pod would not have them.
+	var injected struct {
+		Class        string            `json:"class"`
+		NodeSelector map[string]string `json:"nodeSelector"`
+	}
+	if json.Unmarshal([]byte(pod.Annotations[v1alpha1.InjectedAnnotation]), &injected) == nil && policy.IsolationOf(injected.Class) == v1alpha1.IsolationHyperV {
+		pod.Spec.NodeSelector = maps.Clone(pod.Spec.NodeSelector)
+		maps.DeleteFunc(pod.Spec.NodeSelector, func(key, _ string) bool { _, ours := injected.NodeSelector[key]; return ours })
 	}
 	return &pod
 }

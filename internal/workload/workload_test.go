@@ -1,6 +1,7 @@
 package workload_test
 
 import (
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -36,6 +37,7 @@ func TestADaemonSetIsJudgedOnEachNodeAndToldItsFix(t *testing.T) {
 			judge, w := judgeOf(cluster, c.template), workload.New(workload.DaemonSet, "team", "agent", c.template)
 			a := judge.Assess(w)
 			g.Expect(a.Outcome).To(Equal(c.outcome))
+			g.Expect(a.Fits()).To(Equal(c.warns == ""))
 			if c.warns == "" {
 				g.Expect(a.Warnings).To(BeEmpty())
 			} else {
@@ -47,6 +49,26 @@ func TestADaemonSetIsJudgedOnEachNodeAndToldItsFix(t *testing.T) {
 			g.Expect(fate.Fails).To(BeEmpty())
 			g.Expect(workload.NodeNames(fate.Starts)).To(ConsistOf(c.targetsPinned))
 		})
+	}
+}
+
+func TestPinSaysWhenOneTemplateCannotServeADaemonSet(t *testing.T) {
+	for name, c := range map[string]struct {
+		cluster  *policy.Cluster
+		template *corev1.Pod
+		warns    string
+	}{
+		"a class would drop a build": {
+			Cluster(HyperVPolicy, Node("2019", OffersHyperV), Node("2022", OffersHyperV)),
+			Pod("metadata: {annotations: {winfit.io/isolation: hyperv}}", "index:2019_2022"), `off the node "2019"`,
+		},
+		"a Linux architecture is left": {Cluster("", NodesOf("linux", "linux.s390x", "2022")...), Pod("", "index:linux_2022"), `still targets the node "linux.s390x"`},
+		"a node lacks Hyper-V":         {Cluster("isolation: HyperV\n"+HyperVPolicy, Node("linux"), Node("2022")), Pod("", "index:linux_2022"), `still targets the node "2022"`},
+		"pinLinux is no obstacle":      {Cluster("pinLinux: false", NodesOf("linux", "2022")...), Pod("", "index:linux"), ""},
+	} {
+		a := judgeOf(c.cluster, c.template).Pin(workload.New(workload.DaemonSet, "team", "agent", c.template))
+		NewWithT(t).Expect(a.Fits()).To(Equal(c.warns == ""), name)
+		NewWithT(t).Expect(strings.Join(a.Warnings, "")).To(ContainSubstring(c.warns), name)
 	}
 }
 
@@ -63,6 +85,7 @@ func TestAPodsWordIsCheckedAgainstItsImages(t *testing.T) {
 func TestWhichPodsAreStranded(t *testing.T) {
 	placed := Decide(Cluster("", Node("2022")), Pod("", "index:2022"), nil).Pod
 	guest := Decide(Cluster(GuestPolicy, Node("2025", OffersHyperV)), Pod(`spec: {nodeName: "2025"}`, "single:2019"), nil).Pod
+	relabelled := Decide(Cluster("hyperV: {nodeSelector: {old: label}}", Node("2022", Label("old", "label"))), Pod("metadata: {annotations: {winfit.io/isolation: hyperv}}", "index:2022"), nil).Pod
 	for name, c := range map[string]struct {
 		pod   *corev1.Pod
 		nodes []*corev1.Node
@@ -71,6 +94,7 @@ func TestWhichPodsAreStranded(t *testing.T) {
 		"on the wrong build":         {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019", "2022"), "winfit will place its replacement"},
 		"with nowhere else to go":    {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019"), "would not start either"},
 		"its build was drained":      {placed, []*corev1.Node{Node("2022", Cordoned), Node("2025")}, "no open node"},
+		"Hyper-V's label changed":    {relabelled, []*corev1.Node{Node("2022", OffersHyperV)}, "no open node"},
 		"waiting for capacity":       {placed, NodesOf("2022", "2025"), ""},
 		"with no other node either":  {placed, []*corev1.Node{Node("2022", NotReady)}, ""},
 		"on a node that suits it":    {Pod(`spec: {nodeName: "2025"}`, "single:2022"), NodesOf("2025"), ""},

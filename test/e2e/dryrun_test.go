@@ -105,4 +105,8 @@ func TestWorkloadsAreCheckedWhenTheirTemplatesChange(t *testing.T) {
 	_, warning := e.kubectl("set", "image", "-n", namespace, "deploy/shop", "a="+image2025)
 	e.Expect(warning).To(ContainSubstring("is built for Windows Server 2025"))
 	e.Expect(e.explain("-n", namespace, "deploy/shop").Outcome).To(Equal("Waiting"))
+
+	e.kubectl("taint", "node", "win-2022", "dedicated=x:NoSchedule")
+	e.Eventually(e.classOf(barePod("p", "", image2022))).Should(Equal("windows"))
+	e.Expect(e.warned(func(c client.Client) error { return c.Create(t.Context(), deployment("repelled", 1, "", image2022)) })).To(ConsistOf(ContainSubstring("taint")))
 }
