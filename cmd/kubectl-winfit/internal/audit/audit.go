@@ -115,9 +115,10 @@ func riskOf(scene *world.Scene, owner *world.Owner, now time.Time) (Risk, string
 	}
 }
 
-// stranded also covers pods that winfit skips, and so would not report itself.
+// stranded also covers pods that the manager does not report: those that it
+// skips, and young ones on a node that cannot run them.
 func stranded(judge workload.Judge, pod *corev1.Pod, now time.Time) string {
-	if !judge.IsOverdue(pod, now) {
+	if !workload.IsIdle(pod) || pod.Spec.NodeName == "" && !judge.IsOverdue(pod, now) {
 		return ""
 	}
 	if finding := judge.Stranded(pod); finding != "" {

@@ -114,6 +114,9 @@ func (s *session) fromFiles(ctx context.Context, sources *manifest.Sources) ([]*
 			return nil, nil, nil, fmt.Errorf("%s: its namespace is %q, but -n says %q; leave out -n", found.Object.Origin, found.Pod.Namespace, namespace)
 		}
 	}
+	if s.policyFile == "" && slices.ContainsFunc(manifest.Objects(files), func(o *manifest.Object) bool { return o.Kind == v1alpha1.PolicyKind }) {
+		w.Notes = append(w.Notes, "the policy in the input is not applied here; to try it, give its file with --policy")
+	}
 	if len(workloads) == 0 {
 		w.Notes = append(w.Notes, "the input holds no pod or workload")
 	}

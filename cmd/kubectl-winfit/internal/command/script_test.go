@@ -47,6 +47,8 @@ func TestScripts(t *testing.T) {
 			registry := startRegistry(t, Setup{})
 			env.Values["registry"] = registry
 			env.Setenv("REGISTRY", registry.Host)
+			// The race detector would otherwise pause for a second at each exit.
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return os.CopyFS(env.WorkDir, os.DirFS("testdata/world"))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "resave": resave, "expand": expand, "requests": requests},

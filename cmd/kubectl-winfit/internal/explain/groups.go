@@ -88,6 +88,8 @@ func verdict(judge workload.Judge, a *workload.Assessment, g policy.Group) (fits
 		return false, "the pod does not tolerate the taint " + taint.ToString()
 	case !g.OpenTo(admitted.Spec.Tolerations):
 		return true, "once it is Ready and uncordoned"
+	case slices.ContainsFunc(judge.Cluster.Config().Containers(written, judge.Answers), func(c policy.Container) bool { return c.Err != nil }):
+		return true, "if it can run the images, which were not all read"
 	default:
 		return true, ""
 	}

@@ -100,7 +100,7 @@ func explain(scene *world.Scene, w *manifest.Workload) (item *Item, err error) {
 		fits: a.Fits(), assessment: a,
 	}
 	if missing := scene.MissingClass(a.Pod); missing != "" {
-		item.Warnings = append(item.Warnings, missing)
+		item.Warnings, item.fits = append(item.Warnings, missing), false
 	}
 	if w.Stored != nil && w.Stored.Spec.NodeName != "" {
 		item.PresentNode = presentNode(judge, w.Stored)

@@ -2,13 +2,10 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
@@ -136,6 +133,8 @@ func compare(before, after *world.Scene, owner *world.Owner) Item {
 		item.Effect = MovesToHyperV
 	case displaced && (!daemon || !slices.Equal(hostNames(append(to, from...)), item.From)) || reisolated && isolation != will.Isolation:
 		item.Effect = Moves
+	case hasMisplacedPod(before, owner):
+		item.Message = "but some of its pods cannot start where they are today; see kubectl winfit audit"
 	case !daemon && len(from) > 0:
 		item.To = item.From
 	}
@@ -143,6 +142,13 @@ func compare(before, after *world.Scene, owner *world.Owner) Item {
 		item.Message = "only if you create it again: it has no controller"
 	}
 	return item
+}
+
+func hasMisplacedPod(scene *world.Scene, owner *world.Owner) bool {
+	return slices.ContainsFunc(owner.Pods, func(pod *corev1.Pod) bool {
+		host, _ := scene.Cluster.Host(pod.Spec.NodeName)
+		return workload.IsIdle(pod) && scene.Cluster.Obstacle(pod, host, scene.Answers) != ""
+	})
 }
 
 func whyStranded(was, will workload.Fate) string {
@@ -187,33 +193,3 @@ func hostNames(hosts []policy.Host) []string {
 
 // Fits reports whether every workload would start after the change.
 func (r *Report) Fits() bool { return len(r.Items) == 0 || !r.Items[0].Effect.isBad() }
-
-// Print writes a row for each workload, the classes and the totals.
-func (r *Report) Print(out *terminal.Writer) {
-	var rows []terminal.Row
-	for _, item := range r.Items {
-		tone := terminal.Doubt
-		if item.Effect.isBad() {
-			tone = terminal.Bad
-		} else if item.Effect == Stays {
-			tone = terminal.Plain
-		}
-		rows = append(rows, terminal.Row{Tone: tone, Cells: []string{
-			string(item.Effect), item.Namespace, strings.ToLower(item.Kind) + "/" + item.Name,
-			terminal.Some(item.From, true), terminal.Some(item.To, true), terminal.Some(item.Rebuild, true), item.Message,
-		}})
-	}
-	if len(rows) > 0 {
-		out.Table("", []string{"EFFECT", "NAMESPACE", "WORKLOAD", "FROM", "TO", "REBUILD", "WHY"}, rows)
-		out.Linef("")
-	}
-	out.Linef("Classes added: %s", cmp.Or(strings.Join(r.ClassesAdded, ", "), "none"))
-	out.Linef("Classes retired: %s", cmp.Or(strings.Join(r.ClassesRetired, ", "), "none"))
-	var totals []string
-	for _, effect := range worstFirst() {
-		if r.Totals[effect] > 0 {
-			totals = append(totals, fmt.Sprintf("%d %s", r.Totals[effect], effect))
-		}
-	}
-	out.Linef("Workloads: %s", cmp.Or(strings.Join(totals, ", "), "none"))
-}
