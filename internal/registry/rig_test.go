@@ -24,7 +24,10 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// Distribution has no way to stop its event broadcaster.
+	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction("github.com/docker/go-events.(*Broadcaster).run"))
+}
 
 const (
 	refreshAfter = 5 * time.Minute
