@@ -9,7 +9,7 @@ import (
 
 // cpu measures each process's own processor time per request, TLS included.
 func (b *bench) cpu(ctx context.Context) error {
-	const rounds, requests, connections = 7, 8000, 8
+	const rounds, requests, connections = 5, 5000, 8
 	contenders := maps.Clone(b.baselines)
 	contenders[winfit] = contender{b.small.manager.Process, b.small.manager.WebhookAddress}
 	cost := map[string][]float64{}

@@ -29,8 +29,10 @@ const (
 
 // creation gives each contender a namespace, and times pods' creation there.
 func (b *bench) creation(ctx context.Context) error {
-	const rounds = 7
+	const rounds = 5
 	names := []string{winfit, constant, unfiltered, null, stock, inProcess}
+	// Loading all six would take the run past ten minutes on a slow machine.
+	loaded := names[:3]
 	if err := b.register(ctx, names); err != nil {
 		return err
 	}
@@ -38,26 +40,28 @@ func (b *bench) creation(ctx context.Context) error {
 	medians, tails := map[string][]float64{}, map[string][]float64{}
 	for round := range rounds {
 		// One client takes the contenders in turn. Sixteen load one at a time.
-		turns, err := b.timeCreations(ctx, template, 1, 100*len(names), func(i int) string { return names[i%len(names)] })
-		for i := range names {
-			name := names[(i+round)%len(names)]
-			loaded, loadErr := b.timeCreations(ctx, template, 16, 480, func(int) string { return name })
-			if err := errors.Join(err, loadErr, b.small.Client.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(name))); err != nil {
+		turns, err := b.timeCreations(ctx, template, 1, 80*len(names), func(i int) string { return names[i%len(names)] })
+		if err != nil {
+			return err
+		}
+		for name, took := range turns {
+			medians[name] = append(medians[name], median(took))
+		}
+		for i := range loaded {
+			name := loaded[(i+round)%len(loaded)]
+			took, err := b.timeCreations(ctx, template, 16, 480, func(int) string { return name })
+			if err := errors.Join(err, b.small.Client.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(name))); err != nil {
 				return err
 			}
-			medians[name], tails[name] = append(medians[name], median(turns[name])), append(tails[name], quantile(loaded[name], 0.99))
+			tails[name] = append(tails[name], quantile(took[name], 0.99))
 		}
 	}
-	for _, part := range []struct {
-		measure string
-		took    map[string][]float64
-		target  float64
-	}{{"Pod creation, median", medians, 1.1}, {"Pod creation, 99th percentile at 16 clients", tails, 1.25}} {
-		b.report.ratio(part.measure+", winfit / constant", part.took[winfit], part.took[constant], "ms", part.target)
-		for _, name := range names[2:] {
-			b.report.ratio("  "+name+" / constant", part.took[name], part.took[constant], "ms", noTarget)
-		}
+	b.report.ratio("Pod creation, median, winfit / constant", medians[winfit], medians[constant], "ms", 1.1)
+	for _, name := range names[2:] {
+		b.report.ratio("  "+name+" / constant", medians[name], medians[constant], "ms", noTarget)
 	}
+	b.report.ratio("Pod creation, 99th percentile at 16 clients, winfit / constant", tails[winfit], tails[constant], "ms", 1.25)
+	b.report.ratio("  "+unfiltered+" / constant", tails[unfiltered], tails[constant], "ms", noTarget)
 	return b.linuxPods(ctx)
 }
 
