@@ -184,7 +184,8 @@ func (s *Store) NamespaceLabels(ctx context.Context, deadline time.Time, name st
 // ViewWith waits briefly for a view that has a node. The DaemonSet controller
 // makes a new node's pods as soon as it sees the node, which may be before winfit does.
 func (s *Store) ViewWith(node string) *View {
-	const patience = time.Second / 2
+	// In the largest clusters, views can be half a second apart.
+	const patience = time.Second
 	view := s.View()
 	var timeout <-chan time.Time
 	for view != nil && view.Cluster != nil && node != "" {

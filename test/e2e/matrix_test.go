@@ -92,7 +92,7 @@ func TestWhatIsWrongIsAConditionAndAnEvent(t *testing.T) {
 
 func TestHeartbeatsRebootsAndRestartsWriteNothing(t *testing.T) {
 	e := newEnv(t, apiOnly(), hyperV, linuxNode(), node2022().WithHyperV(nil))
-	e.Eventually(e.events("ClassCreated")).Should(HaveLen(3))
+	e.Eventually(e.writes("events")).Should(HaveLen(3))
 	before := e.writes("")()
 
 	for range 20 {

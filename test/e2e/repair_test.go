@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -113,20 +114,28 @@ func TestTheRateAndTheBackoffHoldAcrossLeaders(t *testing.T) {
 	e.Eventually(e.states("crm")).Should(times(pods, "ImagePullBackOff win-2022"))
 	original := map[string]bool{}
 	for _, pod := range e.pods("crm") {
-		original[fmt.Sprintf("create %s %s 201", evictions, pod.Name)] = true
+		original[pod.Name] = true
+	}
+	remaining := func() int {
+		return len(slices.DeleteFunc(e.pods("crm"), func(pod corev1.Pod) bool { return !original[pod.Name] }))
 	}
 
 	e.startManager()
 	e.storePolicy(fmt.Sprintf("repair: {after: 2s, evict: true, maxPerMinute: %d}", perMinute))
-	e.Eventually(func() int { return len(e.writes(evictions)()) }).Should(BeNumerically(">=", pods/4))
+	e.Eventually(remaining).WithPolling(time.Second).Should(BeNumerically("<", pods*3/4))
 	e.manager.Kill()
 	e.startManager()
-	e.Eventually(func() int { return len(e.writes(evictions)()) }).Should(Equal(pods))
+	e.Eventually(remaining).WithPolling(time.Second).Should(BeZero())
 	e.Eventually(e.status).Should(And(HaveField("StrandedPods", BeEquivalentTo(pods)), HaveField("Backoffs", ConsistOf(HaveField("Rounds", BeEquivalentTo(1))))))
-	e.Consistently(e.writes(evictions), 3*time.Second).Should(HaveLen(pods))
-	for _, write := range e.writes(evictions)() {
-		e.Expect(original).To(HaveKey(write))
-		delete(original, write)
+	// The kill may cut one request short, whose status then tells nothing.
+	granted := func() []string {
+		return slices.DeleteFunc(e.writes(evictions)(), func(write string) bool { return !strings.HasSuffix(write, " 201") })
+	}
+	e.Consistently(granted, 3*time.Second).Should(Or(HaveLen(pods), HaveLen(pods-1)))
+	for _, write := range granted() {
+		name := strings.Fields(write)[2]
+		e.Expect(original).To(HaveKey(name), "a replacement was evicted, or a pod twice")
+		delete(original, name)
 	}
 
 	// A slow machine only widens the gaps, so this bounds a rate and not a speed.

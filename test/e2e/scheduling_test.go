@@ -65,10 +65,13 @@ func TestANodeUpgradedInPlace(t *testing.T) {
 	e.create(deployment("shop", 2, "", image2022))
 	e.Eventually(e.states("shop")).Should(times(2, "Running win-2022 windows-2022"))
 
+	// Kubelet writes the label as it starts, and gets to its pods a little later.
+	e.editNode("win-2022", func(node *corev1.Node) { node.Labels[corev1.LabelWindowsBuild] = node2025().Build })
+	e.Eventually(e.classOf(barePod("p", "", image2022))).Should(Equal("windows-2025"))
 	upgraded := node2025()
 	upgraded.Name = "win-2022"
 	e.join(upgraded)
-	rejected, running := "NodeAffinity win-2022 windows-2022", MatchRegexp("^Running win-2022 windows(-2025)?$")
+	const rejected, running = "NodeAffinity win-2022 windows-2022", "Running win-2022 windows-2025"
 	e.Eventually(e.states("shop")).Should(ConsistOf(rejected, rejected, running, running))
 }
 

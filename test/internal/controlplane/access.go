@@ -82,7 +82,7 @@ func (c *Cluster) Writes() ([]string, error) {
 	var writes []string
 	for line := range strings.Lines(string(log)) {
 		var event auditv1.Event
-		if json.Unmarshal([]byte(line), &event) == nil && event.ObjectRef != nil {
+		if json.Unmarshal([]byte(line), &event) == nil && event.ObjectRef != nil && event.ResponseStatus != nil {
 			resource := strings.TrimSuffix(event.ObjectRef.Resource+"/"+event.ObjectRef.Subresource, "/")
 			writes = append(writes, fmt.Sprint(event.Verb, " ", resource, " ", event.ObjectRef.Name, " ", event.ResponseStatus.Code))
 		}
