@@ -64,7 +64,7 @@ func (r *Resolver) readWithAny(ctx context.Context, t *target, logins []authn.Au
 }
 
 func (r *Resolver) read(ctx context.Context, t *target, login authn.AuthConfig, previous *known) (*known, error) {
-	s, err := openSession(ctx, t, login, r.UserAgent, r.Clock.Now)
+	s, err := openReader(ctx, t, login, r.UserAgent, r.Clock.Now)
 	if err != nil {
 		return nil, err
 	}

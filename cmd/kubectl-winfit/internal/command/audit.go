@@ -11,7 +11,7 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-func (s *session) auditCommand() *cobra.Command {
+func (c *invocation) auditCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "audit",
 		Short: "List the workloads that are at risk today",
@@ -29,39 +29,39 @@ Pods that winfit does not place are judged as they stand. Without a policy, that
 	output, all := addFormat(command), addAllNamespaces(command, "Audit every namespace")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
-		namespace, err := s.namespace(*all)
+		namespace, err := c.namespace(*all)
 		if err != nil {
 			return err
 		}
-		w, owners, err := s.owners(ctx, namespace)
+		w, owners, err := c.owners(ctx, namespace)
 		if err != nil {
 			return err
 		}
-		scene, err := s.sceneToday(ctx, w)
+		scene, err := c.sceneToday(ctx, w)
 		if err != nil {
 			return err
 		}
-		s.lookUp(ctx, scene, scene.ImagesOf(owners))
-		report := audit.Audit(scene, owners, s.clock.Now())
-		if s.unfit = !report.Fits(); output.isData() {
-			return terminal.Encode(s.out, report, *output == asYAML)
+		c.lookUp(ctx, scene, scene.ImagesOf(owners))
+		report := audit.Audit(scene, owners, c.clock.Now())
+		if c.unfit = !report.Fits(); output.isData() {
+			return terminal.Encode(c.out, report, *output == asYAML)
 		}
 		scope := "in all namespaces"
 		if !*all {
 			scope = "in the namespace " + namespace
 		}
-		report.Print(s.out, scope)
+		report.Print(c.out, scope)
 		return nil
 	}
 	return command
 }
 
 // sceneToday assumes no policy where there is none: the defaults would hide the very risks that winfit removes.
-func (s *session) sceneToday(ctx context.Context, w *world.World) (*world.Scene, error) {
-	if w.Policy != nil || s.policyFile != "" {
-		return s.scene(ctx, w)
+func (c *invocation) sceneToday(ctx context.Context, w *world.World) (*world.Scene, error) {
+	if w.Policy != nil || c.policyFile != "" {
+		return c.scene(ctx, w)
 	}
 	w.Notes = append(w.Notes, "there is no policy, so every workload is judged as it stands, with the defaults for what runs where; --policy tries one")
-	s.printNotes(w)
+	c.printNotes(w)
 	return w.Under(&v1alpha1.PolicySpec{Mode: v1alpha1.ModeDisabled}, false)
 }

@@ -27,13 +27,13 @@ func offering(list func(command *cobra.Command, args []string, typed string) []s
 	}
 }
 
-func (s *session) completeFlags(root *cobra.Command) {
+func (c *invocation) completeFlags(root *cobra.Command) {
 	complete(root, "context", offering(func(*cobra.Command, []string, string) []string {
-		config, _ := s.kube.ToRawKubeConfigLoader().RawConfig()
+		config, _ := c.kube.ToRawKubeConfigLoader().RawConfig()
 		return slices.Sorted(maps.Keys(config.Contexts))
 	}))
 	complete(root, "namespace", offering(func(command *cobra.Command, _ []string, _ string) (names []string) {
-		if api, err := s.connect(); err == nil && len(s.clusterFiles) == 0 {
+		if api, err := c.connect(); err == nil && len(c.clusterFiles) == 0 {
 			if list, err := api.CoreV1().Namespaces().List(command.Context(), metav1.ListOptions{}); err == nil {
 				for _, namespace := range list.Items {
 					names = append(names, namespace.Name)
@@ -44,7 +44,7 @@ func (s *session) completeFlags(root *cobra.Command) {
 	}))
 }
 
-func (s *session) completeWorkloads(command *cobra.Command, _ []string, typed string) (choices []string) {
+func (c *invocation) completeWorkloads(command *cobra.Command, _ []string, typed string) (choices []string) {
 	kind, _, hasKind := strings.Cut(typed, "/")
 	if !hasKind {
 		for _, resource := range world.Resources() {
@@ -52,8 +52,8 @@ func (s *session) completeWorkloads(command *cobra.Command, _ []string, typed st
 		}
 		return choices
 	}
-	if w, err := s.readWorld(command.Context()); err == nil {
-		workloads, _ := s.named(command.Context(), w, []string{kind}, false)
+	if w, err := c.readWorld(command.Context()); err == nil {
+		workloads, _ := c.named(command.Context(), w, []string{kind}, false)
 		for _, found := range workloads {
 			choices = append(choices, kind+"/"+found.Name)
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
 )
 
-func (s *session) explainCommand() *cobra.Command {
+func (c *invocation) explainCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "explain (-f FILE | -k DIR | TYPE[/NAME] | --image REF)",
 		Short: "Say where a workload's pods will run, and why",
@@ -32,9 +32,9 @@ func (s *session) explainCommand() *cobra.Command {
 
   # An image
   kubectl winfit explain --image mcr.microsoft.com/windows/nanoserver:ltsc2022`,
-		ValidArgsFunction: offering(s.completeWorkloads),
+		ValidArgsFunction: offering(c.completeWorkloads),
 	}
-	sources, output, all := s.addSources(command), addFormat(command), addAllNamespaces(command, "With TYPE, look in every namespace")
+	sources, output, all := c.addSources(command), addFormat(command), addAllNamespaces(command, "With TYPE, look in every namespace")
 	images := command.Flags().StringArray("image", nil, "Explain a pod of this image (repeat it for more containers)")
 	diff := command.Flags().Bool("diff", false, "Show the change to the pod as a diff")
 	command.MarkFlagsMutuallyExclusive("filename", "kustomize", "image")
@@ -44,28 +44,28 @@ func (s *session) explainCommand() *cobra.Command {
 		if *diff && output.isData() {
 			return errors.New("--diff goes with the table; with -o, each item's pod is the pod as admitted")
 		}
-		workloads, w, err := s.subjects(ctx, sources, *images, args, *all)
+		workloads, w, err := c.subjects(ctx, sources, *images, args, *all)
 		if err != nil {
 			return err
 		}
-		scene, err := s.scene(ctx, w)
+		scene, err := c.scene(ctx, w)
 		if err != nil {
 			return err
 		}
-		s.lookUp(ctx, scene, explain.Images(scene, workloads))
+		c.lookUp(ctx, scene, explain.Images(scene, workloads))
 		report, err := explain.Explain(scene, workloads)
 		if err != nil {
 			return err
 		}
-		if s.unfit = !report.Fits(); output.isData() {
-			return terminal.Encode(s.out, report, *output == asYAML)
+		if c.unfit = !report.Fits(); output.isData() {
+			return terminal.Encode(c.out, report, *output == asYAML)
 		}
-		return report.Print(s.out, *output == asWide, *diff)
+		return report.Print(c.out, *output == asWide, *diff)
 	}
 	return command
 }
 
-func (s *session) subjects(ctx context.Context, sources *manifest.Sources, images, args []string, all bool) ([]*manifest.Workload, *world.World, error) {
+func (c *invocation) subjects(ctx context.Context, sources *manifest.Sources, images, args []string, all bool) ([]*manifest.Workload, *world.World, error) {
 	if len(images) > 0 {
 		pod := corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: metav1.ObjectMeta{Name: "image"}}
 		for i, image := range images {
@@ -80,14 +80,14 @@ func (s *session) subjects(ctx context.Context, sources *manifest.Sources, image
 	if hasFiles := len(sources.Paths) > 0 || sources.Kustomize != ""; hasFiles == (len(args) > 0) {
 		return nil, nil, errors.New("give one of -f FILE, -k DIR, TYPE/NAME or --image REF; for several files, repeat -f")
 	} else if hasFiles {
-		_, workloads, w, err := s.fromFiles(ctx, sources)
+		_, workloads, w, err := c.fromFiles(ctx, sources)
 		return workloads, w, err
 	}
-	w, err := s.readWorld(ctx)
+	w, err := c.readWorld(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	workloads, err := s.named(ctx, w, args, all)
+	workloads, err := c.named(ctx, w, args, all)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -98,8 +98,8 @@ func (s *session) subjects(ctx context.Context, sources *manifest.Sources, image
 }
 
 // named reads kubectl's forms: TYPE, TYPE NAME..., or TYPE/NAME...
-func (s *session) named(ctx context.Context, w *world.World, args []string, all bool) ([]*manifest.Workload, error) {
-	namespace, err := s.namespace(all)
+func (c *invocation) named(ctx context.Context, w *world.World, args []string, all bool) ([]*manifest.Workload, error) {
+	namespace, err := c.namespace(all)
 	if err != nil {
 		return nil, err
 	}

@@ -42,8 +42,8 @@ func addAllNamespaces(command *cobra.Command, usage string) *bool {
 	return command.Flags().BoolP("all-namespaces", "A", false, usage)
 }
 
-func (s *session) addSources(command *cobra.Command) *manifest.Sources {
-	sources := &manifest.Sources{Stdin: s.streams.In}
+func (c *invocation) addSources(command *cobra.Command) *manifest.Sources {
+	sources := &manifest.Sources{Stdin: c.streams.In}
 	flags := command.Flags()
 	flags.StringSliceVarP(&sources.Paths, "filename", "f", nil, "A file or folder of manifests, or - for standard input")
 	flags.BoolVarP(&sources.Recursive, "recursive", "R", false, "Read the subfolders of -f too")

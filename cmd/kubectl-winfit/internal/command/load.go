@@ -15,8 +15,8 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-func (s *session) connect() (kubernetes.Interface, error) {
-	config, err := s.kube.ToRESTConfig()
+func (c *invocation) connect() (kubernetes.Interface, error) {
+	config, err := c.kube.ToRESTConfig()
 	if err != nil {
 		return nil, fmt.Errorf("%w; to work from saved files instead, use --cluster", err)
 	}
@@ -24,84 +24,84 @@ func (s *session) connect() (kubernetes.Interface, error) {
 	return kubernetes.NewForConfig(config)
 }
 
-func (s *session) readWorld(ctx context.Context) (w *world.World, err error) {
-	if len(s.clusterFiles) > 0 {
+func (c *invocation) readWorld(ctx context.Context) (w *world.World, err error) {
+	if len(c.clusterFiles) > 0 {
 		var files []*manifest.File
-		if files, err = (manifest.Sources{Paths: s.clusterFiles, Stdin: s.streams.In}).Read(); err == nil {
+		if files, err = (manifest.Sources{Paths: c.clusterFiles, Stdin: c.streams.In}).Read(); err == nil {
 			w, err = world.FromFiles(ctx, manifest.Objects(files))
 		}
 	} else {
 		var api kubernetes.Interface
-		if api, err = s.connect(); err == nil {
+		if api, err = c.connect(); err == nil {
 			w, err = world.FromCluster(ctx, api)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	w.Namespace = cmp.Or(s.winfitNamespace, w.Namespace)
+	w.Namespace = cmp.Or(c.winfitNamespace, w.Namespace)
 	return w, nil
 }
 
 // namespace returns that of -n, else the context's, or "" for all. Offline, no kubeconfig is read.
-func (s *session) namespace(all bool) (string, error) {
+func (c *invocation) namespace(all bool) (string, error) {
 	switch {
 	case all:
 		return metav1.NamespaceAll, nil
-	case len(s.clusterFiles) > 0:
-		return cmp.Or(*s.kube.Namespace, metav1.NamespaceDefault), nil
+	case len(c.clusterFiles) > 0:
+		return cmp.Or(*c.kube.Namespace, metav1.NamespaceDefault), nil
 	default:
-		namespace, _, err := s.kube.ToRawKubeConfigLoader().Namespace()
+		namespace, _, err := c.kube.ToRawKubeConfigLoader().Namespace()
 		return namespace, err
 	}
 }
 
 // triedPolicy returns that of --policy, or nil without the flag.
-func (s *session) triedPolicy(ctx context.Context) (*v1alpha1.PolicySpec, error) {
-	if s.policyFile == "" {
+func (c *invocation) triedPolicy(ctx context.Context) (*v1alpha1.PolicySpec, error) {
+	if c.policyFile == "" {
 		return nil, nil
 	}
-	files, err := manifest.Sources{Paths: []string{s.policyFile}, Stdin: s.streams.In}.Read()
+	files, err := manifest.Sources{Paths: []string{c.policyFile}, Stdin: c.streams.In}.Read()
 	if err != nil {
 		return nil, err
 	}
 	spec, err := world.PolicyIn(ctx, manifest.Objects(files))
 	if err == nil && spec == nil {
-		err = fmt.Errorf("%s holds no %s of the group %s", s.policyFile, v1alpha1.PolicyKind, v1alpha1.Group)
+		err = fmt.Errorf("%s holds no %s of the group %s", c.policyFile, v1alpha1.PolicyKind, v1alpha1.Group)
 	}
 	return spec, err
 }
 
 // scene applies --policy, else the cluster's policy, else the defaults.
-func (s *session) scene(ctx context.Context, w *world.World) (*world.Scene, error) {
-	tried, err := s.triedPolicy(ctx)
+func (c *invocation) scene(ctx context.Context, w *world.World) (*world.Scene, error) {
+	tried, err := c.triedPolicy(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if tried == nil && w.Policy == nil {
 		w.Notes = append(w.Notes, "there is no policy, so this uses the defaults; winfit itself changes nothing until there is one")
 	}
-	s.printNotes(w)
+	c.printNotes(w)
 	return w.Under(cmp.Or(tried, w.Policy, &v1alpha1.PolicySpec{}), !w.IsLive() || tried != nil || w.Policy == nil)
 }
 
-func (s *session) printNotes(w *world.World) {
+func (c *invocation) printNotes(w *world.World) {
 	for _, note := range w.Notes {
-		s.err.Linef("Note: %s", note)
+		c.err.Linef("Note: %s", note)
 	}
 }
 
 // fromFiles reads the workloads of -f or -k, and the world that they would be applied to.
-func (s *session) fromFiles(ctx context.Context, sources *manifest.Sources) ([]*manifest.File, []*manifest.Workload, *world.World, error) {
+func (c *invocation) fromFiles(ctx context.Context, sources *manifest.Sources) ([]*manifest.File, []*manifest.Workload, *world.World, error) {
 	files, err := sources.Read()
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	w, err := s.readWorld(ctx)
+	w, err := c.readWorld(ctx)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	namespace, err := s.namespace(false)
+	namespace, err := c.namespace(false)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -110,11 +110,11 @@ func (s *session) fromFiles(ctx context.Context, sources *manifest.Sources) ([]*
 		return nil, nil, nil, err
 	}
 	for _, found := range workloads {
-		if *s.kube.Namespace != "" && found.Pod.Namespace != namespace {
+		if *c.kube.Namespace != "" && found.Pod.Namespace != namespace {
 			return nil, nil, nil, fmt.Errorf("%s: its namespace is %q, but -n says %q; leave out -n", found.Object.Origin, found.Pod.Namespace, namespace)
 		}
 	}
-	if s.policyFile == "" && slices.ContainsFunc(manifest.Objects(files), func(o *manifest.Object) bool { return o.Kind == v1alpha1.PolicyKind }) {
+	if c.policyFile == "" && slices.ContainsFunc(manifest.Objects(files), func(o *manifest.Object) bool { return o.Kind == v1alpha1.PolicyKind }) {
 		w.Notes = append(w.Notes, "the policy in the input is not applied here; to try it, give its file with --policy")
 	}
 	if len(workloads) == 0 {
@@ -136,8 +136,8 @@ func readNamespaces[T any](ctx context.Context, w *world.World, items []T, names
 }
 
 // owners reads the world with its workloads in a namespace, or in all for "".
-func (s *session) owners(ctx context.Context, namespace string) (*world.World, []*world.Owner, error) {
-	w, err := s.readWorld(ctx)
+func (c *invocation) owners(ctx context.Context, namespace string) (*world.World, []*world.Owner, error) {
+	w, err := c.readWorld(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -148,9 +148,9 @@ func (s *session) owners(ctx context.Context, namespace string) (*world.World, [
 	return w, owners, readNamespaces(ctx, w, owners, func(o *world.Owner) string { return o.Namespace })
 }
 
-func (s *session) lookUp(ctx context.Context, scene *world.Scene, wanted world.Wanted) {
-	defer s.err.Progress("")
-	scene.LookUp(ctx, wanted, s.lookupTimeout, func(done, all int) {
-		s.err.Progress(fmt.Sprintf("Reading images: %d of %d", done, all))
+func (c *invocation) lookUp(ctx context.Context, scene *world.Scene, wanted world.Wanted) {
+	defer c.err.Progress("")
+	scene.LookUp(ctx, wanted, c.lookupTimeout, func(done, all int) {
+		c.err.Progress(fmt.Sprintf("Reading images: %d of %d", done, all))
 	})
 }

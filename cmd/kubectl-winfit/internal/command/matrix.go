@@ -23,7 +23,7 @@ import (
 	"github.com/winfit/winfit/runtimeclasses"
 )
 
-func (s *session) matrixCommand() *cobra.Command {
+func (c *invocation) matrixCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "matrix",
 		Short: "Show the RuntimeClasses that exist or would, and which builds run where",
@@ -35,23 +35,23 @@ func (s *session) matrixCommand() *cobra.Command {
 	}
 	output := addFormat(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		w, err := s.readWorld(command.Context())
+		w, err := c.readWorld(command.Context())
 		if err != nil {
 			return err
 		}
-		scene, err := s.scene(command.Context(), w)
+		scene, err := c.scene(command.Context(), w)
 		if err != nil {
 			return err
 		}
 		if output.isData() {
-			return terminal.Encode(s.out, appliable(scene), *output == asYAML)
+			return terminal.Encode(c.out, appliable(scene), *output == asYAML)
 		}
 		podsOf, err := countPods(command.Context(), w)
 		if err != nil {
 			return err
 		}
-		printClasses(s.out, scene, podsOf, *output == asWide)
-		printGrid(s.out, &scene.Matrix)
+		printClasses(c.out, scene, podsOf, *output == asWide)
+		printGrid(c.out, &scene.Matrix)
 		return nil
 	}
 	return command

@@ -8,7 +8,7 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
 )
 
-func (s *session) pinCommand() *cobra.Command {
+func (c *invocation) pinCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "pin (-f FILE | -k DIR)",
 		Short: "Print manifests with their placement written in",
@@ -21,15 +21,15 @@ unreadable image is printed unchanged.`,
   helm template ./chart | kubectl winfit pin -f - --cluster cluster.yaml | kubectl apply -f -`,
 		Args: cobra.NoArgs,
 	}
-	sources := s.addSources(command)
+	sources := c.addSources(command)
 	command.MarkFlagsOneRequired("filename", "kustomize")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
-		files, workloads, w, err := s.fromFiles(ctx, sources)
+		files, workloads, w, err := c.fromFiles(ctx, sources)
 		if err != nil {
 			return err
 		}
-		scene, err := s.scene(ctx, w)
+		scene, err := c.scene(ctx, w)
 		if err != nil {
 			return err
 		}
@@ -37,22 +37,22 @@ unreadable image is printed unchanged.`,
 		for _, found := range workloads {
 			wanted.Add(found.Pod, scene.Judge(found.Pod.Namespace).PinLookups(found.Workload))
 		}
-		s.lookUp(ctx, scene, wanted)
+		c.lookUp(ctx, scene, wanted)
 
 		edits := manifest.Edits{}
 		for _, found := range workloads {
 			a := scene.Judge(found.Pod.Namespace).Pin(found.Workload)
 			edits.Add(found, admission.Patch(found.Pod, a.Pod))
-			s.unfit = s.unfit || !a.Fits()
+			c.unfit = c.unfit || !a.Fits()
 			if a.Refused {
 				a.Warnings = append(a.Warnings, a.Message)
 			}
 			for _, warning := range a.Warnings {
-				s.err.Linef("Warning: %s %s: %s", found.Kind, found.Name, warning)
+				c.err.Linef("Warning: %s %s: %s", found.Kind, found.Name, warning)
 			}
 		}
 		text, err := edits.Apply(files)
-		s.out.Document([]byte(text))
+		c.out.Document([]byte(text))
 		return err
 	}
 	return command

@@ -36,7 +36,7 @@ func (b *builds) Set(value string) error {
 	return nil
 }
 
-func (s *session) planCommand() *cobra.Command {
+func (c *invocation) planCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "plan [--remove-build BUILD] [--add-build BUILD] [--remove-nodes SELECTOR] [--policy FILE]",
 		Short: "Say what a change of nodes or policy would do",
@@ -70,39 +70,39 @@ Free capacity is not considered.`,
 				return fmt.Errorf("--remove-nodes: %w", err)
 			}
 		}
-		if len(change.RemoveBuilds)+len(change.AddBuilds) == 0 && *selector == "" && s.policyFile == "" {
+		if len(change.RemoveBuilds)+len(change.AddBuilds) == 0 && *selector == "" && c.policyFile == "" {
 			return fmt.Errorf("give a change to plan: --remove-build, --add-build, --remove-nodes or --policy")
 		}
-		namespace, err := s.namespace(*all || *s.kube.Namespace == "")
+		namespace, err := c.namespace(*all || *c.kube.Namespace == "")
 		if err != nil {
 			return err
 		}
-		report, err := s.plan(command.Context(), &change, namespace)
+		report, err := c.plan(command.Context(), &change, namespace)
 		if err != nil {
 			return err
 		}
-		if s.unfit = !report.Fits(); output.isData() {
-			return terminal.Encode(s.out, report, *output == asYAML)
+		if c.unfit = !report.Fits(); output.isData() {
+			return terminal.Encode(c.out, report, *output == asYAML)
 		}
-		report.Print(s.out)
+		report.Print(c.out)
 		return nil
 	}
 	return command
 }
 
-func (s *session) plan(ctx context.Context, change *plan.Change, namespace string) (*plan.Report, error) {
-	w, owners, err := s.owners(ctx, namespace)
+func (c *invocation) plan(ctx context.Context, change *plan.Change, namespace string) (*plan.Report, error) {
+	w, owners, err := c.owners(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}
-	tried, err := s.triedPolicy(ctx)
+	tried, err := c.triedPolicy(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if w.Policy == nil {
 		w.Notes = append(w.Notes, "the cluster has no policy, so the defaults stand for it")
 	}
-	s.printNotes(w)
+	c.printNotes(w)
 	current := cmp.Or(w.Policy, &v1alpha1.PolicySpec{})
 	before, err := w.Under(current, true)
 	if err != nil {
@@ -114,7 +114,7 @@ func (s *session) plan(ctx context.Context, change *plan.Change, namespace strin
 		return nil, err
 	}
 	// What an image holds does not change with the policy, and the newer one knows best.
-	s.lookUp(ctx, after, after.ImagesOf(owners))
+	c.lookUp(ctx, after, after.ImagesOf(owners))
 	before.Answers = maps.Clone(after.Answers)
 	for _, owner := range owners {
 		for _, container := range after.Cluster.Config().Containers(after.Cluster.Undo(owner.Next.Pod), after.Answers) {

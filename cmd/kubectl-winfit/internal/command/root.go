@@ -24,8 +24,8 @@ const (
 	badInput = 2
 )
 
-// session is one run of the plugin: its streams, its shared flags and its verdict.
-type session struct {
+// invocation is one run of the plugin: its streams, its shared flags and its verdict.
+type invocation struct {
 	streams  genericiooptions.IOStreams
 	out, err *terminal.Writer
 	clock    clock.PassiveClock
@@ -41,21 +41,21 @@ type session struct {
 
 // Run runs a command line, and returns its exit status.
 func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams, now clock.PassiveClock) int {
-	s := &session{streams: streams, out: terminal.New(streams.Out), err: terminal.New(streams.ErrOut), clock: now}
-	root := s.root()
+	c := &invocation{streams: streams, out: terminal.New(streams.Out), err: terminal.New(streams.ErrOut), clock: now}
+	root := c.root()
 	root.SetArgs(args)
-	switch err := errors.Join(root.ExecuteContext(ctx), s.out.Err()); {
+	switch err := errors.Join(root.ExecuteContext(ctx), c.out.Err()); {
 	case err != nil:
-		s.err.Block("", "error: "+strings.ReplaceAll(err.Error(), "\t", "  "))
+		c.err.Block("", "error: "+strings.ReplaceAll(err.Error(), "\t", "  "))
 		return badInput
-	case s.unfit:
+	case c.unfit:
 		return someNot
 	default:
 		return allFit
 	}
 }
 
-func (s *session) root() *cobra.Command {
+func (c *invocation) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:         "kubectl-winfit",
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl winfit"},
@@ -70,30 +70,30 @@ Exit status: 0 if all workloads fit, 1 if some do not, 2 for bad usage or input.
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetIn(s.streams.In)
-	root.SetOut(s.streams.Out)
-	root.SetErr(s.streams.ErrOut)
+	root.SetIn(c.streams.In)
+	root.SetOut(c.streams.Out)
+	root.SetErr(c.streams.ErrOut)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return errors.Join(err, errors.New("See '"+command.CommandPath()+" --help'."))
 	})
 
 	flags := root.PersistentFlags()
-	s.kube = genericclioptions.NewConfigFlags(true)
+	c.kube = genericclioptions.NewConfigFlags(true)
 	// Here --cluster names a file. --context still picks a cluster from the kubeconfig.
-	s.kube.ClusterName = nil
-	s.kube.AddFlags(flags)
+	c.kube.ClusterName = nil
+	c.kube.AddFlags(flags)
 	flags.VisitAll(func(flag *pflag.Flag) {
 		flag.Hidden = flag.Name != "namespace" && flag.Name != "context" && flag.Name != "kubeconfig"
 	})
-	flags.StringArrayVar(&s.clusterFiles, "cluster", nil, "Work offline, from a file or folder that 'kubectl get -o yaml' saved (repeatable)")
-	flags.StringVar(&s.policyFile, "policy", "", "Try the RuntimeClassPolicy in this file instead of the cluster's")
-	flags.StringVar(&s.winfitNamespace, "winfit-namespace", "", "Where winfit runs, if the cluster does not tell (default winfit-system)")
-	flags.DurationVar(&s.lookupTimeout, "lookup-timeout", 30*time.Second, "How long to wait for one image's registry")
-	s.completeFlags(root)
+	flags.StringArrayVar(&c.clusterFiles, "cluster", nil, "Work offline, from a file or folder that 'kubectl get -o yaml' saved (repeatable)")
+	flags.StringVar(&c.policyFile, "policy", "", "Try the RuntimeClassPolicy in this file instead of the cluster's")
+	flags.StringVar(&c.winfitNamespace, "winfit-namespace", "", "Where winfit runs, if the cluster does not tell (default winfit-system)")
+	flags.DurationVar(&c.lookupTimeout, "lookup-timeout", 30*time.Second, "How long to wait for one image's registry")
+	c.completeFlags(root)
 
-	root.AddCommand(s.explainCommand(), s.matrixCommand(), s.auditCommand(), s.planCommand(), s.pinCommand(), &cobra.Command{
+	root.AddCommand(c.explainCommand(), c.matrixCommand(), c.auditCommand(), c.planCommand(), c.pinCommand(), &cobra.Command{
 		Use: "version", Short: "Print the plugin's version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { s.out.Linef("kubectl winfit %s", version.String()) },
+		Run: func(*cobra.Command, []string) { c.out.Linef("kubectl winfit %s", version.String()) },
 	})
 	return root
 }

@@ -21,15 +21,15 @@ const (
 	maxRetryAfter    = 6 * time.Hour
 )
 
-// session reads one repository with one login. It makes its own requests over
-// go-containerregistry's authentication, because that library's readers retry
+// reader reads one repository with one login. It makes its own requests over
+// go-containerregistry's authentication, because that library's own retry
 // for seconds, take 100 MiB and fall back to plain HTTP on private addresses.
-type session struct {
+type reader struct {
 	target *target
 	client *http.Client
 }
 
-func openSession(ctx context.Context, t *target, login authn.AuthConfig, userAgent string, now func() time.Time) (*session, error) {
+func openReader(ctx context.Context, t *target, login authn.AuthConfig, userAgent string, now func() time.Time) (*reader, error) {
 	var options []name.Option
 	if t.PlainHTTP {
 		options = append(options, name.Insecure)
@@ -44,10 +44,10 @@ func openSession(ctx context.Context, t *target, login authn.AuthConfig, userAge
 	}
 	scopes := []string{registry.Repo(t.path).Scope(transport.PullScope)}
 	authenticated, err := transport.NewWithContext(ctx, registry, authenticator, transport.NewUserAgent(&wire{t, now}, userAgent), scopes)
-	return &session{target: t, client: &http.Client{Transport: authenticated}}, err
+	return &reader{target: t, client: &http.Client{Transport: authenticated}}, err
 }
 
-// wire is the last step before the network, for every request of a session.
+// wire is the last step before the network, for every request of a reader.
 type wire struct {
 	*target
 	now func() time.Time
@@ -85,8 +85,8 @@ func parseRetryAfter(header string, now time.Time) time.Duration {
 	return 0
 }
 
-func (s *session) request(ctx context.Context, method, path string) ([]byte, http.Header, error) {
-	url := schemeOf(s.target.Registry) + "://" + s.target.apiHost() + "/v2/" + s.target.path + "/" + path
+func (r *reader) request(ctx context.Context, method, path string) ([]byte, http.Header, error) {
+	url := schemeOf(r.target.Registry) + "://" + r.target.apiHost() + "/v2/" + r.target.path + "/" + path
 	request, err := http.NewRequestWithContext(ctx, method, url, nil)
 	if err != nil {
 		return nil, nil, err
@@ -94,13 +94,13 @@ func (s *session) request(ctx context.Context, method, path string) ([]byte, htt
 	request.Header.Set("Accept", strings.Join([]string{
 		string(types.OCIImageIndex), string(types.DockerManifestList), string(types.OCIManifestSchema1), string(types.DockerManifestSchema2), "*/*",
 	}, ", "))
-	response, err := s.client.Do(request)
+	response, err := r.client.Do(request)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, nil, classifyStatus(response.StatusCode, s.target.host)
+		return nil, nil, classifyStatus(response.StatusCode, r.target.host)
 	}
 	body, err := io.ReadAll(response.Body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
@@ -111,30 +111,30 @@ func (s *session) request(ctx context.Context, method, path string) ([]byte, htt
 
 // stillAt reports whether the tag still has a digest. Docker Hub does not count
 // a HEAD against its quota. A registry that cannot answer one gets a GET next.
-func (s *session) stillAt(ctx context.Context, known digest.Digest) (bool, error) {
-	_, header, err := s.request(ctx, http.MethodHead, "manifests/"+s.target.reference)
-	if err != nil && classify(err, s.target.host).isOutage() {
+func (r *reader) stillAt(ctx context.Context, known digest.Digest) (bool, error) {
+	_, header, err := r.request(ctx, http.MethodHead, "manifests/"+r.target.reference)
+	if err != nil && classify(err, r.target.host).isOutage() {
 		return false, err
 	}
 	return header.Get("Docker-Content-Digest") == known.String(), nil
 }
 
 // document returns a manifest or a blob that must have the given digest.
-func (s *session) document(ctx context.Context, kind string, want digest.Digest) ([]byte, error) {
+func (r *reader) document(ctx context.Context, kind string, want digest.Digest) ([]byte, error) {
 	if want.Validate() != nil {
 		return nil, malformed("an entry has no valid digest")
 	}
-	body, _, err := s.request(ctx, http.MethodGet, kind+"/"+want.String())
+	body, _, err := r.request(ctx, http.MethodGet, kind+"/"+want.String())
 	if err == nil && want.Algorithm().FromBytes(body) != want {
 		return nil, malformed("a manifest or config does not match its digest")
 	}
 	return body, err
 }
 
-func (s *session) topManifest(ctx context.Context) ([]byte, error) {
-	if s.target.byDigest {
-		return s.document(ctx, "manifests", digest.Digest(s.target.reference))
+func (r *reader) topManifest(ctx context.Context) ([]byte, error) {
+	if r.target.byDigest {
+		return r.document(ctx, "manifests", digest.Digest(r.target.reference))
 	}
-	body, _, err := s.request(ctx, http.MethodGet, "manifests/"+s.target.reference)
+	body, _, err := r.request(ctx, http.MethodGet, "manifests/"+r.target.reference)
 	return body, err
 }
