@@ -164,12 +164,8 @@ func respond(w http.ResponseWriter, uid types.UID, a answer) {
 
 // usable reports whether there is a policy to act on.
 func usable(view *live.View) (bool, error) {
-	switch {
-	case view == nil:
+	if view == nil {
 		return false, errors.New("winfit is still starting")
-	case view.Invalid != nil:
-		return false, fmt.Errorf("the policy is invalid: %w", view.Invalid)
-	default:
-		return view.Cluster != nil, nil
 	}
+	return view.Cluster != nil, nil
 }

@@ -3,10 +3,8 @@ package policy
 import (
 	_ "crypto/sha256" // lets the reference package accept digests
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
@@ -24,43 +22,24 @@ type Answer struct {
 // Answers holds an Answer for each image, named as the pod writes it.
 type Answers map[string]Answer
 
-// statedImage is an entry of the policy's images.
-type statedImage struct {
+// declaredImage is an entry of the policy's images.
+type declaredImage struct {
 	pattern *regexp.Regexp
 	image   platform.Image
 }
 
-func (c *Config) compileImages() error {
-	for i, entry := range c.spec.Images {
-		pattern, err := regexp.Compile("^" + strings.ReplaceAll(regexp.QuoteMeta(entry.Match), `\*`, ".*") + "$")
-		if err != nil {
-			return fmt.Errorf("spec.images[%d].match: %w", i, err)
-		}
-		stated := statedImage{pattern: pattern}
-		for j, text := range entry.Platforms {
-			p, err := platform.Parse(text)
-			if err != nil {
-				return fmt.Errorf("spec.images[%d].platforms[%d]: %w", i, j, err)
-			}
-			stated.image.Entries = append(stated.image.Entries, platform.Entry{Platform: p})
-		}
-		c.stated = append(c.stated, stated)
-	}
-	return nil
-}
-
-func (c *Config) statedImage(name string) (platform.Image, bool) {
+func (c *Config) declaredImage(name string) (platform.Image, bool) {
 	const longestName = 1024
-	if len(c.stated) == 0 || len(name) > longestName {
+	if len(c.declaredImages) == 0 || len(name) > longestName {
 		return platform.Image{}, false
 	}
 	full := name
 	if named, err := reference.ParseNormalizedNamed(name); err == nil {
 		full = reference.TagNameOnly(named).String()
 	}
-	for _, stated := range c.stated {
-		if stated.pattern.MatchString(name) || full != name && stated.pattern.MatchString(full) {
-			return stated.image, true
+	for _, declared := range c.declaredImages {
+		if declared.pattern.MatchString(name) || full != name && declared.pattern.MatchString(full) {
+			return declared.image, true
 		}
 	}
 	return platform.Image{}, false
@@ -71,7 +50,7 @@ func (c *Config) statedImage(name string) (platform.Image, bool) {
 func (c *Config) Lookups(pod *corev1.Pod) []string {
 	var names []string
 	for container := range containers(pod) {
-		if _, stated := c.statedImage(container.Image); !stated && container.ImagePullPolicy != corev1.PullNever {
+		if _, declared := c.declaredImage(container.Image); !declared && container.ImagePullPolicy != corev1.PullNever {
 			names = append(names, container.Image)
 		}
 	}
@@ -96,7 +75,7 @@ func (c *Config) Containers(pod *corev1.Pod, answers Answers) []Container {
 }
 
 func (c *Config) answerFor(container *corev1.Container, answers Answers) Answer {
-	if image, stated := c.statedImage(container.Image); stated {
+	if image, declared := c.declaredImage(container.Image); declared {
 		return Answer{Image: image}
 	}
 	if container.ImagePullPolicy == corev1.PullNever {

@@ -27,8 +27,8 @@ import (
 //go:embed winfit.io_runtimeclasspolicies.yaml
 var definition []byte
 
-// Decode returns the spec of a RuntimeClassPolicy in JSON, with its defaults.
-func Decode(ctx context.Context, document []byte) (*v1alpha1.PolicySpec, error) {
+// Decode reads a RuntimeClassPolicy in JSON, and fills in its defaults.
+func Decode(ctx context.Context, document []byte) (*v1alpha1.RuntimeClassPolicy, error) {
 	props, structural, err := load()
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func Decode(ctx context.Context, document []byte) (*v1alpha1.PolicySpec, error) 
 		return nil, fmt.Errorf("the policy is invalid: %w", faults.ToAggregate())
 	}
 	var policy v1alpha1.RuntimeClassPolicy
-	return &policy.Spec, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &policy)
+	return &policy, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &policy)
 }
 
 func load() (*apiextensions.JSONSchemaProps, *schema.Structural, error) {

@@ -1,7 +1,10 @@
 package crd_test
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"strconv"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -15,8 +18,12 @@ import (
 )
 
 func decode(t *testing.T, spec string) (*v1alpha1.PolicySpec, error) {
-	return crd.Decode(t.Context(), fixture.Must(yaml.YAMLToJSON([]byte(
+	decoded, err := crd.Decode(t.Context(), fixture.Must(yaml.YAMLToJSON([]byte(
 		`{apiVersion: winfit.io/v1alpha1, kind: RuntimeClassPolicy, metadata: {name: default}, spec: {`+spec+`}}`))))
+	if err != nil {
+		return nil, err
+	}
+	return &decoded.Spec, nil
 }
 
 func TestTheCRDAndGoHaveTheSameDefaults(t *testing.T) {
@@ -28,9 +35,18 @@ func TestTheCRDAndGoHaveTheSameDefaults(t *testing.T) {
 
 func TestTheCRDAndGoReadTheSameBuilds(t *testing.T) {
 	g := NewWithT(t)
+	spellings := []string{"1809", `"1809"`, "LtSc2022", "20h2", "23H2", "10000", "99999", `"99999"`, "10.0.99999.1234567890123"}
 	for _, build := range platform.KnownBuilds() {
-		_, err := decode(t, `compatibility: [{host: "`+build.String()+`", runs: [2022]}, {host: `+build.Version()+`.1, runs: [2022]}]`)
-		g.Expect(err).To(MatchError(ContainSubstring("same host build")), build.String())
+		number := fmt.Sprint(uint32(build))
+		spellings = append(spellings, build.String(), strconv.Quote(build.String()), number, strconv.Quote(number), build.Version(), cmp.Or(build.Tag(), number))
+	}
+	for _, spelling := range spellings {
+		spec, err := decode(t, "pools: [{build: "+spelling+"}]")
+		g.Expect(err).NotTo(HaveOccurred(), spelling)
+		g.Expect(policy.Compile(spec)).Error().NotTo(HaveOccurred(), spelling)
+	}
+	for _, spelling := range []string{"2021", "9999", "100000", "-20348", `"09999"`, "2022x", "atsc2022", "10.0.20348.", "10.0.20348.x", "10.0.203480", `""`} {
+		g.Expect(decode(t, "pools: [{build: "+spelling+"}]")).Error().To(MatchError(ContainSubstring("spec.pools[0].build")), spelling)
 	}
 	spec, err := decode(t, `pools: [{build: 2022}, {build: 20348}, {build: LTSC2019}, {build: 1809}, {build: 23h2}, {build: 10.0.26200.1}],
 	  images: [{match: "*", platforms: [linux, linux/arm/v7, "Windows/amd64:20H2", "windows:99999"]}]`)

@@ -22,11 +22,9 @@ import (
 
 // View is the cluster at one moment. Nothing in it may be modified.
 type View struct {
-	// Policy is nil if there is none.
-	Policy *v1alpha1.RuntimeClassPolicy
-	// Cluster is nil if there is no policy, or if it is Invalid.
+	// Policy and Cluster are nil if there is no policy.
+	Policy  *v1alpha1.RuntimeClassPolicy
 	Cluster *policy.Cluster
-	Invalid error
 	Nodes   []*corev1.Node
 	Classes []*nodev1.RuntimeClass
 
@@ -118,14 +116,13 @@ func (s *Store) publish() {
 	next := &View{Nodes: listOf[corev1.Node](s.nodes), Classes: listOf[nodev1.RuntimeClass](s.classes), outdated: make(chan struct{})}
 	if object, exists, _ := s.policies.GetByKey(v1alpha1.PolicyName); exists {
 		next.Policy = object.(*v1alpha1.RuntimeClassPolicy)
-		var config *policy.Config
-		if previous != nil && previous.Cluster != nil && previous.Policy.UID == next.Policy.UID && previous.Policy.Generation == next.Policy.Generation {
-			next.Cluster, config = previous.Cluster, previous.Cluster.Config()
-		} else {
-			config, next.Invalid = policy.Compile(&next.Policy.Spec)
-		}
-		if config != nil && (reindex || next.Cluster == nil) {
-			next.Cluster = policy.NewCluster(config, s.namespace, next.Nodes, next.Classes)
+		switch {
+		case previous == nil || !sameSpec(previous.Policy, next.Policy):
+			next.Cluster = policy.NewCluster(policy.CompilePartial(&next.Policy.Spec), s.namespace, next.Nodes, next.Classes)
+		case reindex:
+			next.Cluster = policy.NewCluster(previous.Cluster.Config(), s.namespace, next.Nodes, next.Classes)
+		default:
+			next.Cluster = previous.Cluster
 		}
 	}
 	s.measure(next)
@@ -133,6 +130,10 @@ func (s *Store) publish() {
 	if previous != nil {
 		close(previous.outdated)
 	}
+}
+
+func sameSpec(was, is *v1alpha1.RuntimeClassPolicy) bool {
+	return was != nil && was.UID == is.UID && was.Generation == is.Generation
 }
 
 func listOf[T any](store toolscache.Store) []*T {

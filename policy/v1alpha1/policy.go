@@ -83,9 +83,9 @@ type PolicySpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	Pools []Pool `json:"pools,omitempty"`
 	// Each entry replaces the built-in process-isolation row of one host build.
+	// No two may have the same host.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
-	// +kubebuilder:validation:XValidation:rule="[self.map(r, string(r.host).lowerAscii()).map(b, b.startsWith('10.0.') ? b.substring(5, 10) : b.startsWith('ltsc') ? b.substring(4) : b).map(b, {'2016': '14393', '1709': '16299', '1803': '17134', '2019': '17763', '1809': '17763', '1903': '18362', '1909': '18363', '2004': '19041', '20h2': '19042', '2022': '20348', '23h2': '25398', '2025': '26100'}[?b].orValue(b)).map(b, b.matches('^[0-9]+$') ? int(b) : 0)].all(builds, builds.all(a, a == 0 || builds.exists_one(b, int(a) == int(b))))",message="two rows have the same host build; merge them"
 	Compatibility []CompatibilityRow `json:"compatibility,omitempty"`
 	// Platforms stated by the admin. The first match wins, and no registry is asked.
 	// +listType=atomic

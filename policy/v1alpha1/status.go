@@ -8,7 +8,8 @@ import (
 // Condition types. Ready is always present; each other is present, and True,
 // only while something is wrong.
 const (
-	// ConditionReady is True when every class of the matrix exists as it should.
+	// ConditionReady is True when every entry of the policy is valid, and every
+	// class of the matrix exists as it should.
 	ConditionReady = "Ready"
 	// ConditionNameClash names classes of the matrix whose names others have taken.
 	ConditionNameClash = "NameClash"

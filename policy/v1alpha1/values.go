@@ -5,13 +5,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
+// Before 1.34 an API server prices a CEL rule on an int-or-string as if the value
+// filled a whole request, and refuses the CRD if a rule reads all of a Build. So
+// the pattern checks strings, and the rule checks numbers and adds a readable
+// message for the usual slips in a string.
+
 // Build is a Windows build as people type it, quoted or not: 10.0.20348,
 // 10.0.20348.2340, 20348, 2022 and ltsc2022 are the same.
 //
 // +kubebuilder:validation:XIntOrString
 // +kubebuilder:validation:Type=""
 // +kubebuilder:validation:MaxLength=24
-// +kubebuilder:validation:XValidation:rule="string(self).matches('^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$')",message="must be a Windows build, such as ltsc2022, 2022, 20348 or 10.0.20348"
+// +kubebuilder:validation:Pattern=`^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$`
+// +kubebuilder:validation:XValidation:rule="type(self) in [string] ? (self in ['2016', '2019', '2022', '2025', '1709', '1803', '1809', '1903', '1909', '2004', '20h2', '20H2', '23h2', '23H2'] || size(self) == 5 && self >= '1' && self < ':' || size(self) >= 10 && self.startsWith('10.0.') || size(self) == 8 && self.charAt(1) in ['t', 'T'] && (self.endsWith('2016') || self.endsWith('2019') || self.endsWith('2022') || self.endsWith('2025'))) : (self in [2016, 2019, 2022, 2025, 1709, 1803, 1809, 1903, 1909, 2004] || self >= 10000 && self <= 99999)",message="must be a Windows build, such as ltsc2022, 2022, 20348 or 10.0.20348"
 type Build struct {
 	intstr.IntOrString `json:",inline"`
 }

@@ -76,9 +76,6 @@ func (p *pass) reconcile(ctx context.Context) error {
 	if p.view.Policy == nil {
 		return nil
 	}
-	if p.view.Invalid != nil {
-		return p.writeStatus(ctx, nil, nil)
-	}
 	p.matrix = runtimeclasses.Compute(p.view.Cluster.Config(), p.view.Nodes)
 	backfillErr := p.backfill(ctx)
 	applyErr := p.apply(ctx)

@@ -61,9 +61,9 @@ func (p *pass) announceChanges(before []metav1.Condition, ready metav1.Condition
 
 func (p *pass) readiness(applyErr error) metav1.Condition {
 	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: p.view.Policy.Generation}
-	switch {
-	case p.view.Invalid != nil:
-		ready.Reason, ready.Message = "InvalidPolicy", p.view.Invalid.Error()
+	switch invalid := p.view.Cluster.Config().Invalid(); {
+	case invalid != nil:
+		ready.Reason, ready.Message = "InvalidPolicy", policystatus.Note("the policy applies without its invalid entries: "+invalid.Error())
 	case applyErr != nil:
 		ready.Reason, ready.Message = "ApplyFailed", policystatus.Note(applyErr.Error())
 	case len(p.clashes) > 0:

@@ -63,5 +63,5 @@ func (c *invocation) sceneToday(ctx context.Context, w *world.World) (*world.Sce
 	}
 	w.Notes = append(w.Notes, "there is no policy, so every workload is judged as it stands, with the defaults for what runs where; --policy tries one")
 	c.printNotes(w)
-	return w.Under(&v1alpha1.PolicySpec{Mode: v1alpha1.ModeDisabled}, false)
+	return w.Under(&v1alpha1.PolicySpec{Mode: v1alpha1.ModeDisabled}, false), nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
+	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -40,6 +41,11 @@ func (c *invocation) readWorld(ctx context.Context) (w *world.World, err error) 
 		return nil, err
 	}
 	w.Namespace = cmp.Or(c.winfitNamespace, w.Namespace)
+	if w.Policy != nil {
+		if _, err := policy.Compile(w.Policy); err != nil {
+			w.Notes = append(w.Notes, "the cluster's policy applies without its invalid entries: "+err.Error())
+		}
+	}
 	return w, nil
 }
 
@@ -82,7 +88,7 @@ func (c *invocation) scene(ctx context.Context, w *world.World) (*world.Scene, e
 		w.Notes = append(w.Notes, "there is no policy, so this uses the defaults; winfit itself changes nothing until there is one")
 	}
 	c.printNotes(w)
-	return w.Under(cmp.Or(tried, w.Policy, &v1alpha1.PolicySpec{}), !w.IsLive() || tried != nil || w.Policy == nil)
+	return w.Under(cmp.Or(tried, w.Policy, &v1alpha1.PolicySpec{}), !w.IsLive() || tried != nil || w.Policy == nil), nil
 }
 
 func (c *invocation) printNotes(w *world.World) {

@@ -104,10 +104,7 @@ func (c *invocation) plan(ctx context.Context, change *plan.Change, namespace st
 	}
 	c.printNotes(w)
 	current := cmp.Or(w.Policy, &v1alpha1.PolicySpec{})
-	before, err := w.Under(current, true)
-	if err != nil {
-		return nil, err
-	}
+	before := w.Under(current, true)
 	change.Policy = cmp.Or(tried, current)
 	after, err := change.Apply(before)
 	if err != nil {

@@ -58,7 +58,7 @@ func (c *Change) Apply(before *world.Scene) (*world.Scene, error) {
 		build, _ := platform.ParseBuild(pool.Build.String())
 		return slices.Contains(c.RemoveBuilds, build)
 	})
-	return changed.Under(spec, true)
+	return changed.Under(spec, true), nil
 }
 
 // checkRemovals refuses one that removes nothing: a typing error must not read as "all is well".

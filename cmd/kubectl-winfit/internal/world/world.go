@@ -71,7 +71,7 @@ func PolicyIn(ctx context.Context, objects []*manifest.Object) (*v1alpha1.Policy
 		if object.GroupKind() != (schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.PolicyKind}) {
 			continue
 		}
-		spec, err := crd.Decode(ctx, object.JSON)
+		spec, err := decodePolicy(ctx, object)
 		if err == nil && found != nil && !equality.Semantic.DeepEqual(found, spec) {
 			err = errors.New("this is a second, different policy; keep one, or give the other with --policy")
 		}
@@ -81,6 +81,19 @@ func PolicyIn(ctx context.Context, objects []*manifest.Object) (*v1alpha1.Policy
 		found = spec
 	}
 	return found, nil
+}
+
+// decodePolicy refuses invalid entries in a policy that a person wrote. One that
+// a cluster has stored is in force without them, and is read as the manager reads it.
+func decodePolicy(ctx context.Context, object *manifest.Object) (*v1alpha1.PolicySpec, error) {
+	decoded, err := crd.Decode(ctx, object.JSON)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := policy.Compile(&decoded.Spec); err != nil && decoded.UID == "" {
+		return nil, fmt.Errorf("the policy is invalid: %w", err)
+	}
+	return &decoded.Spec, nil
 }
 
 // Add takes in the Namespaces and RuntimeClasses among objects that are about to be applied.
@@ -149,18 +162,15 @@ type Scene struct {
 }
 
 // Under applies a policy to the world. With assumeMatrix, its classes count as existing.
-func (w *World) Under(spec *v1alpha1.PolicySpec, assumeMatrix bool) (*Scene, error) {
-	config, err := policy.Compile(spec)
-	if err != nil {
-		return nil, fmt.Errorf("the policy is invalid: %w", err)
-	}
+func (w *World) Under(spec *v1alpha1.PolicySpec, assumeMatrix bool) *Scene {
+	config := policy.CompilePartial(spec)
 	scene := &Scene{World: w, Matrix: runtimeclasses.Compute(config, w.Nodes), Answers: policy.Answers{}}
 	classes := w.Classes
 	if assumeMatrix {
 		classes = scene.Matrix.Over(classes)
 	}
 	scene.Cluster = policy.NewCluster(config, w.Namespace, w.Nodes, classes)
-	return scene, nil
+	return scene
 }
 
 // Judge returns the judge for a namespace.
