@@ -188,8 +188,9 @@ spec:
                     x-kubernetes-list-type: atomic
                 type: object
               compatibility:
-                description: Each entry replaces the built-in process-isolation row
-                  of one host build.
+                description: |-
+                  Each entry replaces the built-in process-isolation row of one host build.
+                  No two may have the same host.
                 items:
                   description: CompatibilityRow says which images a host runs under
                     process isolation.
@@ -200,11 +201,21 @@ spec:
                       - type: string
                       description: The host's build.
                       maxLength: 24
+                      pattern: ^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: must be a Windows build, such as ltsc2022, 2022,
                           20348 or 10.0.20348
-                        rule: string(self).matches('^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$')
+                        rule: 'type(self) in [string] ? (self in [''2016'', ''2019'',
+                          ''2022'', ''2025'', ''1709'', ''1803'', ''1809'', ''1903'',
+                          ''1909'', ''2004'', ''20h2'', ''20H2'', ''23h2'', ''23H2'']
+                          || size(self) == 5 && self >= ''1'' && self < '':'' || size(self)
+                          >= 10 && self.startsWith(''10.0.'') || size(self) == 8 &&
+                          self.charAt(1) in [''t'', ''T''] && (self.endsWith(''2016'')
+                          || self.endsWith(''2019'') || self.endsWith(''2022'') ||
+                          self.endsWith(''2025''))) : (self in [2016, 2019, 2022,
+                          2025, 1709, 1803, 1809, 1903, 1909, 2004] || self >= 10000
+                          && self <= 99999)'
                     runs:
                       description: Every image build that it runs, its own included.
                       items:
@@ -215,11 +226,21 @@ spec:
                           Build is a Windows build as people type it, quoted or not: 10.0.20348,
                           10.0.20348.2340, 20348, 2022 and ltsc2022 are the same.
                         maxLength: 24
+                        pattern: ^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be a Windows build, such as ltsc2022, 2022,
                             20348 or 10.0.20348
-                          rule: string(self).matches('^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$')
+                          rule: 'type(self) in [string] ? (self in [''2016'', ''2019'',
+                            ''2022'', ''2025'', ''1709'', ''1803'', ''1809'', ''1903'',
+                            ''1909'', ''2004'', ''20h2'', ''20H2'', ''23h2'', ''23H2'']
+                            || size(self) == 5 && self >= ''1'' && self < '':'' ||
+                            size(self) >= 10 && self.startsWith(''10.0.'') || size(self)
+                            == 8 && self.charAt(1) in [''t'', ''T''] && (self.endsWith(''2016'')
+                            || self.endsWith(''2019'') || self.endsWith(''2022'')
+                            || self.endsWith(''2025''))) : (self in [2016, 2019, 2022,
+                            2025, 1709, 1803, 1809, 1903, 1909, 2004] || self >= 10000
+                            && self <= 99999)'
                       maxItems: 16
                       minItems: 1
                       type: array
@@ -231,24 +252,13 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
-                x-kubernetes-validations:
-                - message: two rows have the same host build; merge them
-                  rule: '[self.map(r, string(r.host).lowerAscii()).map(b, b.startsWith(''10.0.'')
-                    ? b.substring(5, 10) : b.startsWith(''ltsc'') ? b.substring(4)
-                    : b).map(b, {''2016'': ''14393'', ''1709'': ''16299'', ''1803'':
-                    ''17134'', ''2019'': ''17763'', ''1809'': ''17763'', ''1903'':
-                    ''18362'', ''1909'': ''18363'', ''2004'': ''19041'', ''20h2'':
-                    ''19042'', ''2022'': ''20348'', ''23h2'': ''25398'', ''2025'':
-                    ''26100''}[?b].orValue(b)).map(b, b.matches(''^[0-9]+$'') ? int(b)
-                    : 0)].all(builds, builds.all(a, a == 0 || builds.exists_one(b,
-                    int(a) == int(b))))'
               hyperV:
                 description: Which nodes offer Hyper-V isolation, and how. Without
                   it no pod gets Hyper-V.
                 properties:
                   guests:
-                    description: Older builds that these nodes are set up to boot.
-                      Experimental.
+                    description: Older builds that these nodes are set up to boot,
+                      each once. Experimental.
                     items:
                       description: Guest is an older build that Hyper-V nodes can
                         boot as a pod's VM.
@@ -259,11 +269,21 @@ spec:
                           - type: string
                           description: The guest's build.
                           maxLength: 24
+                          pattern: ^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a Windows build, such as ltsc2022, 2022,
                               20348 or 10.0.20348
-                            rule: string(self).matches('^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$')
+                            rule: 'type(self) in [string] ? (self in [''2016'', ''2019'',
+                              ''2022'', ''2025'', ''1709'', ''1803'', ''1809'', ''1903'',
+                              ''1909'', ''2004'', ''20h2'', ''20H2'', ''23h2'', ''23H2'']
+                              || size(self) == 5 && self >= ''1'' && self < '':''
+                              || size(self) >= 10 && self.startsWith(''10.0.'') ||
+                              size(self) == 8 && self.charAt(1) in [''t'', ''T'']
+                              && (self.endsWith(''2016'') || self.endsWith(''2019'')
+                              || self.endsWith(''2022'') || self.endsWith(''2025'')))
+                              : (self in [2016, 2019, 2022, 2025, 1709, 1803, 1809,
+                              1903, 1909, 2004] || self >= 10000 && self <= 99999)'
                         handler:
                           description: The handler that boots it.
                           maxLength: 63
@@ -281,17 +301,6 @@ spec:
                     maxItems: 8
                     type: array
                     x-kubernetes-list-type: atomic
-                    x-kubernetes-validations:
-                    - message: two guests have the same build; keep one
-                      rule: '[self.map(g, string(g.build).lowerAscii()).map(b, b.startsWith(''10.0.'')
-                        ? b.substring(5, 10) : b.startsWith(''ltsc'') ? b.substring(4)
-                        : b).map(b, {''2016'': ''14393'', ''1709'': ''16299'', ''1803'':
-                        ''17134'', ''2019'': ''17763'', ''1809'': ''17763'', ''1903'':
-                        ''18362'', ''1909'': ''18363'', ''2004'': ''19041'', ''20h2'':
-                        ''19042'', ''2022'': ''20348'', ''23h2'': ''25398'', ''2025'':
-                        ''26100''}[?b].orValue(b)).map(b, b.matches(''^[0-9]+$'')
-                        ? int(b) : 0)].all(builds, builds.all(a, a == 0 || builds.exists_one(b,
-                        int(a) == int(b))))'
                   handler:
                     default: runhcs-wcow-hypervisor
                     description: The handler that runs images of the host's own build.
@@ -332,7 +341,8 @@ spec:
                         x-kubernetes-validations:
                         - message: must be a quantity that is not negative, such as
                             100m
-                          rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
+                          rule: 'type(self) in [string] ? !quantity(self).isLessThan(quantity(''0''))
+                            : self >= 0'
                       memory:
                         anyOf:
                         - type: integer
@@ -344,8 +354,8 @@ spec:
                         x-kubernetes-validations:
                         - message: must be 0, or an amount of memory with its unit,
                             such as 512Mi
-                          rule: string(self) == '0' || isQuantity(string(self)) &&
-                            !quantity(string(self)).isLessThan(quantity('1Mi'))
+                          rule: 'type(self) in [string] ? self in [''0''] || !quantity(self).isLessThan(quantity(''1Mi''))
+                            : self in [0] || self >= 1048576'
                     type: object
                   sizes:
                     description: VM sizes. With sizes, each Hyper-V class exists once
@@ -376,7 +386,8 @@ spec:
                           x-kubernetes-validations:
                           - message: must be an amount of memory with its unit, such
                               as 2Gi
-                            rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                            rule: 'type(self) in [string] ? !quantity(self).isLessThan(quantity(''1Mi''))
+                              : self >= 1048576'
                         name:
                           description: The end of the class's name, and the value
                             of the winfit.io/size annotation.
@@ -397,7 +408,8 @@ spec:
                               x-kubernetes-validations:
                               - message: must be a quantity that is not negative,
                                   such as 100m
-                                rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
+                                rule: 'type(self) in [string] ? !quantity(self).isLessThan(quantity(''0''))
+                                  : self >= 0'
                             memory:
                               anyOf:
                               - type: integer
@@ -409,8 +421,9 @@ spec:
                               x-kubernetes-validations:
                               - message: must be 0, or an amount of memory with its
                                   unit, such as 512Mi
-                                rule: string(self) == '0' || isQuantity(string(self))
-                                  && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                                rule: 'type(self) in [string] ? self in [''0''] ||
+                                  !quantity(self).isLessThan(quantity(''1Mi'')) :
+                                  self in [0] || self >= 1048576'
                           type: object
                       required:
                       - cpu
@@ -550,11 +563,21 @@ spec:
                       - type: string
                       description: The nodes' Windows build.
                       maxLength: 24
+                      pattern: ^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: must be a Windows build, such as ltsc2022, 2022,
                           20348 or 10.0.20348
-                        rule: string(self).matches('^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$')
+                        rule: 'type(self) in [string] ? (self in [''2016'', ''2019'',
+                          ''2022'', ''2025'', ''1709'', ''1803'', ''1809'', ''1903'',
+                          ''1909'', ''2004'', ''20h2'', ''20H2'', ''23h2'', ''23H2'']
+                          || size(self) == 5 && self >= ''1'' && self < '':'' || size(self)
+                          >= 10 && self.startsWith(''10.0.'') || size(self) == 8 &&
+                          self.charAt(1) in [''t'', ''T''] && (self.endsWith(''2016'')
+                          || self.endsWith(''2019'') || self.endsWith(''2022'') ||
+                          self.endsWith(''2025''))) : (self in [2016, 2019, 2022,
+                          2025, 1709, 1803, 1809, 1903, 1909, 2004] || self >= 10000
+                          && self <= 99999)'
                     labels:
                       additionalProperties:
                         description: LabelValue is the value of a label.
@@ -1190,6 +1213,8 @@ metadata:
   labels:
     app.kubernetes.io/name: winfit
     app.kubernetes.io/version: "v0.1.0"
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: pods.winfit.io
     failurePolicy: Ignore
@@ -1234,6 +1259,8 @@ metadata:
   labels:
     app.kubernetes.io/name: winfit
     app.kubernetes.io/version: "v0.1.0"
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: workloads.winfit.io
     # It only ever warns.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints install.yaml: the chart with its default values, in winfit-system. Usage: render.sh HELM
+# Prints install.yaml: the chart with its default values, in winfit-system. Usage: render.sh HELM [CHART]
 set -euo pipefail
 
 cat <<'YAML'
@@ -12,4 +12,4 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
 YAML
 # Helm's versions differ in the blank lines that they leave.
-"$1" template winfit "$(dirname "$0")/helm/winfit" --namespace winfit-system --kube-version 1.34.0 | sed '/^[[:space:]]*$/d'
+"$1" template winfit "${2:-$(dirname "$0")/helm/winfit}" --namespace winfit-system --kube-version 1.34.0 | sed '/^[[:space:]]*$/d'

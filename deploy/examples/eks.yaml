@@ -5,8 +5,10 @@ kind: RuntimeClassPolicy
 metadata:
   name: default
 spec:
-  # A group at zero nodes must also declare vpc.amazonaws.com/PrivateIPv4Address
-  # to cluster-autoscaler: see docs/migration.md.
+  # cluster-autoscaler grows a group from zero only if it has these tags (docs/migration.md):
+  #   k8s.io/cluster-autoscaler/node-template/label/kubernetes.io/os=windows
+  #   k8s.io/cluster-autoscaler/node-template/label/node.kubernetes.io/windows-build=10.0.20348
+  #   k8s.io/cluster-autoscaler/node-template/resources/vpc.amazonaws.com/PrivateIPv4Address=14
   pools:
     - build: ltsc2022
       labels:

@@ -1,5 +1,6 @@
 # GKE taints Windows nodes with node.kubernetes.io/os=windows, which winfit
 # tolerates by default. It offers no Hyper-V isolation.
+# Install the chart with resourceQuota.enabled=true.
 apiVersion: winfit.io/v1alpha1
 kind: RuntimeClassPolicy
 metadata:

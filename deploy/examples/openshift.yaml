@@ -7,5 +7,5 @@ metadata:
 spec:
   # The taint already keeps Linux pods away.
   pinLinux: false
-  # spec.os exempts a Windows pod from the Linux-only rules of the restricted level.
-  setPodOS: true
+  # setPodOS would come too late: OpenShift adds Linux-only fields to a pod before any
+  # webhook runs. Each Windows workload's own template must say os: {name: windows}.

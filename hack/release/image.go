@@ -77,12 +77,12 @@ func (r *release) eachImage(ctx context.Context, use func(target, v1.Image) erro
 // writeImages writes archives that docker load and ctr import take, named as the chart's default image.
 func (r *release) writeImages(ctx context.Context) error {
 	return r.eachImage(ctx, func(t target, image v1.Image) error {
-		return crane.Save(image, "registry.example.com/winfit:"+r.version, filepath.Join(r.out, fmt.Sprintf("winfit-image_%s_%s.tar", t.os, t.arch)))
+		return crane.Save(image, "registry.example.com/winfit:"+r.tag(), filepath.Join(r.out, fmt.Sprintf("winfit-image_%s_%s.tar", t.os, t.arch)))
 	})
 }
 
 func (r *release) pushImage(ctx context.Context, to string) error {
-	reference, err := name.ParseReference(to, name.WithDefaultTag(r.version))
+	reference, err := name.ParseReference(to, name.WithDefaultTag(r.tag()))
 	if err != nil {
 		return err
 	}

@@ -53,13 +53,30 @@ func (r *release) run(ctx context.Context, helm, push string) (err error) {
 	if err := os.MkdirAll(r.out, 0o755); err != nil {
 		return err
 	}
-	err = errors.Join(
-		run(exec.CommandContext(ctx, helm, "package", "deploy/helm/winfit", "--destination", r.out,
-			"--version", strings.TrimPrefix(r.version, "v"), "--app-version", r.version)),
-		r.writePlugins(ctx),
-		r.writeImages(ctx),
-	)
+	err = errors.Join(r.writeChart(ctx, helm), r.writePlugins(ctx), r.writeImages(ctx))
 	return errors.Join(err, r.writeChecksums())
+}
+
+// tag is the version less its build metadata, which an image's tag cannot hold.
+// So a checkout with no tag builds the image that deploy/install.yaml names.
+func (r *release) tag() string {
+	tag, _, _ := strings.Cut(r.version, "+")
+	return tag
+}
+
+// writeChart writes the chart and its install.yaml, which both name this release's image.
+func (r *release) writeChart(ctx context.Context, helm string) error {
+	version := strings.TrimPrefix(r.tag(), "v")
+	if err := run(exec.CommandContext(ctx, helm, "package", "deploy/helm/winfit", "--destination", r.out, "--version", version, "--app-version", r.tag())); err != nil {
+		return err
+	}
+	render := exec.CommandContext(ctx, "deploy/render.sh", helm, filepath.Join(r.out, "winfit-"+version+".tgz"))
+	render.Stderr = os.Stderr
+	manifests, err := render.Output()
+	if err != nil {
+		return err
+	}
+	return r.write("install.yaml", manifests)
 }
 
 func run(command *exec.Cmd) error {

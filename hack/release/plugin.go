@@ -65,7 +65,7 @@ func (r *release) writePlugins(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	krew := fmt.Appendf(nil, krewHeader, r.version)
+	krew := fmt.Appendf(nil, krewHeader, r.tag())
 	for _, t := range r.targets {
 		program := file{name: "kubectl-winfit", mode: 0o755}
 		if program.content, err = r.compile(ctx, program.name, t); err != nil {
@@ -82,7 +82,7 @@ func (r *release) writePlugins(ctx context.Context) error {
 		if err := errors.Join(err, writeErr, compressor.Close(), r.write(name, compressed.Bytes())); err != nil {
 			return err
 		}
-		krew = fmt.Appendf(krew, krewPlatform, t.os, t.arch, r.version, name, sha256.Sum256(compressed.Bytes()), program.name)
+		krew = fmt.Appendf(krew, krewPlatform, t.os, t.arch, r.tag(), name, sha256.Sum256(compressed.Bytes()), program.name)
 	}
 	return r.write("krew.yaml", krew)
 }

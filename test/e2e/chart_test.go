@@ -12,23 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/internal/fixture"
-	"github.com/winfit/winfit/test/internal/install"
 	"github.com/winfit/winfit/test/internal/process"
 )
-
-const chart = "../../deploy/helm/winfit"
-
-func (e *env) helm(args ...string) (string, error) {
-	stdout, _, err := process.Output(e.t.Context(), filepath.Join(fixture.Must(process.Tool(e.t.Context(), "helm")), "helm"), append(args, "--kubeconfig="+e.Kubeconfig)...)
-	return stdout, err
-}
-
-// grant applies the chart's RBAC for a value.
-func (e *env) grant(value string) {
-	rules, err := e.helm("template", "winfit", chart, "-n", install.Namespace, "--show-only=templates/rbac.yaml", "--set", value)
-	e.must(err)
-	e.kubectl("apply", "-f", e.file(rules))
-}
 
 func TestTheChartsValues(t *testing.T) {
 	e := newCluster(t, apiOnly())
@@ -51,7 +36,7 @@ func TestTheChartsValues(t *testing.T) {
 
 	// These kinds have no CRD here, so they are only rendered.
 	e.Expect(e.helm("template", chart, "--set", "certManager.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,serviceMonitor.labels.a=b")).To(And(
-		ContainSubstring("cert-manager.io/inject-ca-from: default/winfit"), ContainSubstring("--cert-dir="), ContainSubstring("kind: ServiceMonitor"),
+		ContainSubstring("cert-manager.io/inject-ca-from: default/winfit"), ContainSubstring("admissions.enforcer/disabled"), ContainSubstring("--cert-dir="), ContainSubstring("kind: ServiceMonitor"),
 		ContainSubstring("alert: WinfitDown"), Not(ContainSubstring("winfit-tls")), Not(ContainSubstring("mutatingwebhookconfigurations"))))
 	built, _ := e.kubectl("kustomize", "../../deploy")
 	e.Expect(built).To(And(ContainSubstring("kind: Deployment"), Not(MatchRegexp("(?m)^kind: RuntimeClassPolicy"))))

@@ -129,9 +129,11 @@ func (e *env) classes() (names []string) {
 	return names
 }
 
-func (e *env) status() v1alpha1.PolicyStatus {
-	return get[v1alpha1.RuntimeClassPolicy](e, "", v1alpha1.PolicyName).Status
+func (e *env) policy() *v1alpha1.RuntimeClassPolicy {
+	return get[v1alpha1.RuntimeClassPolicy](e, "", v1alpha1.PolicyName)
 }
+
+func (e *env) status() v1alpha1.PolicyStatus { return e.policy().Status }
 
 func haveCondition(kind, says string) OmegaMatcher {
 	return HaveField("Conditions", ContainElement(And(HaveField("Type", kind), HaveField("Message", ContainSubstring(says)))))

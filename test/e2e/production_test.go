@@ -4,8 +4,6 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"net"
-	"regexp"
 	"testing"
 	"time"
 
@@ -17,7 +15,6 @@ import (
 
 	"github.com/winfit/winfit/internal/fixture"
 	"github.com/winfit/winfit/test/internal/install"
-	"github.com/winfit/winfit/test/internal/process"
 )
 
 const home = "platform"
@@ -25,11 +22,8 @@ const home = "platform"
 // installChart uses real helm, and follows its notes to create the policy.
 func installChart(t *testing.T) *replicas {
 	e := newCluster(t, apiOnly(), linuxNode(), node2022())
-	_, port, _ := net.SplitHostPort(process.FreeAddress())
-	notes, err := e.helm("install", "winfit", chart, "-n", home, "--create-namespace", "--set", "webhook.failurePolicy=Fail,webhook.servicePort="+port)
-	e.must(err)
-	e.must(install.AwaitCRD(t.Context(), e.Cluster))
-	r := e.serve(home, net.JoinHostPort(get[corev1.Service](e, home, "winfit").Spec.ClusterIP, port))
+	notes := e.mustHelm("install", "winfit", chart, "-n", home, "--create-namespace", "--set=webhook.failurePolicy=Fail", freeServicePort())
+	r := e.serve(home)
 
 	t.Log("With Fail and no replica, winfit's own pods are still admitted.")
 	e.must(e.CreateNamespace(t.Context(), home, nil))
@@ -38,15 +32,15 @@ func installChart(t *testing.T) *replicas {
 
 	r.add()
 	r.add()
-	commands := regexp.MustCompile(`(?m)^ +(echo .*|kubectl patch .*)$`).FindAllString(notes, -1)
+	commands := commandsIn(notes, "helm")
 	e.Expect(commands).To(HaveLen(2))
 	for i, mode := range []string{"Audit", "Enforce"} {
-		_, _, err := process.Output(t.Context(), "sh", "-c", `kubectl() { "$0" --kubeconfig="$KUBECONFIG" --cache-dir="$KUBECONFIG.cache" "$@"; }; KUBECONFIG=$1;`+commands[i], e.Kubectl, e.Kubeconfig)
-		e.must(err)
+		e.follow(commands[i])
 		table, _ := e.kubectl("get", "runtimeclasspolicy")
 		e.Expect(table).To(ContainSubstring(mode))
 	}
-	e.setPolicy("")
+	e.mustHelm("upgrade", "winfit", chart, "-n", home, "--reuse-values", e.mirrorValue())
+	e.must(install.AwaitPolicy(t.Context(), e.Cluster))
 	r.awaitHealth()
 	return r
 }

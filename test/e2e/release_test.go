@@ -26,14 +26,17 @@ func TestTheReleasedProgramsWorkOutsideTheCheckout(t *testing.T) {
 		e.Expect(err).NotTo(HaveOccurred(), string(output))
 		return string(output)
 	}
-	release := []string{"go", "run", "./hack/release", "-version=v1.2.3", "-platforms=" + platform}
+	release := []string{"go", "run", "./hack/release", "-version=v1.2.3+gabc", "-platforms=" + platform}
 	run("../..", append(release, "-out="+dist, "-helm="+filepath.Join(fixture.Must(process.Tool(t.Context(), "helm")), "helm"))...)
 	run("../..", append(release, "-push="+e.registry.OpenHost+"/winfit")...)
 
+	const imageName = `"registry.example.com/winfit:v1.2.3"`
 	suffix := "_" + strings.ReplaceAll(platform, "/", "_")
-	e.Expect(strings.Count(run(dist, "sha256sum", "--check", "checksums.txt"), ": OK")).To(Equal(4))
+	e.Expect(strings.Count(run(dist, "sha256sum", "--check", "checksums.txt"), ": OK")).To(Equal(5))
 	e.Expect(string(fixture.Must(os.ReadFile(filepath.Join(dist, "krew.yaml"))))).To(ContainSubstring(strings.Fields(run(dist, "sha256sum", "kubectl-winfit"+suffix+".tar.gz"))[0]))
-	e.Expect(e.helm("template", filepath.Join(dist, "winfit-1.2.3.tgz"))).To(ContainSubstring("winfit:v1.2.3"))
+	e.Expect(e.helm("template", filepath.Join(dist, "winfit-1.2.3.tgz"))).To(ContainSubstring(imageName))
+	e.Expect(run(dist, "cat", "install.yaml")).To(ContainSubstring(imageName))
+	e.Expect(run(dist, "tar", "xOf", "winfit-image"+suffix+".tar", "manifest.json")).To(ContainSubstring(imageName))
 	run(unpacked, "tar", "xzf", filepath.Join(dist, "kubectl-winfit"+suffix+".tar.gz"))
 
 	image := fixture.Must(crane.Load(filepath.Join(dist, "winfit-image"+suffix+".tar")))
@@ -44,7 +47,7 @@ func TestTheReleasedProgramsWorkOutsideTheCheckout(t *testing.T) {
 	e.must(files.Close())
 	run(unpacked, "tar", "xf", "image.tar")
 	e.Expect(strings.Count(run(unpacked, "cat", "etc/ssl/certs/ca-certificates.crt"), "BEGIN CERTIFICATE")).To(BeNumerically(">", 50))
-	e.Expect(run(unpacked, "./winfit", "--version")).To(Equal("winfit v1.2.3\n"))
+	e.Expect(run(unpacked, "./winfit", "--version")).To(Equal("winfit v1.2.3+gabc\n"))
 
 	e.installWinfit()
 	t.Cleanup(fixture.Must(e.installation.StartManager(t.Context(), unpacked)).Kill)

@@ -14,6 +14,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/winfit/winfit/internal/fixture"
@@ -27,14 +28,26 @@ import (
 type replicas struct {
 	*env
 	namespace string
+	// bin holds the program that new replicas run.
+	bin string
 
 	mu         sync.Mutex
 	all, ready []*install.Manager
 	turn       int
 }
 
-func (e *env) serve(namespace, address string) *replicas {
-	r := &replicas{env: e, namespace: namespace}
+// freeServicePort returns a value of webhook.servicePort that serve can listen on.
+func freeServicePort() string {
+	_, port, _ := net.SplitHostPort(process.FreeAddress())
+	return "--set=webhook.servicePort=" + port
+}
+
+// serve listens at the address of an installed chart's Service.
+func (e *env) serve(namespace string) *replicas {
+	e.must(install.AwaitCRD(e.t.Context(), e.Cluster))
+	service := get[corev1.Service](e, namespace, "winfit").Spec
+	address := net.JoinHostPort(service.ClusterIP, fmt.Sprint(service.Ports[0].Port))
+	r := &replicas{env: e, namespace: namespace, bin: bin}
 	listener := fixture.Must((&net.ListenConfig{}).Listen(e.t.Context(), "tcp", address))
 	var running sync.WaitGroup
 	e.t.Cleanup(func() { e.must(listener.Close()); running.Wait() })
@@ -84,7 +97,7 @@ func (r *replicas) add() {
 	for _, variable := range spec.Containers[0].Env {
 		environment = append(environment, variable.Name+"="+variable.Value)
 	}
-	m := fixture.Must(install.Launch(filepath.Join(bin, "winfit"), r.Dir, fixture.Must(r.KubeconfigOf(r.t.Context(), r.namespace, spec.ServiceAccountName)),
+	m := fixture.Must(install.Launch(filepath.Join(r.bin, "winfit"), r.Dir, fixture.Must(r.KubeconfigOf(r.t.Context(), r.namespace, spec.ServiceAccountName)),
 		process.FreeAddress(), environment, spec.Containers[0].Args...))
 	r.t.Cleanup(m.Kill)
 	r.mu.Lock()

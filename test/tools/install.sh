@@ -1,22 +1,29 @@
 #!/usr/bin/env bash
 # Installs pinned tools once, into a cache outside the checkout, and prints the folder that holds them.
 #
-#   install.sh controlplane|helm|promtool|lint|generate
+#   install.sh controlplane [VERSION]
+#   install.sh helm|promtool|lint|generate|apidiff
 #
 # A tool comes from conda-forge where micromamba is on PATH and has it. Otherwise it is built from
-# the Go module of the same name beside this file.
+# the Go module of the same name beside this file. Two versions of the control plane have a module.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
-tool=${1:?usage: install.sh controlplane|helm|promtool|lint|generate}
+tool=${1:?usage: install.sh controlplane [VERSION] | helm | promtool | lint | generate | apidiff}
+asked=${2:-}
 conda=() flags=()
 case $tool in
 controlplane)
+  case ${asked#v} in
+  '' | 1.34 | 1.34.3) version=1.34.3 ;;
+  1.30 | 1.30.3) version=1.30.3 tool=controlplane-1.30 ;;
+  *) version=${asked#v} tool=controlplane-$version ;;
+  esac
   programs=(etcd kube-apiserver kube-scheduler kube-controller-manager kubectl)
   packages=(go.etcd.io/etcd/server/v3 k8s.io/kubernetes/cmd/{kube-apiserver,kube-scheduler,kube-controller-manager,kubectl})
-  conda=(kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd)
-  version=k8s.io/component-base/version
-  flags=(-ldflags "-X $version.gitVersion=v1.34.3 -X $version.gitMajor=1 -X $version.gitMinor=34")
+  conda=("kubernetes-server=$version" "kubernetes-client=$version" etcd)
+  stamp=k8s.io/component-base/version
+  flags=(-ldflags "-X $stamp.gitVersion=v$version -X $stamp.gitMajor=1 -X $stamp.gitMinor=$(cut -d. -f2 <<<"$version")")
   takes="about 8 minutes" ;;
 helm)
   programs=(helm) packages=(helm.sh/helm/v4/cmd/helm) conda=(kubernetes-helm=4.2.0) takes="about 3 minutes" ;;
@@ -27,6 +34,8 @@ lint)
   programs=(golangci-lint) packages=(github.com/golangci/golangci-lint/v2/cmd/golangci-lint) takes="about 2 minutes" ;;
 generate)
   programs=(controller-gen) packages=(sigs.k8s.io/controller-tools/cmd/controller-gen) takes="about a minute" ;;
+apidiff)
+  programs=(apidiff) packages=(golang.org/x/exp/cmd/apidiff) takes="under a minute" ;;
 *)
   echo "install.sh: no tool is called '$tool'" >&2
   exit 2 ;;
@@ -36,13 +45,14 @@ holds_all() {
   for program in "${programs[@]}"; do [ -x "$1/$program" ] || return 1; done
 }
 
-if [ "$tool" = controlplane ] && [ -n "${KUBEBUILDER_ASSETS:-}" ] && holds_all "$KUBEBUILDER_ASSETS"; then
+if [ "$1" = controlplane ] && [ -z "$asked" ] && [ -n "${KUBEBUILDER_ASSETS:-}" ] && holds_all "$KUBEBUILDER_ASSETS"; then
   cd "$KUBEBUILDER_ASSETS" && pwd
   exit
 fi
 
+module=$here/$tool/go.mod
 cache=${WINFIT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/winfit}
-home=$cache/$tool-$(cat "$here/$tool/go.mod" <(echo "${conda[*]}") | cksum | cut -d' ' -f1)
+home=$cache/$tool-$({ [ ! -e "$module" ] || cat "$module"; echo "${conda[*]}"; } | cksum | cut -d' ' -f1)
 mkdir -p "$cache"
 # Test packages run side by side, and each may ask for the same tool.
 exec 9>"$home.lock"
@@ -54,6 +64,9 @@ if [ ! -e "$home/installed" ] || ! holds_all "$home/bin"; then
     echo "Installing ${programs[*]} from conda-forge into $home" >&2 &&
     micromamba create --quiet --yes --prefix "$home" --override-channels --channel conda-forge "${conda[@]}" >&2; then
     :
+  elif [ ! -e "$module" ]; then
+    echo "install.sh: Kubernetes $asked needs micromamba and a conda-forge package of that version; 1.30 and 1.34 also build from source" >&2
+    exit 1
   else
     echo "Building ${programs[*]} from source into $home. This takes $takes, once." >&2
     for i in "${!programs[@]}"; do

@@ -9,6 +9,14 @@ image:
 # For pulling winfit's own image, such as [{name: my-registry}].
 imagePullSecrets: []
 
+# The RuntimeClassPolicy. winfit changes nothing until there is one.
+policy:
+  # Create it, and keep it as `spec` says. A policy that this release did not create is left alone.
+  # With Argo CD or Flux, leave this off and apply the policy as a file of its own.
+  create: false
+  # See docs/policy.md. An empty spec enforces.
+  spec: {}
+
 # Every replica admits pods. One of them also reconciles and repairs.
 replicas: 2
 # Sized for 5,000 nodes; see docs/performance.md. No CPU limit, since every pod would feel the throttling.
@@ -18,6 +26,14 @@ resources:
 # GOMEMLIMIT, the soft limit of Go's heap. Keep it well below the memory limit.
 goMemLimit: 160MiB
 priorityClassName: system-cluster-critical
+resourceQuota:
+  # GKE creates no pod of that priority class without this.
+  enabled: false
+# For a control plane that cannot reach pods' addresses, as on EKS with another CNI. The three ports
+# must then be free on the nodes, and the namespace must allow privileged pods.
+hostNetwork: false
+metricsPort: 8080
+healthPort: 8081
 # Added to kubernetes.io/os: linux.
 nodeSelector: {}
 # The default is for Rancher, which taints the Linux nodes of a Windows cluster.
@@ -46,6 +62,8 @@ webhook:
   servicePort: 443
   # Warn at `kubectl apply` of workloads that will not fit.
   checkWorkloads: true
+  # For both webhook configurations, beside admissions.enforcer/disabled: "true", which AKS needs.
+  annotations: {}
 
 # How long a pod waits for registries.
 lookupTimeout: 3s

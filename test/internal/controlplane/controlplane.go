@@ -20,6 +20,8 @@ import (
 
 // Options configure a Cluster.
 type Options struct {
+	// Version is that of Kubernetes, such as 1.30, if it is not to be the usual one.
+	Version string
 	// Controllers adds the scheduler and the controller manager.
 	Controllers bool
 	// AuditUser is a user whose writes are logged, for Writes.
@@ -49,7 +51,7 @@ type Cluster struct {
 func Start(ctx context.Context, dir string, options Options) (*Cluster, error) {
 	c := &Cluster{Dir: dir}
 	var err error
-	if c.bin, err = process.Tool(ctx, "controlplane"); err != nil {
+	if c.bin, err = process.ToolAt(ctx, "controlplane", options.Version); err != nil {
 		return c, err
 	}
 	c.Kubectl = filepath.Join(c.bin, "kubectl")
@@ -67,7 +69,7 @@ func Start(ctx context.Context, dir string, options Options) (*Cluster, error) {
 		c.run("kube-scheduler", common...),
 		c.run("kube-controller-manager", append(common, "--node-monitor-period=1s",
 			"--controllers=deployment,replicaset,daemonset,statefulset,job,cronjob,replicationcontroller,serviceaccount,"+
-				"nodelifecycle,taint-eviction-controller,podgc,garbagecollector,namespace,disruption")...),
+				"nodelifecycle,taint-eviction-controller,podgc,garbagecollector,namespace,disruption,resourcequota")...),
 	)
 }
 

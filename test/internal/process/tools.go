@@ -16,12 +16,15 @@ func Root(ctx context.Context) (string, error) {
 }
 
 // Tool returns the folder of a tool of test/tools, and installs it if need be.
-func Tool(ctx context.Context, tool string) (string, error) {
+func Tool(ctx context.Context, tool string) (string, error) { return ToolAt(ctx, tool, "") }
+
+// ToolAt is Tool for a version other than the usual one.
+func ToolAt(ctx context.Context, tool, version string) (string, error) {
 	root, err := Root(ctx)
 	if err != nil {
 		return "", err
 	}
-	command := exec.CommandContext(ctx, filepath.Join(root, "test", "tools", "install.sh"), tool)
+	command := exec.CommandContext(ctx, filepath.Join(root, "test", "tools", "install.sh"), tool, version)
 	command.Stderr = os.Stderr
 	folder, err := command.Output()
 	if err != nil {

@@ -1,5 +1,10 @@
 {{/* A cluster has one winfit, so names are fixed and do not follow the release. */}}
 
+{{/*
+`helm upgrade --reuse-values` takes its defaults from the installed chart. So a
+template must work without any value that the first release lacked.
+*/}}
+
 {{- define "winfit.selectorLabels" -}}
 app.kubernetes.io/name: winfit
 {{- end }}
@@ -28,11 +33,16 @@ subjects:
   - {kind: ServiceAccount, name: winfit, namespace: {{ .Release.Namespace | quote }}}
 {{- end }}
 
-{{- define "winfit.injectCA" -}}
+{{/* Without the first, AKS edits each namespaceSelector, and Helm's next apply conflicts with that. */}}
+{{- define "winfit.webhookAnnotations" -}}
+{{- $annotations := dict "admissions.enforcer/disabled" "true" }}
 {{- if .Values.certManager.enabled }}
-annotations:
-  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/winfit
+{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/winfit" .Release.Namespace) }}
 {{- end }}
+{{- range $key, $value := .Values.webhook.annotations }}
+{{- $_ := set $annotations $key (toString $value) }}
+{{- end }}
+{{- toYaml $annotations }}
 {{- end }}
 
 {{/* What both webhooks share. There is no caBundle: winfit or cert-manager writes it. */}}

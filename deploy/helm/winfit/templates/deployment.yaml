@@ -1,4 +1,6 @@
 {{- $providers := .Values.credentialProviders.providers -}}
+{{- $metricsPort := .Values.metricsPort | default 8080 -}}
+{{- $healthPort := .Values.healthPort | default 8081 -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -6,7 +8,12 @@ metadata:
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
+    {{- if .Values.hostNetwork }}
+    # A node's ports hold one replica, so there may be no node for an extra one.
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "winfit.selectorLabels" . | nindent 6 }}
@@ -24,6 +31,10 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: winfit
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}
@@ -59,8 +70,8 @@ spec:
           args:
             - --namespace={{ .Release.Namespace }}
             - --webhook-bind-address=:{{ .Values.webhook.port }}
-            - --metrics-bind-address=:8080
-            - --health-probe-bind-address=:8081
+            - --metrics-bind-address=:{{ $metricsPort }}
+            - --health-probe-bind-address=:{{ $healthPort }}
             - --leader-elect=true
             - --lookup-timeout={{ .Values.lookupTimeout }}
             - --tag-refresh-after={{ .Values.tagRefreshAfter }}
@@ -79,8 +90,12 @@ spec:
             - {name: GOMEMLIMIT, value: {{ quote .Values.goMemLimit }}}
             {{- with .Values.proxy }}
             {{- if or .httpProxy .httpsProxy }}
-            - {name: HTTP_PROXY, value: {{ quote .httpProxy }}}
-            - {name: HTTPS_PROXY, value: {{ quote .httpsProxy }}}
+            {{- with .httpProxy }}
+            - {name: HTTP_PROXY, value: {{ quote . }}}
+            {{- end }}
+            {{- with .httpsProxy }}
+            - {name: HTTPS_PROXY, value: {{ quote . }}}
+            {{- end }}
             - {name: NO_PROXY, value: {{ list "$(KUBERNETES_SERVICE_HOST)" .noProxy | compact | join "," | quote }}}
             {{- end }}
             {{- end }}
@@ -89,8 +104,8 @@ spec:
             {{- end }}
           ports:
             - {name: webhook, containerPort: {{ .Values.webhook.port }}}
-            - {name: metrics, containerPort: 8080}
-            - {name: health, containerPort: 8081}
+            - {name: metrics, containerPort: {{ $metricsPort }}}
+            - {name: health, containerPort: {{ $healthPort }}}
           readinessProbe:
             httpGet: {path: /readyz, port: health}
             periodSeconds: 2

@@ -22,7 +22,11 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports: [{port: webhook}]
-      from: {{ toJson .Values.networkPolicy.webhookFrom }}
+      {{- with .Values.networkPolicy.webhookFrom }}
+      from: {{ toJson . }}
+      {{- end }}
     - ports: [{port: metrics}]
-      from: {{ toJson .Values.networkPolicy.metricsFrom }}
+      {{- with .Values.networkPolicy.metricsFrom }}
+      from: {{ toJson . }}
+      {{- end }}
 {{- end }}

@@ -5,7 +5,8 @@ metadata:
   name: 00-winfit
   labels:
     {{- include "winfit.labels" . | nindent 4 }}
-  {{- include "winfit.injectCA" . | indent 2 | trimSuffix "  " }}
+  annotations:
+    {{- include "winfit.webhookAnnotations" . | nindent 4 }}
 webhooks:
   - name: pods.winfit.io
     failurePolicy: {{ .Values.webhook.failurePolicy }}
@@ -35,7 +36,8 @@ metadata:
   name: winfit
   labels:
     {{- include "winfit.labels" . | nindent 4 }}
-  {{- include "winfit.injectCA" . | indent 2 | trimSuffix "  " }}
+  annotations:
+    {{- include "winfit.webhookAnnotations" . | nindent 4 }}
 webhooks:
   - name: workloads.winfit.io
     # It only ever warns.
