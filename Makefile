@@ -7,15 +7,18 @@ CHART := deploy/helm/winfit
 CRD := winfit.io_runtimeclasspolicies.yaml
 GENERATED := policy/v1alpha1/zz_generated.deepcopy.go internal/crd/$(CRD) $(CHART)/files/$(CRD) deploy/install.yaml docs/policy.md
 
+# In a checkout with no tag this is the chart's version, with the commit after a +. Tags of images leave that out.
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || \
-	echo "$$(sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)-g$$(git describe --always --dirty 2>/dev/null || echo unknown)")
+	echo "$$(sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)+g$$(git describe --always --dirty 2>/dev/null || echo unknown)")
+# The oldest version that the README claims.
+KUBERNETES ?= 1.30
 RACE := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 tool = "$$(test/tools/install.sh $(1))"
 
-.PHONY: help build demo playground test bench lint generate dist image
+.PHONY: help build demo playground test test-quick test-compat bench lint generate dist image
 
 help: ## Show this list
-	@grep -E '^[a-z]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 14
+	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 18
 
 build: ## Build winfit and kubectl-winfit into bin/
 	go build -ldflags '-X github.com/winfit/winfit/internal/version.stamped=$(VERSION)' -o bin/ ./cmd/...
@@ -27,9 +30,16 @@ playground: ## Leave the demo's cluster up, until Ctrl-C
 	@go build -o bin/demo ./test/demo && exec bin/demo -playground
 
 # The end-to-end tests build the programs themselves, which Go's test cache cannot see.
-test: ## Run every test
+test: ## Run the tests, on a real control plane
 	@for tool in controlplane helm promtool; do test/tools/install.sh $$tool >/dev/null; done
 	go test $(RACE) -count=1 -timeout=60m ./...
+
+test-quick: ## Run the tests that need no control plane
+	go test $$(go list ./... | grep -v /test/)
+
+test-compat: ## Install on the oldest Kubernetes, and hold the promises to earlier releases
+	@for tool in controlplane 'controlplane $(KUBERNETES)' helm apidiff; do test/tools/install.sh $$tool >/dev/null; done
+	go test -tags=compat -run='^TestCompat' -count=1 -timeout=30m ./test/e2e -kubernetes=$(KUBERNETES)
 
 bench: ## Measure winfit against its baselines
 	@go build -o bin/bench ./test/bench && exec bin/bench $(BENCHFLAGS)
@@ -46,7 +56,7 @@ generate: ## Write the CRD, install.yaml and the policy reference
 	rendered=$$(deploy/render.sh $(call tool,helm)/helm); echo "$$rendered" > deploy/install.yaml
 	go run ./hack/policydoc internal/crd/$(CRD) docs/policy.md
 
-dist: ## Write the plugins, the chart and the image archives to dist/
+dist: ## Write the plugins, the chart, install.yaml and the image archives to dist/
 	rm -rf dist
 	go run ./hack/release -version $(VERSION) -helm $(call tool,helm)/helm -out dist $(DISTFLAGS)
 

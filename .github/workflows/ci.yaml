@@ -14,6 +14,8 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        # make test-compat builds the earlier releases from their commits.
+        with: {fetch-depth: 0}
       - uses: actions/setup-go@v5
         with: {go-version: "1.26", check-latest: true}
       - uses: actions/cache@v4
