@@ -45,7 +45,9 @@ linters:
             - {pkg: os, desc: the decision and the matrix do no I/O}
             - {pkg: time, desc: the decision and the matrix read no clock}
         simulation:
-          files: ["**/test/internal/simnode/*.go"]
+          files: ["**/internal/testsupport/simnode/*.go"]
+          list-mode: lax
+          allow: [github.com/winfit/winfit/internal/testsupport/process]
           deny:
             - {pkg: github.com/winfit/winfit/policy, desc: the simulated kubelet must be free to disagree with winfit}
             - {pkg: github.com/winfit/winfit/internal, desc: the simulated kubelet must be free to disagree with winfit}

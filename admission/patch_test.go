@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/winfit/winfit/admission"
-	. "github.com/winfit/winfit/internal/fixture"
-	"github.com/winfit/winfit/internal/slim"
+	"github.com/winfit/winfit/internal/podfields"
+	. "github.com/winfit/winfit/internal/testsupport/fixture"
 )
 
 func TestFieldsThatWeDoNotKnowSurvive(t *testing.T) {
@@ -28,7 +28,7 @@ spec:
       future: 1
       requiredDuringSchedulingIgnoredDuringExecution:
         nodeSelectorTerms: [{future: 1, matchExpressions: [{key: mine, operator: DoesNotExist, future: 1}]}]`)))
-	var decoded slim.Pod
+	var decoded podfields.Pod
 	g.Expect(json.Unmarshal(sent, &decoded)).To(Succeed())
 	pod := Must(decoded.Core())
 

@@ -11,14 +11,14 @@ import (
 
 	"github.com/winfit/winfit/internal/credentials"
 	"github.com/winfit/winfit/internal/metrics"
-	"github.com/winfit/winfit/internal/slim"
+	"github.com/winfit/winfit/internal/podfields"
 	"github.com/winfit/winfit/policy"
 )
 
 // MutatePods returns the handler that places new pods.
 func (h *Webhooks) MutatePods() http.Handler { return serve(h, metrics.PodWebhook, h.mutatePod) }
 
-func (h *Webhooks) mutatePod(ctx context.Context, deadline time.Time, r *request[slim.Pod]) (answer, error) {
+func (h *Webhooks) mutatePod(ctx context.Context, deadline time.Time, r *request[podfields.Pod]) (answer, error) {
 	// A pod's class cannot change after its creation.
 	if r.Operation != admissionv1.Create || r.SubResource != "" || r.Kind.Group != "" || r.Kind.Kind != "Pod" {
 		return answer{}, nil
@@ -33,8 +33,8 @@ func (h *Webhooks) mutatePod(ctx context.Context, deadline time.Time, r *request
 	if r.Namespace != "" {
 		pod.Namespace = r.Namespace
 	}
-	view := h.Store.ViewWith(policy.TiedNode(pod))
-	if ok, err := usable(view); !ok {
+	snapshot := h.Store.SnapshotWith(policy.TiedNode(pod))
+	if ok, err := usable(snapshot); !ok {
 		return answer{}, err
 	}
 	namespaceLabels, err := h.Store.NamespaceLabels(ctx, deadline, pod.Namespace)
@@ -42,8 +42,8 @@ func (h *Webhooks) mutatePod(ctx context.Context, deadline time.Time, r *request
 		return answer{}, err
 	}
 
-	examined := view.Cluster.Examine(pod, namespaceLabels)
-	decision := examined.Decide(h.Resolver.Lookup(ctx, deadline, view.Cluster.Config(), examined.Wanted(), credentials.OfPod(pod)))
+	examined := snapshot.Cluster.Examine(pod, namespaceLabels)
+	decision := examined.Decide(h.Resolver.Lookup(ctx, deadline, snapshot.Cluster.Config(), examined.Wanted(), credentials.OfPod(pod)))
 	h.Metrics.Decided(&decision)
 	if log := h.Log.V(1); log.Enabled() {
 		log.Info("decided", "namespace", pod.Namespace, "pod", pod.Name, "generateName", pod.GenerateName,

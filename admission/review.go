@@ -163,9 +163,9 @@ func respond(w http.ResponseWriter, uid types.UID, a answer) {
 }
 
 // usable reports whether there is a policy to act on.
-func usable(view *live.View) (bool, error) {
-	if view == nil {
+func usable(snapshot *live.Snapshot) (bool, error) {
+	if snapshot == nil {
 		return false, errors.New("winfit is still starting")
 	}
-	return view.Cluster != nil, nil
+	return snapshot.Cluster != nil, nil
 }

@@ -17,14 +17,14 @@ import (
 
 	"github.com/winfit/winfit/internal/credentials"
 	"github.com/winfit/winfit/internal/metrics"
-	"github.com/winfit/winfit/internal/slim"
+	"github.com/winfit/winfit/internal/podfields"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // owner is any workload but a pod.
 type owner struct {
-	Metadata slim.Metadata `json:"metadata"`
+	Metadata podfields.Metadata `json:"metadata"`
 	Spec     struct {
 		Template    json.RawMessage `json:"template"`
 		JobTemplate *owner          `json:"jobTemplate"`
@@ -43,8 +43,8 @@ func (h *Webhooks) CheckWorkloads() http.Handler {
 	return serve(h, metrics.WorkloadWebhook, h.checkWorkload)
 }
 
-// isNews reports whether the request brings a template that has not been checked.
-func isNews(r *request[owner]) bool {
+// templateChanged reports whether the request brings a template that has not been checked.
+func templateChanged(r *request[owner]) bool {
 	path, isWorkload := workload.TemplatePath(schema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind})
 	if !isWorkload || len(path) == 0 || r.SubResource != "" || r.Object == nil {
 		return false
@@ -56,14 +56,14 @@ func isNews(r *request[owner]) bool {
 }
 
 func (h *Webhooks) checkWorkload(ctx context.Context, deadline time.Time, r *request[owner]) (answer, error) {
-	if !isNews(r) {
+	if !templateChanged(r) {
 		return answer{}, nil
 	}
-	view := h.Store.View()
-	if ok, err := usable(view); !ok {
+	snapshot := h.Store.Snapshot()
+	if ok, err := usable(snapshot); !ok {
 		return answer{}, err
 	}
-	var template slim.Pod
+	var template podfields.Pod
 	namespaceLabels, err := h.Store.NamespaceLabels(ctx, deadline, r.Namespace)
 	if err = errors.Join(err, kjson.Unmarshal(r.Object.template(), &template)); err != nil {
 		return answer{}, err
@@ -73,8 +73,8 @@ func (h *Webhooks) checkWorkload(ctx context.Context, deadline time.Time, r *req
 		return passedOver(err), nil
 	}
 	w := workload.New(workload.Kind(r.Kind.Kind), r.Namespace, r.Object.Metadata.Name, pod)
-	judge := workload.Judge{Cluster: view.Cluster, NamespaceLabels: namespaceLabels}
-	judge.Answers = h.Resolver.Lookup(ctx, deadline, view.Cluster.Config(), judge.Lookups(w), credentials.OfTemplate(w.Pod))
+	judge := workload.Judge{Cluster: snapshot.Cluster, NamespaceLabels: namespaceLabels}
+	judge.Answers = h.Resolver.Lookup(ctx, deadline, snapshot.Cluster.Config(), judge.Lookups(w), credentials.OfTemplate(w.Pod))
 	return answer{warnings: warningsAbout(w, judge.Assess(w), r.DryRun)}, nil
 }
 

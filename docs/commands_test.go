@@ -8,7 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/fixture"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
 )
 
 // cmd takes a single quote as text, and neither it nor PowerShell continues a line with a backslash.

@@ -51,7 +51,7 @@ func (c *Case) examine(namespaceLabels map[string]string) {
 		c.mistypedRequirement = namespaceLabels[v1alpha1.RequireIsolationLabel]
 	}
 	// A DaemonSet goes to every node that its template allows, so it has no other way to stay off Windows.
-	c.settings.PinLinux = c.settings.PinLinux || c.template && isDaemonSets(c.sent)
+	c.settings.PinLinux = c.settings.PinLinux || c.template && ownedByDaemonSet(c.sent)
 	if c.skipped = c.exemption(namespaceLabels); c.skipped != "" {
 		return
 	}
@@ -87,7 +87,7 @@ func (c *Case) exemption(namespaceLabels map[string]string) string {
 	}
 }
 
-func isDaemonSets(pod *corev1.Pod) bool {
+func ownedByDaemonSet(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	return owner != nil && owner.Kind == "DaemonSet"
 }

@@ -6,7 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	. "github.com/winfit/winfit/internal/fixture"
+	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/runtimeclasses"
 )

@@ -74,7 +74,7 @@ func (c *Case) auditing() bool { return c.settings.Mode == v1alpha1.ModeAudit &&
 
 func (c *Case) denies(outcome v1alpha1.Outcome) bool {
 	// A DaemonSet would retry a denied pod for ever, and hold up its other nodes.
-	if isDaemonSets(c.pod) {
+	if ownedByDaemonSet(c.pod) {
 		return false
 	}
 	if outcome == v1alpha1.Unresolved {

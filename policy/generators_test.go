@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
-	. "github.com/winfit/winfit/internal/fixture"
+	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

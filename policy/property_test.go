@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/winfit/winfit/admission"
-	. "github.com/winfit/winfit/internal/fixture"
+	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"

@@ -6,7 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	. "github.com/winfit/winfit/internal/fixture"
+	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	. "github.com/winfit/winfit/policy/v1alpha1"
 )
 

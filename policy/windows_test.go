@@ -9,7 +9,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	. "github.com/winfit/winfit/internal/fixture"
+	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy"
 	. "github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"

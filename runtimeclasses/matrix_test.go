@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	. "github.com/winfit/winfit/internal/fixture"
+	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/runtimeclasses"
 )

@@ -34,8 +34,8 @@ import (
 	"github.com/winfit/winfit/runtimeclasses/reconciler"
 )
 
-// parts are what the webhooks and the controllers share.
-type parts struct {
+// server is what the webhooks and the controllers share.
+type server struct {
 	*flags
 	log       logr.Logger
 	manager   manager.Manager
@@ -54,22 +54,22 @@ func (everyReplica) NeedLeaderElection() bool          { return false }
 
 // run serves until a while after terminating ends.
 func run(terminating context.Context, f *flags, log logr.Logger) error {
-	p := &parts{flags: f, log: log, metrics: metrics.New(ctrlmetrics.Registry)}
-	if err := p.connect(terminating); err != nil {
+	s := &server{flags: f, log: log, metrics: metrics.New(ctrlmetrics.Registry)}
+	if err := s.connect(terminating); err != nil {
 		return err
 	}
-	defer p.resolver.Close()
+	defer s.resolver.Close()
 
-	hooks := &admission.Webhooks{Store: p.store, Resolver: p.resolver, Timeout: f.lookupTimeout, Metrics: p.metrics, Log: log.WithName("admission")}
+	hooks := &admission.Webhooks{Store: s.store, Resolver: s.resolver, Timeout: f.lookupTimeout, Metrics: s.metrics, Log: log.WithName("admission")}
 	err := errors.Join(
-		p.serveWebhooks(terminating, hooks),
-		p.manager.Add(everyReplica(p.store.Start)),
+		s.serveWebhooks(terminating, hooks),
+		s.manager.Add(everyReplica(s.store.Start)),
 		// The lease is given up at once, so that another replica leads while this one drains.
-		p.manager.Add(everyReplica(func(ctx context.Context) error {
+		s.manager.Add(everyReplica(func(ctx context.Context) error {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			defer context.AfterFunc(terminating, cancel)()
-			return p.lead(ctx)
+			return s.lead(ctx)
 		})),
 	)
 	if err != nil {
@@ -79,12 +79,12 @@ func run(terminating context.Context, f *flags, log logr.Logger) error {
 	serving, stop := context.WithCancel(context.WithoutCancel(terminating))
 	defer stop()
 	context.AfterFunc(terminating, func() { time.AfterFunc(f.shutdownDelay, stop) })
-	return p.manager.Start(serving)
+	return s.manager.Start(serving)
 }
 
-func (p *parts) connect(ctx context.Context) error {
+func (s *server) connect(ctx context.Context) error {
 	loader := clientcmd.NewDefaultClientConfigLoadingRules()
-	loader.ExplicitPath = p.kubeconfig
+	loader.ExplicitPath = s.kubeconfig
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loader, nil).ClientConfig()
 	if err != nil {
 		return fmt.Errorf("finding the cluster (outside one, give --kubeconfig): %w", err)
@@ -95,78 +95,78 @@ func (p *parts) connect(ctx context.Context) error {
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
 	}
-	p.manager, err = manager.New(config, manager.Options{
+	s.manager, err = manager.New(config, manager.Options{
 		Scheme:                 scheme,
 		Cache:                  live.CacheOptions(),
-		Metrics:                metricsserver.Options{BindAddress: p.metricsAddress},
-		HealthProbeBindAddress: p.healthAddress,
-		PprofBindAddress:       p.profilerAddress,
+		Metrics:                metricsserver.Options{BindAddress: s.metricsAddress},
+		HealthProbeBindAddress: s.healthAddress,
+		PprofBindAddress:       s.profilerAddress,
 	})
 	if err != nil {
 		return err
 	}
-	if p.api, err = client.New(config, client.Options{Scheme: scheme, HTTPClient: p.manager.GetHTTPClient(), Mapper: p.manager.GetRESTMapper()}); err != nil {
+	if s.api, err = client.New(config, client.Options{Scheme: scheme, HTTPClient: s.manager.GetHTTPClient(), Mapper: s.manager.GetRESTMapper()}); err != nil {
 		return err
 	}
-	if p.clientset, err = kubernetes.NewForConfigAndClient(rest.CopyConfig(config), p.manager.GetHTTPClient()); err != nil {
+	if s.clientset, err = kubernetes.NewForConfigAndClient(rest.CopyConfig(config), s.manager.GetHTTPClient()); err != nil {
 		return err
 	}
-	if p.store, err = live.NewStore(ctx, p.manager.GetCache(), p.api, p.namespace, p.metrics); err != nil {
+	if s.store, err = live.NewStore(ctx, s.manager.GetCache(), s.api, s.namespace, s.metrics); err != nil {
 		return err
 	}
-	return p.makeResolver()
+	return s.makeResolver()
 }
 
 func userAgent() string { return "winfit/" + version.String() }
 
-func (p *parts) makeResolver() (err error) {
+func (s *server) makeResolver() (err error) {
 	now := clock.RealClock{}
 	finder := credentials.Finder{
-		Namespace: p.namespace,
-		Secrets:   credentials.NewSecrets(p.clientset.CoreV1(), now, "the chart's pullSecrets.namespaces or pullSecrets.clusterWide allows it"),
+		Namespace: s.namespace,
+		Secrets:   credentials.NewSecrets(s.clientset.CoreV1(), now, "the chart's pullSecrets.namespaces or pullSecrets.clusterWide allows it"),
 	}
-	if p.providerConfig != "" {
-		if finder.Providers, err = credentials.LoadProviders(p.providerConfig, p.providerDir, now); err != nil {
+	if s.providerConfig != "" {
+		if finder.Providers, err = credentials.LoadProviders(s.providerConfig, s.providerDir, now); err != nil {
 			return fmt.Errorf("reading the credential providers: %w", err)
 		}
 	}
-	p.resolver = registry.New(registry.Options{
+	s.resolver = registry.New(registry.Options{
 		Network:      registry.Network{Guarded: true, Proxy: http.ProxyFromEnvironment, Resolve: net.DefaultResolver.LookupNetIP},
 		Credentials:  finder,
-		RefreshAfter: p.refreshAfter,
+		RefreshAfter: s.refreshAfter,
 		Clock:        now,
 		UserAgent:    userAgent(),
-		Observer: registry.Observer{CacheHit: p.metrics.CacheHits.Inc, Asked: p.metrics.Asked, Fault: func(err error) {
-			p.metrics.Fault(metrics.Lookup)
-			p.log.Error(err, "looking up an image")
+		Observer: registry.Observer{CacheHit: s.metrics.CacheHits.Inc, Asked: s.metrics.Asked, Fault: func(err error) {
+			s.metrics.Fault(metrics.Lookup)
+			s.log.Error(err, "looking up an image")
 		}},
 	})
 	return nil
 }
 
-func (p *parts) lead(ctx context.Context) error {
+func (s *server) lead(ctx context.Context) error {
 	classes := &reconciler.Reconciler{
-		Store: p.store, API: p.api, Recorder: p.manager.GetEventRecorder("winfit"), Metrics: p.metrics, Log: p.log.WithName("matrix"),
+		Store: s.store, API: s.api, Recorder: s.manager.GetEventRecorder("winfit"), Metrics: s.metrics, Log: s.log.WithName("matrix"),
 	}
 	stranded := &repair.Controller{
-		Store: p.store, Resolver: p.resolver, API: p.api, Clientset: p.clientset,
-		LookupTimeout: p.lookupTimeout, Metrics: p.metrics, Log: p.log.WithName("repair"),
+		Store: s.store, Resolver: s.resolver, API: s.api, Clientset: s.clientset,
+		LookupTimeout: s.lookupTimeout, Metrics: s.metrics, Log: s.log.WithName("repair"),
 	}
 	work := func(ctx context.Context) {
-		p.metrics.Leader.Set(1)
-		defer p.metrics.Leader.Set(0)
+		s.metrics.Leader.Set(1)
+		defer s.metrics.Leader.Set(0)
 		var running sync.WaitGroup
 		running.Go(func() { classes.Run(ctx) })
 		running.Go(func() { stranded.Run(ctx) })
 		running.Wait()
 	}
-	synced := func(context.Context) (bool, error) { return p.store.View() != nil, nil }
+	synced := func(context.Context) (bool, error) { return s.store.Snapshot() != nil, nil }
 	if err := wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, synced); err != nil {
 		return nil //nolint:nilerr // the only error is that winfit is stopping
 	}
-	if !p.leaderElect {
+	if !s.leaderElect {
 		work(ctx)
 		return nil
 	}
-	return leader.Campaign(ctx, p.clientset.CoordinationV1(), p.namespace, work)
+	return leader.Campaign(ctx, s.clientset.CoordinationV1(), s.namespace, work)
 }

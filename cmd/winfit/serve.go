@@ -21,8 +21,8 @@ import (
 
 type certificateSource func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 
-func (p *parts) serveWebhooks(terminating context.Context, hooks *admission.Webhooks) error {
-	certificate, err := p.certificates()
+func (s *server) serveWebhooks(terminating context.Context, hooks *admission.Webhooks) error {
+	certificate, err := s.certificates()
 	if err != nil {
 		return err
 	}
@@ -38,12 +38,12 @@ func (p *parts) serveWebhooks(terminating context.Context, hooks *admission.Webh
 	mux := http.NewServeMux()
 	mux.Handle("/mutate-pods", draining(hooks.MutatePods()))
 	mux.Handle("/check-workloads", draining(hooks.CheckWorkloads()))
-	server := webhook.NewServer(webhook.Options{Host: p.webhookHost, Port: p.webhookPort, WebhookMux: mux, TLSOpts: []func(*tls.Config){
+	webhooks := webhook.NewServer(webhook.Options{Host: s.webhookHost, Port: s.webhookPort, WebhookMux: mux, TLSOpts: []func(*tls.Config){
 		// API servers call Services over HTTP/1.1, so HTTP/2 would only be more to attack.
 		func(c *tls.Config) { c.GetCertificate, c.NextProtos = certificate, []string{"http/1.1"} },
 	}})
 
-	listening := server.StartedChecker()
+	listening := webhooks.StartedChecker()
 	ready := func(request *http.Request) error {
 		if _, err := certificate(nil); err != nil {
 			return err
@@ -51,37 +51,37 @@ func (p *parts) serveWebhooks(terminating context.Context, hooks *admission.Webh
 		switch {
 		case terminating.Err() != nil:
 			return errors.New("shutting down")
-		case p.store.View() == nil:
+		case s.store.Snapshot() == nil:
 			return errors.New("the caches have not synced")
 		default:
 			return listening(request)
 		}
 	}
 	return errors.Join(
-		p.manager.Add(server),
-		p.manager.Add(everyReplica(func(ctx context.Context) error { p.followExpiry(ctx, certificate); return nil })),
-		p.manager.AddHealthzCheck("ping", healthz.Ping),
-		p.manager.AddReadyzCheck("webhook", ready),
+		s.manager.Add(webhooks),
+		s.manager.Add(everyReplica(func(ctx context.Context) error { s.followExpiry(ctx, certificate); return nil })),
+		s.manager.AddHealthzCheck("ping", healthz.Ping),
+		s.manager.AddReadyzCheck("webhook", ready),
 	)
 }
 
-func (p *parts) certificates() (certificateSource, error) {
-	if p.certDir == "" {
-		rotator := &certs.Rotator{API: p.clientset, Namespace: p.namespace, Metrics: p.metrics, Log: p.log.WithName("certificates")}
-		return rotator.GetCertificate, p.manager.Add(everyReplica(rotator.Start))
+func (s *server) certificates() (certificateSource, error) {
+	if s.certDir == "" {
+		rotator := &certs.Rotator{API: s.clientset, Namespace: s.namespace, Metrics: s.metrics, Log: s.log.WithName("certificates")}
+		return rotator.GetCertificate, s.manager.Add(everyReplica(rotator.Start))
 	}
-	watcher, err := certwatcher.New(filepath.Join(p.certDir, corev1.TLSCertKey), filepath.Join(p.certDir, corev1.TLSPrivateKeyKey))
+	watcher, err := certwatcher.New(filepath.Join(s.certDir, corev1.TLSCertKey), filepath.Join(s.certDir, corev1.TLSPrivateKeyKey))
 	if err != nil {
 		return nil, fmt.Errorf("--cert-dir must hold tls.crt and tls.key: %w", err)
 	}
-	return watcher.GetCertificate, p.manager.Add(everyReplica(watcher.Start))
+	return watcher.GetCertificate, s.manager.Add(everyReplica(watcher.Start))
 }
 
 // followExpiry measures the certificate that is served, whoever made it.
-func (p *parts) followExpiry(ctx context.Context, certificate certificateSource) {
+func (s *server) followExpiry(ctx context.Context, certificate certificateSource) {
 	wait.UntilWithContext(ctx, func(context.Context) {
 		if served, err := certificate(nil); err == nil {
-			p.metrics.CertificateExpiry.Set(float64(served.Leaf.NotAfter.Unix()))
+			s.metrics.CertificateExpiry.Set(float64(served.Leaf.NotAfter.Unix()))
 		}
 	}, time.Second)
 }

@@ -118,7 +118,7 @@ func (r *Rotator) sync(ctx context.Context, hooks *webhooks, now time.Time) (tim
 	return pollInterval, nil
 }
 
-func (r *Rotator) ensureSecret(ctx context.Context, hosts []string, now time.Time) (material, error) {
+func (r *Rotator) ensureSecret(ctx context.Context, hosts []string, now time.Time) (secretData, error) {
 	secrets := r.API.CoreV1().Secrets(r.Namespace)
 	secret, err := secrets.Get(ctx, SecretName, metav1.GetOptions{})
 	missing := apierrors.IsNotFound(err)
@@ -130,7 +130,7 @@ func (r *Rotator) ensureSecret(ctx context.Context, hosts []string, now time.Tim
 	} else if err != nil {
 		return nil, err
 	}
-	renewed, err := material(secret.Data).renewed(hosts, now)
+	renewed, err := secretData(secret.Data).renewed(hosts, now)
 	if err != nil || !slices.ContainsFunc(slices.Collect(maps.Keys(renewed)), func(key string) bool { return !bytes.Equal(renewed[key], secret.Data[key]) }) {
 		return renewed, err
 	}

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/winfit/winfit/internal/crd"
-	"github.com/winfit/winfit/internal/fixture"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"

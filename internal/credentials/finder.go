@@ -41,30 +41,30 @@ func fixed(source string, login authn.AuthConfig) Credential {
 	}}
 }
 
-// Holder is whose pull secrets a look-up may use.
-type Holder struct {
+// PullSecretRefs is whose pull secrets a look-up may use.
+type PullSecretRefs struct {
 	Secrets         []types.NamespacedName
 	ServiceAccounts []types.NamespacedName
 }
 
 // OfPod returns the pod's own secrets. By the time that a webhook sees a pod,
 // the API server has given it its ServiceAccount's.
-func OfPod(pod *corev1.Pod) Holder {
-	var holder Holder
+func OfPod(pod *corev1.Pod) PullSecretRefs {
+	var refs PullSecretRefs
 	for _, secret := range pod.Spec.ImagePullSecrets {
-		holder.Secrets = append(holder.Secrets, types.NamespacedName{Namespace: pod.Namespace, Name: secret.Name})
+		refs.Secrets = append(refs.Secrets, types.NamespacedName{Namespace: pod.Namespace, Name: secret.Name})
 	}
-	return holder
+	return refs
 }
 
 // OfTemplate returns a template's own secrets, else its ServiceAccount's.
-func OfTemplate(pod *corev1.Pod) Holder {
-	holder := OfPod(pod)
-	if len(holder.Secrets) == 0 {
+func OfTemplate(pod *corev1.Pod) PullSecretRefs {
+	refs := OfPod(pod)
+	if len(refs.Secrets) == 0 {
 		account := cmp.Or(pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount, "default")
-		holder.ServiceAccounts = []types.NamespacedName{{Namespace: pod.Namespace, Name: account}}
+		refs.ServiceAccounts = []types.NamespacedName{{Namespace: pod.Namespace, Name: account}}
 	}
-	return holder
+	return refs
 }
 
 // Finder finds credentials. Each of its sources is optional.
@@ -80,10 +80,10 @@ type Finder struct {
 // Find returns the credentials to try for a repository on the host that will
 // be contacted, ending with Anonymous. A source that cannot be used does not
 // spoil the others: it leaves a note for the message.
-func (f *Finder) Find(ctx context.Context, repository string, holder Holder, policySecret string) (found []Credential, notes []string) {
+func (f *Finder) Find(ctx context.Context, repository string, refs PullSecretRefs, policySecret string) (found []Credential, notes []string) {
 	if f.Secrets != nil {
 		var secrets []types.NamespacedName
-		secrets, notes = f.Secrets.heldBy(ctx, holder)
+		secrets, notes = f.Secrets.heldBy(ctx, refs)
 		if policySecret != "" {
 			secrets = append(secrets, types.NamespacedName{Namespace: f.Namespace, Name: policySecret})
 		}

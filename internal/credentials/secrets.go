@@ -49,8 +49,8 @@ func newCache[K comparable, T any]() *otter.Cache[K, remembered[T]] {
 	})
 }
 
-// recall loads a value unless it is remembered. Concurrent callers share one load.
-func recall[T any](ctx context.Context, now clock.PassiveClock, cache *otter.Cache[types.NamespacedName, remembered[T]],
+// getOrLoad loads a value unless it is remembered. Concurrent callers share one load.
+func getOrLoad[T any](ctx context.Context, now clock.PassiveClock, cache *otter.Cache[types.NamespacedName, remembered[T]],
 	name types.NamespacedName, load func() remembered[T],
 ) (T, error) {
 	if old, ok := cache.GetIfPresent(name); ok && !now.Now().Before(old.until) {
@@ -76,9 +76,9 @@ func NewSecrets(api corev1client.CoreV1Interface, now clock.PassiveClock, howToA
 	}
 }
 
-func (s *Secrets) heldBy(ctx context.Context, holder Holder) (secrets []types.NamespacedName, notes []string) {
-	secrets = slices.Clone(holder.Secrets)
-	for _, account := range holder.ServiceAccounts[:min(len(holder.ServiceAccounts), maxSecrets)] {
+func (s *Secrets) heldBy(ctx context.Context, refs PullSecretRefs) (secrets []types.NamespacedName, notes []string) {
+	secrets = slices.Clone(refs.Secrets)
+	for _, account := range refs.ServiceAccounts[:min(len(refs.ServiceAccounts), maxSecrets)] {
 		references, err := s.secretsOf(ctx, account)
 		if err != nil {
 			notes = append(notes, err.Error())
@@ -95,7 +95,7 @@ func (s *Secrets) heldBy(ctx context.Context, holder Holder) (secrets []types.Na
 }
 
 func (s *Secrets) secretsOf(ctx context.Context, name types.NamespacedName) ([]corev1.LocalObjectReference, error) {
-	return recall(ctx, s.clock, s.accounts, name, func() (r remembered[[]corev1.LocalObjectReference]) {
+	return getOrLoad(ctx, s.clock, s.accounts, name, func() (r remembered[[]corev1.LocalObjectReference]) {
 		account, err := s.api.ServiceAccounts(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
 		if err == nil {
 			r.value, r.bytes = account.ImagePullSecrets, account.Size()
@@ -107,7 +107,7 @@ func (s *Secrets) secretsOf(ctx context.Context, name types.NamespacedName) ([]c
 }
 
 func (s *Secrets) keyring(ctx context.Context, name types.NamespacedName) (keyring, error) {
-	return recall(ctx, s.clock, s.keyrings, name, func() remembered[keyring] {
+	return getOrLoad(ctx, s.clock, s.keyrings, name, func() remembered[keyring] {
 		secret, err := s.api.Secrets(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
 		if err != nil {
 			return remembered[keyring]{err: s.unreadable("secret", name, err)}

@@ -20,8 +20,8 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// View is the cluster at one moment. Nothing in it may be modified.
-type View struct {
+// Snapshot is the cluster at one moment. Nothing in it may be modified.
+type Snapshot struct {
 	// Policy and Cluster are nil if there is no policy.
 	Policy  *v1alpha1.RuntimeClassPolicy
 	Cluster *policy.Cluster
@@ -31,8 +31,8 @@ type View struct {
 	outdated chan struct{}
 }
 
-// Outdated is closed when a newer view exists.
-func (v *View) Outdated() <-chan struct{} { return v.outdated }
+// Outdated is closed when a newer snapshot exists.
+func (v *Snapshot) Outdated() <-chan struct{} { return v.outdated }
 
 // Store follows the cluster.
 type Store struct {
@@ -45,8 +45,8 @@ type Store struct {
 
 	changed chan struct{}
 	// reindex is set by changes to nodes and classes. A policy's status needs no new index.
-	reindex atomic.Bool
-	view    atomic.Pointer[View]
+	reindex  atomic.Bool
+	snapshot atomic.Pointer[Snapshot]
 }
 
 // NewStore prepares informers on a cache that was made with CacheOptions. api
@@ -72,7 +72,7 @@ func NewStore(ctx context.Context, informers cache.Informers, api client.Reader,
 		if err != nil {
 			return nil, err
 		}
-		// The cache's own readers copy each object. Views share them instead.
+		// The cache's own readers copy each object. Snapshots share them instead.
 		*watch.store = informer.(toolscache.SharedInformer).GetStore()
 		s.synced = append(s.synced, registration.HasSynced)
 	}
@@ -86,7 +86,7 @@ func (s *Store) wake() {
 	}
 }
 
-// Start builds a view after each change, until the context ends.
+// Start builds a snapshot after each change, until the context ends.
 func (s *Store) Start(ctx context.Context) error {
 	if !toolscache.WaitForCacheSync(ctx.Done(), s.synced...) {
 		return nil
@@ -108,12 +108,12 @@ func (s *Store) Start(ctx context.Context) error {
 	}
 }
 
-// View returns the current view, or nil until the caches have synced.
-func (s *Store) View() *View { return s.view.Load() }
+// Snapshot returns the current snapshot, or nil until the caches have synced.
+func (s *Store) Snapshot() *Snapshot { return s.snapshot.Load() }
 
 func (s *Store) publish() {
-	reindex, previous := s.reindex.Swap(false), s.View()
-	next := &View{Nodes: listOf[corev1.Node](s.nodes), Classes: listOf[nodev1.RuntimeClass](s.classes), outdated: make(chan struct{})}
+	reindex, previous := s.reindex.Swap(false), s.Snapshot()
+	next := &Snapshot{Nodes: listOf[corev1.Node](s.nodes), Classes: listOf[nodev1.RuntimeClass](s.classes), outdated: make(chan struct{})}
 	if object, exists, _ := s.policies.GetByKey(v1alpha1.PolicyName); exists {
 		next.Policy = object.(*v1alpha1.RuntimeClassPolicy)
 		switch {
@@ -126,7 +126,7 @@ func (s *Store) publish() {
 		}
 	}
 	s.measure(next)
-	s.view.Store(next)
+	s.snapshot.Store(next)
 	if previous != nil {
 		close(previous.outdated)
 	}
@@ -145,20 +145,20 @@ func listOf[T any](store toolscache.Store) []*T {
 	return typed
 }
 
-func (s *Store) measure(view *View) {
+func (s *Store) measure(snapshot *Snapshot) {
 	nodes, classes, problems := map[platform.Platform]int{}, map[v1alpha1.Isolation]int{}, 0
-	if view.Cluster != nil {
-		for _, node := range view.Nodes {
-			nodes[view.Cluster.Config().HostOf(node).Platform]++
+	if snapshot.Cluster != nil {
+		for _, node := range snapshot.Nodes {
+			nodes[snapshot.Cluster.Config().HostOf(node).Platform]++
 		}
 	}
-	for _, class := range view.Classes {
+	for _, class := range snapshot.Classes {
 		if policy.Owns(class) {
 			classes[policy.IsolationOf(class.Name)]++
 		}
 	}
-	if view.Policy != nil {
-		for _, condition := range view.Policy.Status.Conditions {
+	if snapshot.Policy != nil {
+		for _, condition := range snapshot.Policy.Status.Conditions {
 			if (condition.Type == v1alpha1.ConditionReady) != (condition.Status == "True") {
 				problems++
 			}
@@ -182,26 +182,26 @@ func (s *Store) NamespaceLabels(ctx context.Context, deadline time.Time, name st
 	return namespace.Labels, nil
 }
 
-// ViewWith waits briefly for a view that has a node. The DaemonSet controller
+// SnapshotWith waits briefly for a snapshot that has a node. The DaemonSet controller
 // makes a new node's pods as soon as it sees the node, which may be before winfit does.
-func (s *Store) ViewWith(node string) *View {
-	// In the largest clusters, views can be half a second apart.
+func (s *Store) SnapshotWith(node string) *Snapshot {
+	// In the largest clusters, snapshots can be half a second apart.
 	const patience = time.Second
-	view := s.View()
+	snapshot := s.Snapshot()
 	var timeout <-chan time.Time
-	for view != nil && view.Cluster != nil && node != "" {
-		if _, exists := view.Cluster.Host(node); exists {
+	for snapshot != nil && snapshot.Cluster != nil && node != "" {
+		if _, exists := snapshot.Cluster.Host(node); exists {
 			break
 		}
 		if timeout == nil {
 			timeout = time.After(patience)
 		}
 		select {
-		case <-view.outdated:
-			view = s.View()
+		case <-snapshot.outdated:
+			snapshot = s.Snapshot()
 		case <-timeout:
-			return view
+			return snapshot
 		}
 	}
-	return view
+	return snapshot
 }

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"github.com/winfit/winfit/internal/slim"
+	"github.com/winfit/winfit/internal/podfields"
 )
 
 func trim(object any) (any, error) {
@@ -24,7 +24,7 @@ func trim(object any) (any, error) {
 func trimmed(object runtime.Object) runtime.Object {
 	switch o := object.(type) {
 	case *corev1.Pod:
-		slim.Trim(o)
+		podfields.Trim(o)
 	case *corev1.Namespace:
 		return &corev1.Namespace{ObjectMeta: trimMetadata(&o.ObjectMeta)}
 	case *corev1.Node:

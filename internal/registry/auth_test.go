@@ -18,8 +18,8 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/winfit/winfit/internal/credentials"
-	"github.com/winfit/winfit/internal/fixture"
-	. "github.com/winfit/winfit/internal/registrytest"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	. "github.com/winfit/winfit/internal/testsupport/registrytest"
 )
 
 func private() Setup { return Setup{TLS: true, Password: password} }

@@ -25,7 +25,7 @@ const (
 // cacheKey has the credential, so an answer that took a secret serves only pods that hold it.
 type cacheKey struct{ image, credential string }
 
-type known struct {
+type cacheEntry struct {
 	image      platform.Image
 	digest     digest.Digest
 	checked    time.Time
@@ -41,16 +41,16 @@ type recentFailure struct {
 
 // cache keeps failures apart, so that a flood of bad names evicts no answer.
 type cache struct {
-	answers  *otter.Cache[cacheKey, *known]
+	answers  *otter.Cache[cacheKey, *cacheEntry]
 	failures *otter.Cache[cacheKey, recentFailure]
 }
 
 func newCache() cache {
 	const bytesPerImage, bytesPerEntry = 384, 160
 	return cache{
-		answers: otter.Must(&otter.Options[cacheKey, *known]{
+		answers: otter.Must(&otter.Options[cacheKey, *cacheEntry]{
 			MaximumWeight: cachedBytes,
-			Weigher: func(key cacheKey, k *known) uint32 {
+			Weigher: func(key cacheKey, k *cacheEntry) uint32 {
 				return uint32(bytesPerImage + len(key.image) + bytesPerEntry*len(k.image.Entries))
 			},
 		}),
@@ -58,7 +58,7 @@ func newCache() cache {
 	}
 }
 
-func (r *Resolver) isFresh(t *target, k *known) bool {
+func (r *Resolver) isFresh(t *target, k *cacheEntry) bool {
 	return t.byDigest || r.Clock.Since(k.checked) < r.RefreshAfter
 }
 
@@ -108,7 +108,7 @@ func (r *Resolver) update(ctx context.Context, t *target, credential credentials
 	if failed := r.failedLately(t, key); failed != nil {
 		return policy.Answer{Err: failed}
 	}
-	k, failed := r.ask(ctx, t, credential, previous)
+	k, failed := r.fetch(ctx, t, credential, previous)
 	if failed == nil {
 		r.cache.answers.Set(key, k)
 		return policy.Answer{Image: k.image}

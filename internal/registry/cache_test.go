@@ -11,8 +11,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/fixture"
-	. "github.com/winfit/winfit/internal/registrytest"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	. "github.com/winfit/winfit/internal/testsupport/registrytest"
 )
 
 func TestIdenticalPodsCauseOneRequest(t *testing.T) {
@@ -94,7 +94,7 @@ func TestManyNamesLeaveMemoryFlat(t *testing.T) {
 			if _, err := r.look(name); err == nil {
 				t.Fatal(name, "was found")
 			}
-			r.cache.answers.Set(cacheKey{image: name}, &known{image: fixture.Answers([]string{"index:2019"})["index:2019"].Image})
+			r.cache.answers.Set(cacheKey{image: name}, &cacheEntry{image: fixture.Answers([]string{"index:2019"})["index:2019"].Image})
 		}
 		r.cache.answers.CleanUp()
 		runtime.GC()

@@ -13,8 +13,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/fixture"
-	. "github.com/winfit/winfit/internal/registrytest"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	. "github.com/winfit/winfit/internal/testsupport/registrytest"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

@@ -10,8 +10,8 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/opencontainers/go-digest"
 
-	"github.com/winfit/winfit/internal/fixture"
-	. "github.com/winfit/winfit/internal/registrytest"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	. "github.com/winfit/winfit/internal/testsupport/registrytest"
 )
 
 func TestEveryShapeOfImage(t *testing.T) {

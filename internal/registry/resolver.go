@@ -57,7 +57,7 @@ type Resolver struct {
 	config   *policy.Config
 	routes   *routes
 
-	// searches is by image and holder, and attempts by image and credential.
+	// searches is by image and refs, and attempts by image and credential.
 	searches, attempts singleflight.Group
 	running            atomic.Int32
 	cache              cache
@@ -101,7 +101,7 @@ func (r *Resolver) routesOf(config *policy.Config) *routes {
 }
 
 // Lookup reads images in parallel, and has an answer for each by the deadline.
-func (r *Resolver) Lookup(ctx context.Context, deadline time.Time, config *policy.Config, images []string, holder credentials.Holder) policy.Answers {
+func (r *Resolver) Lookup(ctx context.Context, deadline time.Time, config *policy.Config, images []string, refs credentials.PullSecretRefs) policy.Answers {
 	type search struct {
 		image, host string
 		done        <-chan singleflight.Result
@@ -116,8 +116,8 @@ func (r *Resolver) Lookup(ctx context.Context, deadline time.Time, config *polic
 		} else if known, ok := r.cached(t, credentials.Anonymous()); ok {
 			answers[image] = policy.Answer{Image: known}
 		} else {
-			searches = append(searches, search{image, t.host, r.searches.DoChan(fmt.Sprint(t.key, t.PullSecret, holder), func() (any, error) {
-				return r.search(t, holder), nil
+			searches = append(searches, search{image, t.host, r.searches.DoChan(fmt.Sprint(t.key, t.PullSecret, refs), func() (any, error) {
+				return r.search(t, refs), nil
 			})})
 		}
 	}
@@ -165,16 +165,16 @@ func (r *Resolver) detached(work func(context.Context) policy.Answer) (answer po
 }
 
 // search tries each credential in turn, as kubelet does.
-func (r *Resolver) search(t *target, holder credentials.Holder) policy.Answer {
+func (r *Resolver) search(t *target, refs credentials.PullSecretRefs) policy.Answer {
 	return r.detached(func(ctx context.Context) policy.Answer {
-		candidates, notes := r.Credentials.Find(ctx, t.repository(), holder, t.PullSecret)
+		candidates, notes := r.Credentials.Find(ctx, t.repository(), refs, t.PullSecret)
 		for _, credential := range candidates {
 			if image, ok := r.cached(t, credential); ok {
 				return policy.Answer{Image: image}
 			}
 		}
 		var tried []string
-		var telling *failure
+		var primaryErr *failure
 		for _, credential := range candidates {
 			answer := r.attempt(ctx, t, credential)
 			if answer.Err == nil {
@@ -186,20 +186,20 @@ func (r *Resolver) search(t *target, holder credentials.Holder) policy.Answer {
 			case Unauthorized:
 				tried = append(tried, credential.Source)
 			case NotFound, RateLimited:
-				telling = failed
+				primaryErr = failed
 			default:
 				return answer
 			}
 		}
-		return policy.Answer{Err: summarise(t.host, telling, slices.Compact(tried), notes)}
+		return policy.Answer{Err: summarise(t.host, primaryErr, slices.Compact(tried), notes)}
 	})
 }
 
-// summarise prefers a telling failure, such as a missing tag, to the refusals of other credentials.
-func summarise(host string, telling *failure, tried, notes []string) *failure {
+// summarise prefers a specific failure, such as a missing tag, to the refusals of other credentials.
+func summarise(host string, primaryErr *failure, tried, notes []string) *failure {
 	summary := failf(Unauthorized, "not authorised at %s (tried %s); check the image's name, or add a pull secret", host, strings.Join(tried, ", "))
-	if telling != nil {
-		summary = failf(telling.result, "%s", telling.message)
+	if primaryErr != nil {
+		summary = failf(primaryErr.result, "%s", primaryErr.message)
 	}
 	if len(notes) > 0 {
 		summary.message += "; " + strings.Join(notes, "; ")

@@ -18,8 +18,8 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/winfit/winfit/internal/credentials"
-	"github.com/winfit/winfit/internal/fixture"
-	"github.com/winfit/winfit/internal/registrytest"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/testsupport/registrytest"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -84,12 +84,12 @@ func (r *rig) look(image string, secrets ...string) (string, error) {
 }
 
 func (r *rig) lookWithin(timeout time.Duration, image string, secrets ...string) (string, error) {
-	var holder credentials.Holder
+	var refs credentials.PullSecretRefs
 	for _, secret := range secrets {
 		namespace, name, _ := strings.Cut(secret, "/")
-		holder.Secrets = append(holder.Secrets, types.NamespacedName{Namespace: namespace, Name: name})
+		refs.Secrets = append(refs.Secrets, types.NamespacedName{Namespace: namespace, Name: name})
 	}
-	answer := r.Lookup(context.Background(), time.Now().Add(timeout), r.policy, []string{image}, holder)[image]
+	answer := r.Lookup(context.Background(), time.Now().Add(timeout), r.policy, []string{image}, refs)[image]
 	var platforms []string
 	for _, entry := range answer.Image.Entries {
 		platforms = append(platforms, entry.String())

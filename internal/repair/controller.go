@@ -42,12 +42,12 @@ type Controller struct {
 	Log           logr.Logger
 }
 
-// term is what the controller knows during one spell as leader.
-type term struct {
+// leaderState is what the controller knows during one term as leader.
+type leaderState struct {
 	*Controller
-	view     *live.View
+	snapshot *live.Snapshot
 	pending  toolscache.Store
-	suspects map[types.UID]*suspect
+	tracked  map[types.UID]*trackedPod
 
 	nextSweep    time.Time
 	lastEviction time.Time
@@ -61,11 +61,11 @@ type term struct {
 func (c *Controller) Run(ctx context.Context) {
 	defer c.Metrics.StrandedPods.Set(0)
 	// The last leader may have evicted a moment ago.
-	t := &term{Controller: c, suspects: map[types.UID]*suspect{}, lastEviction: time.Now()}
+	l := &leaderState{Controller: c, tracked: map[types.UID]*trackedPod{}, lastEviction: time.Now()}
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for {
-		if err := t.pass(ctx); err != nil && ctx.Err() == nil {
+		if err := l.sync(ctx); err != nil && ctx.Err() == nil {
 			c.Metrics.Fault(metrics.Repair)
 			c.Log.Error(err, "repairing pods")
 		}
@@ -77,59 +77,59 @@ func (c *Controller) Run(ctx context.Context) {
 	}
 }
 
-func (t *term) pass(ctx context.Context) error {
-	if t.view = t.Store.View(); t.view.Cluster == nil {
-		clear(t.suspects)
-		t.nextSweep = time.Time{}
-		t.Metrics.StrandedPods.Set(0)
+func (l *leaderState) sync(ctx context.Context) error {
+	if l.snapshot = l.Store.Snapshot(); l.snapshot.Cluster == nil {
+		clear(l.tracked)
+		l.nextSweep = time.Time{}
+		l.Metrics.StrandedPods.Set(0)
 		return nil
 	}
-	if t.pending == nil {
-		if err := t.begin(ctx); err != nil {
+	if l.pending == nil {
+		if err := l.begin(ctx); err != nil {
 			return err
 		}
 	}
-	err := errors.Join(t.gather(ctx), t.judgeAll(ctx))
-	return errors.Join(err, t.checkAccess(ctx), t.writeStatus(ctx), t.evictDue(ctx))
+	err := errors.Join(l.gather(ctx), l.evaluateAll(ctx))
+	return errors.Join(err, l.checkAccess(ctx), l.writeStatus(ctx), l.evictDue(ctx))
 }
 
 // begin takes up the last leader's back-offs, and starts to watch.
-func (t *term) begin(ctx context.Context) error {
+func (l *leaderState) begin(ctx context.Context) error {
 	var current v1alpha1.RuntimeClassPolicy
-	if err := t.API.Get(ctx, client.ObjectKeyFromObject(t.view.Policy), &current); err != nil {
+	if err := l.API.Get(ctx, client.ObjectKeyFromObject(l.snapshot.Policy), &current); err != nil {
 		return err
 	}
-	t.backoffs = current.Status.Backoffs
+	l.backoffs = current.Status.Backoffs
 	var err error
-	t.pending, err = watchPending(ctx, t.Clientset)
+	l.pending, err = watchPending(ctx, l.Clientset)
 	return err
 }
 
-func (t *term) writeStatus(ctx context.Context) error {
+func (l *leaderState) writeStatus(ctx context.Context) error {
 	var stranded int32
-	for _, s := range t.suspects {
-		if s.finding != "" {
+	for _, p := range l.tracked {
+		if p.finding != "" {
 			stranded++
 		}
 	}
-	t.Metrics.StrandedPods.Set(float64(stranded))
-	t.backoffs = t.backoffs.withoutOld(time.Now())
+	l.Metrics.StrandedPods.Set(float64(stranded))
+	l.backoffs = l.backoffs.withoutOld(time.Now())
 	condition := metav1.Condition{
 		Type: v1alpha1.ConditionEvictionForbidden, Status: metav1.ConditionTrue, Reason: v1alpha1.ConditionEvictionForbidden,
 		Message:            "spec.repair.evict is set, but winfit may not evict pods, so it only reports them; the chart's rbac.evictPods allows it",
-		ObservedGeneration: t.view.Policy.Generation,
+		ObservedGeneration: l.snapshot.Policy.Generation,
 	}
-	replaced, err := policystatus.Update(ctx, t.API, t.view.Policy, func(status *v1alpha1.PolicyStatus) {
-		status.StrandedPods, status.Backoffs = stranded, t.backoffs
-		if t.forbidden {
+	replaced, err := policystatus.Update(ctx, l.API, l.snapshot.Policy, func(status *v1alpha1.PolicyStatus) {
+		status.StrandedPods, status.Backoffs = stranded, l.backoffs
+		if l.forbidden {
 			meta.SetStatusCondition(&status.Conditions, condition)
 		} else {
 			meta.RemoveStatusCondition(&status.Conditions, condition.Type)
 		}
 	})
-	if t.forbidden && replaced != nil && meta.FindStatusCondition(replaced.Conditions, condition.Type) == nil {
-		policy := corev1.ObjectReference{APIVersion: v1alpha1.Group + "/" + v1alpha1.Version, Kind: v1alpha1.PolicyKind, Name: t.view.Policy.Name, UID: t.view.Policy.UID}
-		return t.record(ctx, event{regarding: policy, kind: corev1.EventTypeWarning, reason: condition.Reason, note: condition.Message, once: string(policy.UID) + t.accessChecked.String()})
+	if l.forbidden && replaced != nil && meta.FindStatusCondition(replaced.Conditions, condition.Type) == nil {
+		policy := corev1.ObjectReference{APIVersion: v1alpha1.Group + "/" + v1alpha1.Version, Kind: v1alpha1.PolicyKind, Name: l.snapshot.Policy.Name, UID: l.snapshot.Policy.UID}
+		return l.record(ctx, event{regarding: policy, kind: corev1.EventTypeWarning, reason: condition.Reason, note: condition.Message, once: string(policy.UID) + l.accessChecked.String()})
 	}
 	return err
 }

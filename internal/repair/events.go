@@ -24,9 +24,9 @@ type event struct {
 
 // record names an event by its content, so that a new leader cannot repeat it.
 // client-go's recorder names events by the time, and drops some in a burst.
-func (t *term) record(ctx context.Context, e event) error {
+func (l *leaderState) record(ctx context.Context, e event) error {
 	id := sha256.Sum256([]byte(e.reason + e.once))
-	return client.IgnoreAlreadyExists(t.API.Create(ctx, &eventsv1.Event{
+	return client.IgnoreAlreadyExists(l.API.Create(ctx, &eventsv1.Event{
 		ObjectMeta:          metav1.ObjectMeta{Namespace: cmp.Or(e.regarding.Namespace, metav1.NamespaceDefault), Name: fmt.Sprintf("winfit.%x", id[:16])},
 		EventTime:           metav1.NowMicro(),
 		ReportingController: "winfit",

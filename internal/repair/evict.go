@@ -20,50 +20,50 @@ import (
 
 // checkAccess asks beforehand, so that the admin learns of a missing permission
 // when they turn eviction on, and not at the first stranded pod.
-func (t *term) checkAccess(ctx context.Context) error {
-	if !t.view.Cluster.Config().Spec().Repair.Evict {
-		t.forbidden, t.accessChecked = false, time.Time{}
+func (l *leaderState) checkAccess(ctx context.Context) error {
+	if !l.snapshot.Cluster.Config().Spec().Repair.Evict {
+		l.forbidden, l.accessChecked = false, time.Time{}
 		return nil
 	}
 	interval := sweepInterval
-	if t.forbidden {
+	if l.forbidden {
 		interval = 5 * time.Second
 	}
-	if time.Since(t.accessChecked) < interval {
+	if time.Since(l.accessChecked) < interval {
 		return nil
 	}
 	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
 		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "create", Resource: "pods", Subresource: "eviction"},
 	}}
-	if err := t.API.Create(ctx, review); err != nil {
+	if err := l.API.Create(ctx, review); err != nil {
 		return fmt.Errorf("asking whether winfit may evict: %w", err)
 	}
-	t.forbidden, t.accessChecked = !review.Status.Allowed, time.Now()
+	l.forbidden, l.accessChecked = !review.Status.Allowed, time.Now()
 	return nil
 }
 
 // evictDue evicts for up to one tick, the oldest pods first and evenly spaced,
 // so that no minute holds more than the policy allows.
-func (t *term) evictDue(ctx context.Context) error {
-	settings := t.view.Cluster.Config().Spec().Repair
-	if !settings.Evict || t.forbidden {
+func (l *leaderState) evictDue(ctx context.Context) error {
+	settings := l.snapshot.Cluster.Config().Spec().Repair
+	if !settings.Evict || l.forbidden {
 		return nil
 	}
-	var queue []*suspect
-	for _, s := range t.suspects {
-		if owner := replacingOwner(s.pod); s.finding != "" && !s.spared && !s.evicted && owner != nil {
-			queue = append(queue, s)
+	var queue []*trackedPod
+	for _, p := range l.tracked {
+		if owner := replacingOwner(p.pod); p.finding != "" && !p.evictionTried && !p.evicted && owner != nil {
+			queue = append(queue, p)
 		}
 	}
-	slices.SortFunc(queue, func(a, b *suspect) int {
+	slices.SortFunc(queue, func(a, b *trackedPod) int {
 		return cmp.Or(a.pod.CreationTimestamp.Compare(b.pod.CreationTimestamp.Time), cmp.Compare(a.pod.UID, b.pod.UID))
 	})
 	end := time.Now().Add(tick)
-	for _, s := range queue {
-		if !t.backoffs.allow(replacingOwner(s.pod).UID, s.pod.CreationTimestamp.Time, time.Now()) {
+	for _, p := range queue {
+		if !l.backoffs.allow(replacingOwner(p.pod).UID, p.pod.CreationTimestamp.Time, time.Now()) {
 			continue
 		}
-		turn := t.lastEviction.Add(time.Minute / time.Duration(settings.MaxPerMinute))
+		turn := l.lastEviction.Add(time.Minute / time.Duration(settings.MaxPerMinute))
 		if turn.After(end) || time.Now().After(end) {
 			return nil
 		}
@@ -73,68 +73,68 @@ func (t *term) evictDue(ctx context.Context) error {
 			return nil
 		}
 		// The admin may have just turned eviction off.
-		if current := t.Store.View(); current.Cluster == nil || current.Cluster.Config() != t.view.Cluster.Config() {
+		if current := l.Store.Snapshot(); current.Cluster == nil || current.Cluster.Config() != l.snapshot.Cluster.Config() {
 			return nil
 		}
-		if err := t.evictIfSafe(ctx, s); err != nil {
+		if err := l.evictIfSafe(ctx, p); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *term) evictIfSafe(ctx context.Context, s *suspect) error {
-	err := t.judge(ctx, s, true)
-	s.spared = true
-	owner := replacingOwner(s.pod)
-	if err != nil || s.finding == "" || owner == nil {
+func (l *leaderState) evictIfSafe(ctx context.Context, p *trackedPod) error {
+	err := l.evaluate(ctx, p, true)
+	p.evictionTried = true
+	owner := replacingOwner(p.pod)
+	if err != nil || p.finding == "" || owner == nil {
 		return err
 	}
-	if helps, err := t.replacementWouldStart(ctx, s.pod, owner); !helps {
+	if helps, err := l.replacementWouldStart(ctx, p.pod, owner); !helps {
 		return err
 	}
 	// The back-off is stored first, so that it holds even if this leader dies next.
-	t.backoffs = t.backoffs.after(owner.UID, s.pod.CreationTimestamp.Time, time.Now())
-	if err := t.writeStatus(ctx); err != nil {
+	l.backoffs = l.backoffs.after(owner.UID, p.pod.CreationTimestamp.Time, time.Now())
+	if err := l.writeStatus(ctx); err != nil {
 		return err
 	}
-	err = t.Clientset.PolicyV1().Evictions(s.pod.Namespace).Evict(ctx, &policyv1.Eviction{
-		ObjectMeta:    metav1.ObjectMeta{Namespace: s.pod.Namespace, Name: s.pod.Name},
-		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &s.pod.UID}},
+	err = l.Clientset.PolicyV1().Evictions(p.pod.Namespace).Evict(ctx, &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: p.pod.Namespace, Name: p.pod.Name},
+		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.pod.UID}},
 	})
-	t.lastEviction = time.Now()
+	l.lastEviction = time.Now()
 	switch {
 	case err == nil:
-		return t.recordEviction(ctx, s, owner)
+		return l.recordEviction(ctx, p, owner)
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err), apierrors.IsTooManyRequests(err):
 		// The pod has gone, or a disruption budget protects it for now.
 		return nil
 	case apierrors.IsForbidden(err):
-		t.accessChecked = time.Time{}
+		l.accessChecked = time.Time{}
 	}
-	return fmt.Errorf("evicting pod %s/%s: %w", s.pod.Namespace, s.pod.Name, err)
+	return fmt.Errorf("evicting pod %s/%s: %w", p.pod.Namespace, p.pod.Name, err)
 }
 
-func (t *term) replacementWouldStart(ctx context.Context, pod *corev1.Pod, owner *metav1.OwnerReference) (bool, error) {
-	next, err := nextPod(ctx, t.API, pod, owner)
+func (l *leaderState) replacementWouldStart(ctx context.Context, pod *corev1.Pod, owner *metav1.OwnerReference) (bool, error) {
+	next, err := nextPod(ctx, l.API, pod, owner)
 	if next == nil {
 		return false, err
 	}
-	judge, err := t.judgeOf(ctx, next, credentials.OfTemplate(next), func(j workload.Judge) []string {
+	judge, err := l.judgeOf(ctx, next, credentials.OfTemplate(next), func(j workload.Judge) []string {
 		return j.Lookups(workload.Workload{Pod: next})
 	})
 	enforced := judge.Cluster.Examine(pod, judge.NamespaceLabels).Settings().Mode == v1alpha1.ModeEnforce
 	return err == nil && enforced && judge.WouldStart(next), err
 }
 
-func (t *term) recordEviction(ctx context.Context, s *suspect, owner *metav1.OwnerReference) error {
-	t.Metrics.Evictions.Inc()
-	t.Log.Info("evicted a stranded pod", "namespace", s.pod.Namespace, "pod", s.pod.Name)
-	s.evicted, s.finding = true, ""
-	return t.record(ctx, event{
-		regarding: corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: s.pod.Namespace, Name: owner.Name, UID: owner.UID},
-		related:   new(referenceTo(s.pod)),
-		kind:      corev1.EventTypeNormal, reason: "EvictedStrandedPod", once: string(s.pod.UID),
-		note: fmt.Sprintf("evicted the pod %s, which could not start where it was, so that its replacement is placed afresh", s.pod.Name),
+func (l *leaderState) recordEviction(ctx context.Context, p *trackedPod, owner *metav1.OwnerReference) error {
+	l.Metrics.Evictions.Inc()
+	l.Log.Info("evicted a stranded pod", "namespace", p.pod.Namespace, "pod", p.pod.Name)
+	p.evicted, p.finding = true, ""
+	return l.record(ctx, event{
+		regarding: corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: p.pod.Namespace, Name: owner.Name, UID: owner.UID},
+		related:   new(referenceTo(p.pod)),
+		kind:      corev1.EventTypeNormal, reason: "EvictedStrandedPod", once: string(p.pod.UID),
+		note: fmt.Sprintf("evicted the pod %s, which could not start where it was, so that its replacement is placed afresh", p.pod.Name),
 	})
 }

@@ -11,11 +11,11 @@ import (
 )
 
 // backfill stops at the first error, since a missing permission would fail for every node.
-func (p *pass) backfill(ctx context.Context) error {
-	if !p.view.Cluster.Config().Spec().Nodes.BackfillBuildLabel {
+func (p *reconciliation) backfill(ctx context.Context) error {
+	if !p.snapshot.Cluster.Config().Spec().Nodes.BackfillBuildLabel {
 		return nil
 	}
-	for _, node := range p.view.Nodes {
+	for _, node := range p.snapshot.Nodes {
 		if p.missingBuild(node) == 0 {
 			continue
 		}
@@ -30,8 +30,8 @@ func (p *pass) backfill(ctx context.Context) error {
 
 // missingBuild returns the build that a Windows node's label should have, or 0
 // if it has the label or its kernel version cannot be read.
-func (p *pass) missingBuild(node *corev1.Node) platform.Build {
-	config := p.view.Cluster.Config()
+func (p *reconciliation) missingBuild(node *corev1.Node) platform.Build {
+	config := p.snapshot.Cluster.Config()
 	if _, labelled := node.Labels[corev1.LabelWindowsBuild]; labelled || config.HostOf(node).OS != platform.Windows {
 		return 0
 	}
@@ -44,7 +44,7 @@ func (p *pass) missingBuild(node *corev1.Node) platform.Build {
 }
 
 // label reads the node afresh and patches that version, so it never overwrites kubelet's label.
-func (p *pass) label(ctx context.Context, name string) error {
+func (p *reconciliation) label(ctx context.Context, name string) error {
 	var node corev1.Node
 	if err := p.API.Get(ctx, client.ObjectKey{Name: name}, &node); err != nil {
 		return err

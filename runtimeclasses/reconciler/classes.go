@@ -14,9 +14,9 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-func (p *pass) apply(ctx context.Context) error {
+func (p *reconciliation) apply(ctx context.Context) error {
 	existing := map[string]*nodev1.RuntimeClass{}
-	for _, class := range p.view.Classes {
+	for _, class := range p.snapshot.Classes {
 		existing[class.Name] = class
 	}
 	var errs []error
@@ -28,7 +28,7 @@ func (p *pass) apply(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// isStale reports whether a write failed only because the view was behind. The next view corrects that.
+// isStale reports whether a write failed only because the snapshot was behind. The next snapshot corrects that.
 func isStale(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 }
@@ -36,7 +36,7 @@ func isStale(err error) bool {
 // converge writes with the version that it saw, so that it can never change a
 // class that has just ceased to be winfit's. Server-side apply would do that,
 // and would keep fields that someone else added.
-func (p *pass) converge(ctx context.Context, have, want *nodev1.RuntimeClass) error {
+func (p *reconciliation) converge(ctx context.Context, have, want *nodev1.RuntimeClass) error {
 	if have != nil && !policy.Owns(have) {
 		p.clashes = append(p.clashes, have.Name)
 		return nil
@@ -69,6 +69,6 @@ func (p *pass) converge(ctx context.Context, have, want *nodev1.RuntimeClass) er
 	return err
 }
 
-func (p *pass) delete(ctx context.Context, class *nodev1.RuntimeClass) error {
+func (p *reconciliation) delete(ctx context.Context, class *nodev1.RuntimeClass) error {
 	return p.API.Delete(ctx, class.DeepCopy(), client.Preconditions{UID: &class.UID, ResourceVersion: &class.ResourceVersion})
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/winfit/winfit/runtimeclasses"
 )
 
-// Reconciler runs on the leader. It works from the live views, so that a
-// node's heartbeat, which makes no view, never wakes it.
+// Reconciler runs on the leader. It works from the live snapshots, so that a
+// node's heartbeat, which makes no snapshot, never wakes it.
 type Reconciler struct {
 	Store *live.Store
 	// API must not be cached.
@@ -32,15 +32,15 @@ type Reconciler struct {
 	inUse map[string]time.Time
 }
 
-// pass is one reconcile.
-type pass struct {
+// reconciliation is the state of one pass over the classes.
+type reconciliation struct {
 	*Reconciler
-	view   *live.View
-	matrix runtimeclasses.Matrix
-	now    time.Time
+	snapshot *live.Snapshot
+	matrix   runtimeclasses.Matrix
+	now      time.Time
 
 	clashes []string
-	// unsettled is set once the view is known to be behind the classes.
+	// unsettled is set once the snapshot is known to be behind the classes.
 	unsettled bool
 	// due is how soon another pass is needed if nothing changes.
 	due time.Duration
@@ -52,7 +52,7 @@ func (r *Reconciler) Run(ctx context.Context) {
 	retries := wait.Backoff{Duration: time.Second / 4, Factor: 2, Steps: math.MaxInt, Cap: 30 * time.Second}
 	backoff := retries
 	for {
-		p := &pass{Reconciler: r, view: r.Store.View(), now: time.Now(), due: math.MaxInt64}
+		p := &reconciliation{Reconciler: r, snapshot: r.Store.Snapshot(), now: time.Now(), due: math.MaxInt64}
 		if err := p.reconcile(ctx); err == nil {
 			backoff = retries
 		} else if ctx.Err() == nil {
@@ -61,7 +61,7 @@ func (r *Reconciler) Run(ctx context.Context) {
 			p.dueIn(backoff.Step())
 		}
 		select {
-		case <-p.view.Outdated():
+		case <-p.snapshot.Outdated():
 		case <-time.After(p.due):
 		case <-ctx.Done():
 			return
@@ -69,18 +69,18 @@ func (r *Reconciler) Run(ctx context.Context) {
 	}
 }
 
-func (p *pass) dueIn(d time.Duration) { p.due = min(p.due, d) }
+func (p *reconciliation) dueIn(d time.Duration) { p.due = min(p.due, d) }
 
-func (p *pass) reconcile(ctx context.Context) error {
+func (p *reconciliation) reconcile(ctx context.Context) error {
 	// With no policy the classes stay, since pods may need them.
-	if p.view.Policy == nil {
+	if p.snapshot.Policy == nil {
 		return nil
 	}
-	p.matrix = runtimeclasses.Compute(p.view.Cluster.Config(), p.view.Nodes)
+	p.matrix = runtimeclasses.Compute(p.snapshot.Cluster.Config(), p.snapshot.Nodes)
 	backfillErr := p.backfill(ctx)
 	applyErr := p.apply(ctx)
 	err := errors.Join(backfillErr, applyErr, p.retire(ctx))
-	// Ready must mean that pods get the classes, so it waits for a view that has them.
+	// Ready must mean that pods get the classes, so it waits for a snapshot that has them.
 	if p.unsettled && applyErr == nil {
 		p.dueIn(time.Second)
 		return err
@@ -88,7 +88,7 @@ func (p *pass) reconcile(ctx context.Context) error {
 	return errors.Join(err, p.writeStatus(ctx, applyErr, backfillErr))
 }
 
-func (p *pass) announce(related client.Object, reason, note string) {
+func (p *reconciliation) announce(related client.Object, reason, note string) {
 	p.Log.Info(note, "reason", reason)
-	p.Recorder.Eventf(p.view.Policy, related, corev1.EventTypeNormal, reason, "Reconcile", "%s", note)
+	p.Recorder.Eventf(p.snapshot.Policy, related, corev1.EventTypeNormal, reason, "Reconcile", "%s", note)
 }

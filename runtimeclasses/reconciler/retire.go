@@ -19,13 +19,13 @@ import (
 
 // retire deletes classes that left the matrix long enough ago and that no pod
 // names. Kubelet needs a pod's class each time that it re-creates the sandbox.
-func (p *pass) retire(ctx context.Context) error {
-	after := p.view.Cluster.Config().Spec().Classes.RetireAfter.Duration
-	// Listing every pod is dear, so a class in use is not asked about at each pass.
+func (p *reconciliation) retire(ctx context.Context) error {
+	after := p.snapshot.Cluster.Config().Spec().Classes.RetireAfter.Duration
+	// Listing every pod is expensive, so a class in use is not asked about at each pass.
 	recheck := min(max(after, 2*time.Second), 10*time.Minute)
 	var overdue []*nodev1.RuntimeClass
 	var errs []error
-	for _, class := range p.view.Classes {
+	for _, class := range p.snapshot.Classes {
 		needed := slices.ContainsFunc(p.matrix.Entries, func(e runtimeclasses.Entry) bool { return e.Name == class.Name })
 		if needed || !policy.Owns(class) || class.DeletionTimestamp != nil {
 			continue
@@ -47,13 +47,13 @@ func (p *pass) retire(ctx context.Context) error {
 }
 
 // markUnneeded keeps the time on the class, where a restart cannot lose it.
-func (p *pass) markUnneeded(ctx context.Context, class *nodev1.RuntimeClass) error {
+func (p *reconciliation) markUnneeded(ctx context.Context, class *nodev1.RuntimeClass) error {
 	marked := class.DeepCopy()
 	metav1.SetMetaDataAnnotation(&marked.ObjectMeta, v1alpha1.UnneededSinceAnnotation, p.now.UTC().Format(time.RFC3339))
 	return p.API.Update(ctx, marked)
 }
 
-func (p *pass) deleteUnused(ctx context.Context, classes []*nodev1.RuntimeClass) error {
+func (p *reconciliation) deleteUnused(ctx context.Context, classes []*nodev1.RuntimeClass) error {
 	named := map[string]bool{}
 	err := live.EachPod(ctx, p.API, "status.phase!=Succeeded,status.phase!=Failed", func(pod *corev1.Pod) {
 		if pod.Spec.RuntimeClassName != nil {

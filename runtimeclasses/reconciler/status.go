@@ -18,9 +18,9 @@ import (
 // problem is a condition that is present only while its message is not empty.
 type problem struct{ kind, message string }
 
-func (p *pass) writeStatus(ctx context.Context, applyErr, backfillErr error) error {
-	generation, problems, ready := p.view.Policy.Generation, p.problems(backfillErr), p.readiness(applyErr)
-	replaced, err := policystatus.Update(ctx, p.API, p.view.Policy, func(status *v1alpha1.PolicyStatus) {
+func (p *reconciliation) writeStatus(ctx context.Context, applyErr, backfillErr error) error {
+	generation, problems, ready := p.snapshot.Policy.Generation, p.problems(backfillErr), p.readiness(applyErr)
+	replaced, err := policystatus.Update(ctx, p.API, p.snapshot.Policy, func(status *v1alpha1.PolicyStatus) {
 		status.ObservedGeneration, status.Classes = generation, p.classStatuses()
 		meta.SetStatusCondition(&status.Conditions, ready)
 		for _, problem := range problems {
@@ -39,10 +39,10 @@ func (p *pass) writeStatus(ctx context.Context, applyErr, backfillErr error) err
 	return err
 }
 
-func (p *pass) announceChanges(before []metav1.Condition, ready metav1.Condition, problems []problem) {
+func (p *reconciliation) announceChanges(before []metav1.Condition, ready metav1.Condition, problems []problem) {
 	warn := func(reason, message string) {
 		p.Log.Info(message, "reason", reason)
-		p.Recorder.Eventf(p.view.Policy, nil, corev1.EventTypeWarning, reason, "Reconcile", "%s", policystatus.Note(message))
+		p.Recorder.Eventf(p.snapshot.Policy, nil, corev1.EventTypeWarning, reason, "Reconcile", "%s", policystatus.Note(message))
 	}
 	// A clash has its own condition, and so its own event.
 	was := meta.FindStatusCondition(before, ready.Type)
@@ -59,9 +59,9 @@ func (p *pass) announceChanges(before []metav1.Condition, ready metav1.Condition
 	}
 }
 
-func (p *pass) readiness(applyErr error) metav1.Condition {
-	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: p.view.Policy.Generation}
-	switch invalid := p.view.Cluster.Config().Invalid(); {
+func (p *reconciliation) readiness(applyErr error) metav1.Condition {
+	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: p.snapshot.Policy.Generation}
+	switch invalid := p.snapshot.Cluster.Config().Invalid(); {
 	case invalid != nil:
 		ready.Reason, ready.Message = "InvalidPolicy", policystatus.Note("the policy applies without its invalid entries: "+invalid.Error())
 	case applyErr != nil:
@@ -76,7 +76,7 @@ func (p *pass) readiness(applyErr error) metav1.Condition {
 	return ready
 }
 
-func (p *pass) problems(backfillErr error) []problem {
+func (p *reconciliation) problems(backfillErr error) []problem {
 	when := func(holds bool, kind, format string, args ...any) problem {
 		if !holds {
 			return problem{kind: kind}
@@ -100,7 +100,7 @@ func (p *pass) problems(backfillErr error) []problem {
 	}
 }
 
-func (p *pass) classStatuses() []v1alpha1.ClassStatus {
+func (p *reconciliation) classStatuses() []v1alpha1.ClassStatus {
 	var classes []v1alpha1.ClassStatus
 	for _, entry := range p.matrix.Entries {
 		class := v1alpha1.ClassStatus{Name: entry.Name, Isolation: entry.Isolation, ImageBuilds: versions(entry.ImageBuilds), Nodes: entry.Nodes}

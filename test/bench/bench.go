@@ -14,11 +14,11 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winfit/winfit/internal/registrytest"
+	"github.com/winfit/winfit/internal/testsupport/controlplane"
+	"github.com/winfit/winfit/internal/testsupport/install"
+	"github.com/winfit/winfit/internal/testsupport/process"
+	"github.com/winfit/winfit/internal/testsupport/registrytest"
 	"github.com/winfit/winfit/policy/v1alpha1"
-	"github.com/winfit/winfit/test/internal/controlplane"
-	"github.com/winfit/winfit/test/internal/install"
-	"github.com/winfit/winfit/test/internal/process"
 )
 
 // bench is what the measures share. Its folder holds the programs, and the one certificate that all contenders serve.

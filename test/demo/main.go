@@ -12,8 +12,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/winfit/winfit/internal/testsupport/simnode"
 	"github.com/winfit/winfit/policy/v1alpha1"
-	"github.com/winfit/winfit/test/internal/simnode"
 )
 
 func main() {

@@ -14,9 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winfit/winfit/internal/registrytest"
-	"github.com/winfit/winfit/test/internal/process"
-	"github.com/winfit/winfit/test/internal/simnode"
+	"github.com/winfit/winfit/internal/testsupport/process"
+	"github.com/winfit/winfit/internal/testsupport/registrytest"
+	"github.com/winfit/winfit/internal/testsupport/simnode"
 )
 
 const imagePrefix = "registry.example.com/"

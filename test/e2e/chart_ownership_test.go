@@ -9,7 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/fixture"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

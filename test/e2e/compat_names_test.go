@@ -15,8 +15,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/winfit/winfit/internal/fixture"
-	"github.com/winfit/winfit/test/internal/process"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/testsupport/process"
 )
 
 func TestCompatExportedGoNames(t *testing.T) {

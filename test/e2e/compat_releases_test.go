@@ -12,7 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/winfit/winfit/internal/fixture"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
 )
 
 // release is an earlier release, taken from git and built.

@@ -11,12 +11,12 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/fixture"
-	"github.com/winfit/winfit/internal/registrytest"
-	"github.com/winfit/winfit/test/internal/controlplane"
-	"github.com/winfit/winfit/test/internal/install"
-	"github.com/winfit/winfit/test/internal/process"
-	"github.com/winfit/winfit/test/internal/simnode"
+	"github.com/winfit/winfit/internal/testsupport/controlplane"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/testsupport/install"
+	"github.com/winfit/winfit/internal/testsupport/process"
+	"github.com/winfit/winfit/internal/testsupport/registrytest"
+	"github.com/winfit/winfit/internal/testsupport/simnode"
 )
 
 // The registry's images. A "*" mirror sends these names to it.

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/winfit/winfit/internal/fixture"
-	"github.com/winfit/winfit/test/internal/install"
-	"github.com/winfit/winfit/test/internal/process"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/testsupport/install"
+	"github.com/winfit/winfit/internal/testsupport/process"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/winfit/winfit/internal/fixture"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
 )
 
 // addWebhook registers a mutating webhook for pods, which is not re-invoked.

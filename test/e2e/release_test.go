@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/crane"
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/fixture"
-	"github.com/winfit/winfit/test/internal/process"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/testsupport/process"
 )
 
 // Other platforms differ only in Go's target, and .ci/run compiles those.

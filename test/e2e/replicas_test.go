@@ -17,9 +17,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/winfit/winfit/internal/fixture"
-	"github.com/winfit/winfit/test/internal/install"
-	"github.com/winfit/winfit/test/internal/process"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/testsupport/install"
+	"github.com/winfit/winfit/internal/testsupport/process"
 )
 
 // replicas stands in for the chart's Deployment and Service. Like kube-proxy it

@@ -7,8 +7,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/fixture"
-	"github.com/winfit/winfit/test/internal/install"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/testsupport/install"
 )
 
 func TestABadPolicyIsRefusedByItsField(t *testing.T) {

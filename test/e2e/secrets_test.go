@@ -6,9 +6,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/fixture"
-	"github.com/winfit/winfit/internal/registrytest"
-	"github.com/winfit/winfit/test/internal/install"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/testsupport/install"
+	"github.com/winfit/winfit/internal/testsupport/registrytest"
 )
 
 func TestPrivateImages(t *testing.T) {

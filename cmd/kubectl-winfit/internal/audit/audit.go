@@ -10,8 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
@@ -52,20 +52,20 @@ type Report struct {
 
 // Item is a workload with its worst risk.
 type Item struct {
-	world.Ref
+	cluster.Ref
 	Risk    Risk   `json:"risk"`
 	Message string `json:"message"`
 	Pods    int    `json:"pods"`
 }
 
 // Audit judges owners whose images have been looked up.
-func Audit(scene *world.Scene, owners []*world.Owner, now time.Time) *Report {
+func Audit(snapshot *cluster.Snapshot, owners []*cluster.Owner, now time.Time) *Report {
 	report := &Report{Items: []Item{}, Totals: map[Risk]int{}}
 	for _, risk := range worstFirst() {
 		report.Totals[risk] = 0
 	}
 	for _, owner := range owners {
-		risk, message := riskOf(scene, owner, now)
+		risk, message := riskOf(snapshot, owner, now)
 		if report.Totals[risk]++; risk != None {
 			report.Items = append(report.Items, Item{Ref: owner.Ref, Risk: risk, Message: message, Pods: len(owner.Pods)})
 		}
@@ -75,8 +75,8 @@ func Audit(scene *world.Scene, owners []*world.Owner, now time.Time) *Report {
 	return report
 }
 
-func riskOf(scene *world.Scene, owner *world.Owner, now time.Time) (Risk, string) {
-	judge := scene.Judge(owner.Namespace)
+func riskOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) (Risk, string) {
+	judge := snapshot.Judge(owner.Namespace)
 	for _, pod := range owner.Pods {
 		if finding := stranded(judge, pod, now); finding != "" {
 			return Stranded, pod.Name + ": " + finding
@@ -86,12 +86,12 @@ func riskOf(scene *world.Scene, owner *world.Owner, now time.Time) (Risk, string
 	if owner.IsBarePod() {
 		pod = owner.Pods[0]
 		fate = judge.Standing(pod)
-	} else if missing := scene.MissingClass(pod); missing != "" {
+	} else if missing := snapshot.MissingClass(pod); missing != "" {
 		return FitsNowhere, missing
 	} else {
 		fate = judge.Fate(owner.Next)
 	}
-	containers := scene.Cluster.Config().Containers(pod, scene.Answers)
+	containers := snapshot.Cluster.Config().Containers(pod, snapshot.Answers)
 	unread := slices.IndexFunc(containers, func(c policy.Container) bool { return c.Err != nil })
 	onWindows := slices.ContainsFunc(fate.Starts, func(g policy.Group) bool { return g.OS == platform.Windows })
 
@@ -165,7 +165,7 @@ func (r *Report) Fits() bool { return len(r.Items) == 0 || !r.Items[0].Risk.stop
 func (r *Report) Print(out *terminal.Writer, scope string) {
 	var rows []terminal.Row
 	for _, item := range r.Items {
-		tone := terminal.Doubt
+		tone := terminal.Warning
 		if item.Risk.stopsPods() {
 			tone = terminal.Bad
 		}

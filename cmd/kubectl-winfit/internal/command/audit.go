@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/audit"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -33,16 +33,16 @@ Pods that winfit does not place are judged as they stand. Without a policy, that
 		if err != nil {
 			return err
 		}
-		w, owners, err := c.owners(ctx, namespace)
+		state, owners, err := c.owners(ctx, namespace)
 		if err != nil {
 			return err
 		}
-		scene, err := c.sceneToday(ctx, w)
+		snapshot, err := c.snapshotToday(ctx, state)
 		if err != nil {
 			return err
 		}
-		c.lookUp(ctx, scene, scene.ImagesOf(owners))
-		report := audit.Audit(scene, owners, c.clock.Now())
+		c.lookUp(ctx, snapshot, snapshot.ImagesOf(owners))
+		report := audit.Audit(snapshot, owners, c.clock.Now())
 		if c.unfit = !report.Fits(); output.isData() {
 			return terminal.Encode(c.out, report, *output == asYAML)
 		}
@@ -56,12 +56,12 @@ Pods that winfit does not place are judged as they stand. Without a policy, that
 	return command
 }
 
-// sceneToday assumes no policy where there is none: the defaults would hide the very risks that winfit removes.
-func (c *invocation) sceneToday(ctx context.Context, w *world.World) (*world.Scene, error) {
-	if w.Policy != nil || c.policyFile != "" {
-		return c.scene(ctx, w)
+// snapshotToday assumes no policy where there is none: the defaults would hide the very risks that winfit removes.
+func (c *invocation) snapshotToday(ctx context.Context, state *cluster.State) (*cluster.Snapshot, error) {
+	if state.Policy != nil || c.policyFile != "" {
+		return c.snapshot(ctx, state)
 	}
-	w.Notes = append(w.Notes, "there is no policy, so every workload is judged as it stands, with the defaults for what runs where; --policy tries one")
-	c.printNotes(w)
-	return w.Under(&v1alpha1.PolicySpec{Mode: v1alpha1.ModeDisabled}, false), nil
+	state.Notes = append(state.Notes, "there is no policy, so every workload is judged as it stands, with the defaults for what runs where; --policy tries one")
+	c.printNotes(state)
+	return state.WithPolicy(&v1alpha1.PolicySpec{Mode: v1alpha1.ModeDisabled}, false), nil
 }

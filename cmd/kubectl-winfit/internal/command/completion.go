@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 )
 
 func complete(command *cobra.Command, flag string, choices cobra.CompletionFunc) {
@@ -47,13 +47,13 @@ func (c *invocation) completeFlags(root *cobra.Command) {
 func (c *invocation) completeWorkloads(command *cobra.Command, _ []string, typed string) (choices []string) {
 	kind, _, hasKind := strings.Cut(typed, "/")
 	if !hasKind {
-		for _, resource := range world.Resources() {
+		for _, resource := range cluster.Resources() {
 			choices = append(choices, resource.Singular()+"/")
 		}
 		return choices
 	}
-	if w, err := c.readWorld(command.Context()); err == nil {
-		workloads, _ := c.named(command.Context(), w, []string{kind}, false)
+	if state, err := c.readState(command.Context()); err == nil {
+		workloads, _ := c.named(command.Context(), state, []string{kind}, false)
 		for _, found := range workloads {
 			choices = append(choices, kind+"/"+found.Name)
 		}

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	. "github.com/winfit/winfit/internal/registrytest"
+	. "github.com/winfit/winfit/internal/testsupport/registrytest"
 )
 
 func policyFor(registry *Registry) string {
@@ -23,7 +23,7 @@ func TestTheUsersDockerCredentialsAreUsed(t *testing.T) {
 	t.Setenv("DOCKER_CONFIG", dir)
 	explain := func() string {
 		var out strings.Builder
-		run([]string{"explain", "--image=apps/shop:7", "--cluster=testdata/world/nodes.yaml", "--policy=-"},
+		run([]string{"explain", "--image=apps/shop:7", "--cluster=testdata/cluster/nodes.yaml", "--policy=-"},
 			genericiooptions.IOStreams{In: strings.NewReader(policyFor(registry)), Out: &out, ErrOut: &out})
 		return out.String()
 	}

@@ -11,10 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/explain"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
 )
 
 func (c *invocation) explainCommand() *cobra.Command {
@@ -44,16 +44,16 @@ func (c *invocation) explainCommand() *cobra.Command {
 		if *diff && output.isData() {
 			return errors.New("--diff goes with the table; with -o, each item's pod is the pod as admitted")
 		}
-		workloads, w, err := c.subjects(ctx, sources, *images, args, *all)
+		workloads, state, err := c.subjects(ctx, sources, *images, args, *all)
 		if err != nil {
 			return err
 		}
-		scene, err := c.scene(ctx, w)
+		snapshot, err := c.snapshot(ctx, state)
 		if err != nil {
 			return err
 		}
-		c.lookUp(ctx, scene, explain.Images(scene, workloads))
-		report, err := explain.Explain(scene, workloads)
+		c.lookUp(ctx, snapshot, explain.Images(snapshot, workloads))
+		report, err := explain.Explain(snapshot, workloads)
 		if err != nil {
 			return err
 		}
@@ -65,7 +65,7 @@ func (c *invocation) explainCommand() *cobra.Command {
 	return command
 }
 
-func (c *invocation) subjects(ctx context.Context, sources *manifest.Sources, images, args []string, all bool) ([]*manifest.Workload, *world.World, error) {
+func (c *invocation) subjects(ctx context.Context, sources *manifest.Sources, images, args []string, all bool) ([]*manifest.Workload, *cluster.State, error) {
 	if len(images) > 0 {
 		pod := corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: metav1.ObjectMeta{Name: "image"}}
 		for i, image := range images {
@@ -80,25 +80,25 @@ func (c *invocation) subjects(ctx context.Context, sources *manifest.Sources, im
 	if hasFiles := len(sources.Paths) > 0 || sources.Kustomize != ""; hasFiles == (len(args) > 0) {
 		return nil, nil, errors.New("give one of -f FILE, -k DIR, TYPE/NAME or --image REF; for several files, repeat -f")
 	} else if hasFiles {
-		_, workloads, w, err := c.fromFiles(ctx, sources)
-		return workloads, w, err
+		_, workloads, state, err := c.fromFiles(ctx, sources)
+		return workloads, state, err
 	}
-	w, err := c.readWorld(ctx)
+	state, err := c.readState(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	workloads, err := c.named(ctx, w, args, all)
+	workloads, err := c.named(ctx, state, args, all)
 	if err != nil {
 		return nil, nil, err
 	}
 	if len(workloads) == 0 {
-		w.Notes = append(w.Notes, "there is no such workload")
+		state.Notes = append(state.Notes, "there is no such workload")
 	}
-	return workloads, w, readNamespaces(ctx, w, workloads, func(w *manifest.Workload) string { return w.Pod.Namespace })
+	return workloads, state, readNamespaces(ctx, state, workloads, func(w *manifest.Workload) string { return w.Pod.Namespace })
 }
 
 // named reads kubectl's forms: TYPE, TYPE NAME..., or TYPE/NAME...
-func (c *invocation) named(ctx context.Context, w *world.World, args []string, all bool) ([]*manifest.Workload, error) {
+func (c *invocation) named(ctx context.Context, state *cluster.State, args []string, all bool) ([]*manifest.Workload, error) {
 	namespace, err := c.namespace(all)
 	if err != nil {
 		return nil, err
@@ -110,14 +110,14 @@ func (c *invocation) named(ctx context.Context, w *world.World, args []string, a
 	var workloads []*manifest.Workload
 	for _, arg := range args {
 		kind, name, _ := strings.Cut(prefix+arg, "/")
-		resource, err := world.ResourceNamed(kind)
+		resource, err := cluster.ResourceNamed(kind)
 		if err != nil {
 			return nil, err
 		}
 		if all && name != "" {
 			return nil, errors.New("a workload cannot be found by name across all namespaces; use -n")
 		}
-		found, err := w.Workloads(ctx, resource, namespace, name)
+		found, err := state.Workloads(ctx, resource, namespace, name)
 		if err != nil {
 			return nil, err
 		}

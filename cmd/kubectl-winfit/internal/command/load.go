@@ -10,8 +10,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -25,28 +25,28 @@ func (c *invocation) connect() (kubernetes.Interface, error) {
 	return kubernetes.NewForConfig(config)
 }
 
-func (c *invocation) readWorld(ctx context.Context) (w *world.World, err error) {
+func (c *invocation) readState(ctx context.Context) (state *cluster.State, err error) {
 	if len(c.clusterFiles) > 0 {
 		var files []*manifest.File
 		if files, err = (manifest.Sources{Paths: c.clusterFiles, Stdin: c.streams.In}).Read(); err == nil {
-			w, err = world.FromFiles(ctx, manifest.Objects(files))
+			state, err = cluster.FromFiles(ctx, manifest.Objects(files))
 		}
 	} else {
 		var api kubernetes.Interface
 		if api, err = c.connect(); err == nil {
-			w, err = world.FromCluster(ctx, api)
+			state, err = cluster.FromCluster(ctx, api)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	w.Namespace = cmp.Or(c.winfitNamespace, w.Namespace)
-	if w.Policy != nil {
-		if _, err := policy.Compile(w.Policy); err != nil {
-			w.Notes = append(w.Notes, "the cluster's policy applies without its invalid entries: "+err.Error())
+	state.Namespace = cmp.Or(c.winfitNamespace, state.Namespace)
+	if state.Policy != nil {
+		if _, err := policy.Compile(state.Policy); err != nil {
+			state.Notes = append(state.Notes, "the cluster's policy applies without its invalid entries: "+err.Error())
 		}
 	}
-	return w, nil
+	return state, nil
 }
 
 // namespace returns that of -n, else the context's, or "" for all. Offline, no kubeconfig is read.
@@ -71,39 +71,39 @@ func (c *invocation) triedPolicy(ctx context.Context) (*v1alpha1.PolicySpec, err
 	if err != nil {
 		return nil, err
 	}
-	spec, err := world.PolicyIn(ctx, manifest.Objects(files))
+	spec, err := cluster.PolicyIn(ctx, manifest.Objects(files))
 	if err == nil && spec == nil {
 		err = fmt.Errorf("%s holds no %s of the group %s", c.policyFile, v1alpha1.PolicyKind, v1alpha1.Group)
 	}
 	return spec, err
 }
 
-// scene applies --policy, else the cluster's policy, else the defaults.
-func (c *invocation) scene(ctx context.Context, w *world.World) (*world.Scene, error) {
+// snapshot applies --policy, else the cluster's policy, else the defaults.
+func (c *invocation) snapshot(ctx context.Context, state *cluster.State) (*cluster.Snapshot, error) {
 	tried, err := c.triedPolicy(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if tried == nil && w.Policy == nil {
-		w.Notes = append(w.Notes, "there is no policy, so this uses the defaults; winfit itself changes nothing until there is one")
+	if tried == nil && state.Policy == nil {
+		state.Notes = append(state.Notes, "there is no policy, so this uses the defaults; winfit itself changes nothing until there is one")
 	}
-	c.printNotes(w)
-	return w.Under(cmp.Or(tried, w.Policy, &v1alpha1.PolicySpec{}), !w.IsLive() || tried != nil || w.Policy == nil), nil
+	c.printNotes(state)
+	return state.WithPolicy(cmp.Or(tried, state.Policy, &v1alpha1.PolicySpec{}), !state.IsLive() || tried != nil || state.Policy == nil), nil
 }
 
-func (c *invocation) printNotes(w *world.World) {
-	for _, note := range w.Notes {
+func (c *invocation) printNotes(state *cluster.State) {
+	for _, note := range state.Notes {
 		c.err.Linef("Note: %s", note)
 	}
 }
 
-// fromFiles reads the workloads of -f or -k, and the world that they would be applied to.
-func (c *invocation) fromFiles(ctx context.Context, sources *manifest.Sources) ([]*manifest.File, []*manifest.Workload, *world.World, error) {
+// fromFiles reads the workloads of -f or -k, and the cluster that they would be applied to.
+func (c *invocation) fromFiles(ctx context.Context, sources *manifest.Sources) ([]*manifest.File, []*manifest.Workload, *cluster.State, error) {
 	files, err := sources.Read()
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	w, err := c.readWorld(ctx)
+	state, err := c.readState(ctx)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -121,42 +121,42 @@ func (c *invocation) fromFiles(ctx context.Context, sources *manifest.Sources) (
 		}
 	}
 	if c.policyFile == "" && slices.ContainsFunc(manifest.Objects(files), func(o *manifest.Object) bool { return o.Kind == v1alpha1.PolicyKind }) {
-		w.Notes = append(w.Notes, "the policy in the input is not applied here; to try it, give its file with --policy")
+		state.Notes = append(state.Notes, "the policy in the input is not applied here; to try it, give its file with --policy")
 	}
 	if len(workloads) == 0 {
-		w.Notes = append(w.Notes, "the input holds no pod or workload")
+		state.Notes = append(state.Notes, "the input holds no pod or workload")
 	}
-	if err := readNamespaces(ctx, w, workloads, func(w *manifest.Workload) string { return w.Pod.Namespace }); err != nil {
+	if err := readNamespaces(ctx, state, workloads, func(w *manifest.Workload) string { return w.Pod.Namespace }); err != nil {
 		return nil, nil, nil, err
 	}
-	return files, workloads, w, w.Add(manifest.Objects(files))
+	return files, workloads, state, state.Add(manifest.Objects(files))
 }
 
-func readNamespaces[T any](ctx context.Context, w *world.World, items []T, namespaceOf func(T) string) error {
+func readNamespaces[T any](ctx context.Context, state *cluster.State, items []T, namespaceOf func(T) string) error {
 	names := make([]string, len(items))
 	for i, item := range items {
 		names[i] = namespaceOf(item)
 	}
 	slices.Sort(names)
-	return w.ReadNamespaces(ctx, slices.Compact(names))
+	return state.ReadNamespaces(ctx, slices.Compact(names))
 }
 
-// owners reads the world with its workloads in a namespace, or in all for "".
-func (c *invocation) owners(ctx context.Context, namespace string) (*world.World, []*world.Owner, error) {
-	w, err := c.readWorld(ctx)
+// owners reads the cluster with its workloads in a namespace, or in all for "".
+func (c *invocation) owners(ctx context.Context, namespace string) (*cluster.State, []*cluster.Owner, error) {
+	state, err := c.readState(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	owners, err := w.Owners(ctx, namespace)
+	owners, err := state.Owners(ctx, namespace)
 	if err != nil {
 		return nil, nil, err
 	}
-	return w, owners, readNamespaces(ctx, w, owners, func(o *world.Owner) string { return o.Namespace })
+	return state, owners, readNamespaces(ctx, state, owners, func(o *cluster.Owner) string { return o.Namespace })
 }
 
-func (c *invocation) lookUp(ctx context.Context, scene *world.Scene, wanted world.Wanted) {
+func (c *invocation) lookUp(ctx context.Context, snapshot *cluster.Snapshot, wanted cluster.Wanted) {
 	defer c.err.Progress("")
-	scene.LookUp(ctx, wanted, c.lookupTimeout, func(done, all int) {
+	snapshot.LookUp(ctx, wanted, c.lookupTimeout, func(done, all int) {
 		c.err.Progress(fmt.Sprintf("Reading images: %d of %d", done, all))
 	})
 }

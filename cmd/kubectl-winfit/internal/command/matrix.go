@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
@@ -35,31 +35,31 @@ func (c *invocation) matrixCommand() *cobra.Command {
 	}
 	output := addFormat(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		w, err := c.readWorld(command.Context())
+		state, err := c.readState(command.Context())
 		if err != nil {
 			return err
 		}
-		scene, err := c.scene(command.Context(), w)
+		snapshot, err := c.snapshot(command.Context(), state)
 		if err != nil {
 			return err
 		}
 		if output.isData() {
-			return terminal.Encode(c.out, appliable(scene), *output == asYAML)
+			return terminal.Encode(c.out, appliable(snapshot), *output == asYAML)
 		}
-		podsOf, err := countPods(command.Context(), w)
+		podsOf, err := countPods(command.Context(), state)
 		if err != nil {
 			return err
 		}
-		printClasses(c.out, scene, podsOf, *output == asWide)
-		printGrid(c.out, &scene.Matrix)
+		printClasses(c.out, snapshot, podsOf, *output == asWide)
+		printGrid(c.out, &snapshot.Matrix)
 		return nil
 	}
 	return command
 }
 
-func existing(scene *world.Scene, name string) *nodev1.RuntimeClass {
-	if i := slices.IndexFunc(scene.Classes, func(class *nodev1.RuntimeClass) bool { return class.Name == name }); i >= 0 {
-		return scene.Classes[i]
+func existing(snapshot *cluster.Snapshot, name string) *nodev1.RuntimeClass {
+	if i := slices.IndexFunc(snapshot.Classes, func(class *nodev1.RuntimeClass) bool { return class.Name == name }); i >= 0 {
+		return snapshot.Classes[i]
 	}
 	return nil
 }
@@ -70,22 +70,22 @@ type classList struct {
 }
 
 // appliable leaves out the names that other classes have, which an apply would overwrite.
-func appliable(scene *world.Scene) classList {
+func appliable(snapshot *cluster.Snapshot) classList {
 	list := classList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, Items: []*nodev1.RuntimeClass{}}
-	for _, entry := range scene.Matrix.Entries {
-		if class := existing(scene, entry.Name); class == nil || policy.Owns(class) {
+	for _, entry := range snapshot.Matrix.Entries {
+		if class := existing(snapshot, entry.Name); class == nil || policy.Owns(class) {
 			list.Items = append(list.Items, entry.Object())
 		}
 	}
 	return list
 }
 
-func countPods(ctx context.Context, w *world.World) (func(class string) string, error) {
-	resource, err := world.ResourceNamed("pods")
+func countPods(ctx context.Context, state *cluster.State) (func(class string) string, error) {
+	resource, err := cluster.ResourceNamed("pods")
 	if err != nil {
 		return nil, err
 	}
-	pods, err := w.Workloads(ctx, resource, metav1.NamespaceAll, "")
+	pods, err := state.Workloads(ctx, resource, metav1.NamespaceAll, "")
 	if apierrors.IsForbidden(err) {
 		return func(string) string { return "?" }, nil
 	}
@@ -98,7 +98,7 @@ func countPods(ctx context.Context, w *world.World) (func(class string) string, 
 	return func(class string) string { return fmt.Sprint(counts[class]) }, err
 }
 
-func printClasses(out *terminal.Writer, scene *world.Scene, podsOf func(string) string, wide bool) {
+func printClasses(out *terminal.Writer, snapshot *cluster.Snapshot, podsOf func(string) string, wide bool) {
 	header := []string{"CLASS", "HANDLER", "IMAGES", "NODES", "PODS", "STATE", "SELECTOR"}
 	if !wide {
 		header = header[:len(header)-1]
@@ -107,24 +107,24 @@ func printClasses(out *terminal.Writer, scene *world.Scene, podsOf func(string) 
 	add := func(tone terminal.Tone, cells ...string) {
 		rows = append(rows, terminal.Row{Tone: tone, Cells: cells[:len(header)]})
 	}
-	for _, entry := range scene.Matrix.Entries {
+	for _, entry := range snapshot.Matrix.Entries {
 		var builds []string
 		for _, build := range entry.ImageBuilds {
 			builds = append(builds, build.String())
 		}
-		tone, state := stateOf(existing(scene, entry.Name), entry.Object())
+		tone, state := stateOf(existing(snapshot, entry.Name), entry.Object())
 		add(tone, entry.Name, entry.Handler, cmp.Or(strings.Join(builds, ","), "by affinity"), fmt.Sprint(entry.Nodes),
 			podsOf(entry.Name), state, labels.Set(entry.NodeSelector).String())
 	}
-	for _, class := range scene.Classes {
-		if policy.Owns(class) && !slices.ContainsFunc(scene.Matrix.Entries, func(e runtimeclasses.Entry) bool { return e.Name == class.Name }) {
-			add(terminal.Doubt, class.Name, class.Handler, "-", "0", podsOf(class.Name), "to be retired", "-")
+	for _, class := range snapshot.Classes {
+		if policy.Owns(class) && !slices.ContainsFunc(snapshot.Matrix.Entries, func(e runtimeclasses.Entry) bool { return e.Name == class.Name }) {
+			add(terminal.Warning, class.Name, class.Handler, "-", "0", podsOf(class.Name), "to be retired", "-")
 		}
 	}
 	out.Table("", header, rows)
-	if unlabelled := scene.Matrix.Unlabelled; len(unlabelled) > 0 {
+	if unlabelled := snapshot.Matrix.Unlabelled; len(unlabelled) > 0 {
 		out.Linef("")
-		out.Toned(terminal.Doubt, "Windows nodes with no build label: "+terminal.Some(unlabelled, wide))
+		out.Toned(terminal.Warning, "Windows nodes with no build label: "+terminal.Some(unlabelled, wide))
 	}
 }
 
@@ -135,7 +135,7 @@ func stateOf(have, want *nodev1.RuntimeClass) (terminal.Tone, string) {
 	case !policy.Owns(have):
 		return terminal.Bad, "name taken by another class"
 	case have.Handler != want.Handler || !equality.Semantic.DeepEqual(have.Scheduling, want.Scheduling) || !equality.Semantic.DeepEqual(have.Overhead, want.Overhead):
-		return terminal.Doubt, "to be changed"
+		return terminal.Warning, "to be changed"
 	default:
 		return terminal.Good, "exists"
 	}

@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winfit/winfit/admission"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
 )
 
 func (c *invocation) pinCommand() *cobra.Command {
@@ -25,23 +25,23 @@ unreadable image is printed unchanged.`,
 	command.MarkFlagsOneRequired("filename", "kustomize")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
-		files, workloads, w, err := c.fromFiles(ctx, sources)
+		files, workloads, state, err := c.fromFiles(ctx, sources)
 		if err != nil {
 			return err
 		}
-		scene, err := c.scene(ctx, w)
+		snapshot, err := c.snapshot(ctx, state)
 		if err != nil {
 			return err
 		}
-		wanted := world.Wanted{}
+		wanted := cluster.Wanted{}
 		for _, found := range workloads {
-			wanted.Add(found.Pod, scene.Judge(found.Pod.Namespace).PinLookups(found.Workload))
+			wanted.Add(found.Pod, snapshot.Judge(found.Pod.Namespace).PinLookups(found.Workload))
 		}
-		c.lookUp(ctx, scene, wanted)
+		c.lookUp(ctx, snapshot, wanted)
 
 		edits := manifest.Edits{}
 		for _, found := range workloads {
-			a := scene.Judge(found.Pod.Namespace).Pin(found.Workload)
+			a := snapshot.Judge(found.Pod.Namespace).Pin(found.Workload)
 			edits.Add(found, admission.Patch(found.Pod, a.Pod))
 			c.unfit = c.unfit || !a.Fits()
 			if a.Refused {

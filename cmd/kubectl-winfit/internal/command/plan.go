@@ -91,7 +91,7 @@ Free capacity is not considered.`,
 }
 
 func (c *invocation) plan(ctx context.Context, change *plan.Change, namespace string) (*plan.Report, error) {
-	w, owners, err := c.owners(ctx, namespace)
+	state, owners, err := c.owners(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -99,12 +99,12 @@ func (c *invocation) plan(ctx context.Context, change *plan.Change, namespace st
 	if err != nil {
 		return nil, err
 	}
-	if w.Policy == nil {
-		w.Notes = append(w.Notes, "the cluster has no policy, so the defaults stand for it")
+	if state.Policy == nil {
+		state.Notes = append(state.Notes, "the cluster has no policy, so the defaults stand for it")
 	}
-	c.printNotes(w)
-	current := cmp.Or(w.Policy, &v1alpha1.PolicySpec{})
-	before := w.Under(current, true)
+	c.printNotes(state)
+	current := cmp.Or(state.Policy, &v1alpha1.PolicySpec{})
+	before := state.WithPolicy(current, true)
 	change.Policy = cmp.Or(tried, current)
 	after, err := change.Apply(before)
 	if err != nil {

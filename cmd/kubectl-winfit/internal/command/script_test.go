@@ -17,8 +17,8 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/command"
-	"github.com/winfit/winfit/internal/fixture"
-	. "github.com/winfit/winfit/internal/registrytest"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	. "github.com/winfit/winfit/internal/testsupport/registrytest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata/script") //nolint:gochecknoglobals // flags are
@@ -39,7 +39,7 @@ func startRegistry(t testing.TB, setup Setup) *Registry {
 	return registry
 }
 
-// TestScripts gives each script the files of testdata/world, and a registry of its own.
+// TestScripts gives each script the files of testdata/cluster, and a registry of its own.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", UpdateScripts: *update,
@@ -49,7 +49,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("REGISTRY", registry.Host)
 			// The race detector would otherwise pause for a second at each exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			return os.CopyFS(env.WorkDir, os.DirFS("testdata/world"))
+			return os.CopyFS(env.WorkDir, os.DirFS("testdata/cluster"))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "resave": resave, "expand": expand, "requests": requests},
 	})

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/admission"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -25,7 +25,7 @@ type Report struct {
 
 // Item is one pod or pod template.
 type Item struct {
-	world.Ref
+	cluster.Ref
 	Outcome  v1alpha1.Outcome `json:"outcome"`
 	Message  string           `json:"message"`
 	Allowed  bool             `json:"allowed"`
@@ -65,22 +65,22 @@ func (r *Report) Fits() bool {
 }
 
 // Images returns those that Explain needs answers for.
-func Images(scene *world.Scene, workloads []*manifest.Workload) world.Wanted {
-	wanted := world.Wanted{}
+func Images(snapshot *cluster.Snapshot, workloads []*manifest.Workload) cluster.Wanted {
+	wanted := cluster.Wanted{}
 	for _, w := range workloads {
-		wanted.Add(w.Pod, scene.Judge(w.Pod.Namespace).Lookups(w.Workload))
+		wanted.Add(w.Pod, snapshot.Judge(w.Pod.Namespace).Lookups(w.Workload))
 		if w.Stored != nil && w.Stored.Spec.NodeName != "" {
-			wanted.Add(w.Pod, scene.Cluster.Config().Lookups(w.Stored))
+			wanted.Add(w.Pod, snapshot.Cluster.Config().Lookups(w.Stored))
 		}
 	}
 	return wanted
 }
 
 // Explain judges workloads, in order.
-func Explain(scene *world.Scene, workloads []*manifest.Workload) (*Report, error) {
+func Explain(snapshot *cluster.Snapshot, workloads []*manifest.Workload) (*Report, error) {
 	report := &Report{Items: []*Item{}}
 	for _, w := range workloads {
-		item, err := explain(scene, w)
+		item, err := explain(snapshot, w)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", w.Object.Origin, err)
 		}
@@ -89,17 +89,17 @@ func Explain(scene *world.Scene, workloads []*manifest.Workload) (*Report, error
 	return report, nil
 }
 
-func explain(scene *world.Scene, w *manifest.Workload) (item *Item, err error) {
-	judge := scene.Judge(w.Pod.Namespace)
+func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err error) {
+	judge := snapshot.Judge(w.Pod.Namespace)
 	a := judge.Assess(w.Workload)
 	item = &Item{
-		Ref:     world.Ref{Kind: string(w.Kind), Namespace: w.Pod.Namespace, Name: w.Name},
+		Ref:     cluster.Ref{Kind: string(w.Kind), Namespace: w.Pod.Namespace, Name: w.Name},
 		Outcome: a.Outcome, Message: cmp.Or(a.Denial, a.Message), Allowed: a.Denial == "",
 		Warnings: append([]string{}, a.Warnings...), Nodes: workload.NodeNames(a.Reach), Rule: a.Settings.Rule,
 		Images: imagesOf(judge, w.Workload), NodeGroups: nodeGroups(judge, w.Workload, &a),
 		fits: a.Fits(), assessment: a,
 	}
-	if missing := scene.MissingClass(a.Pod); missing != "" {
+	if missing := snapshot.MissingClass(a.Pod); missing != "" {
 		item.Warnings, item.fits = append(item.Warnings, missing), false
 	}
 	if w.Stored != nil && w.Stored.Spec.NodeName != "" {

@@ -53,7 +53,7 @@ func (item *Item) tone() terminal.Tone {
 	case !item.fits:
 		return terminal.Bad
 	case len(item.Warnings) > 0:
-		return terminal.Doubt
+		return terminal.Warning
 	default:
 		return terminal.Good
 	}
@@ -64,7 +64,7 @@ func (item *Item) print(out *terminal.Writer, wide bool) {
 	out.Linef("  %s", item.Message)
 	for _, warning := range item.Warnings {
 		if warning != item.Message {
-			out.Toned(terminal.Doubt, "  Warning: "+warning)
+			out.Toned(terminal.Warning, "  Warning: "+warning)
 		}
 	}
 	settings := item.assessment.Settings

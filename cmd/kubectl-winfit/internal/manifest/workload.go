@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/slim"
+	"github.com/winfit/winfit/internal/podfields"
 	"github.com/winfit/winfit/internal/workload"
 )
 
@@ -16,7 +16,7 @@ import (
 type Workload struct {
 	workload.Workload
 	Object   *Object
-	Metadata slim.Metadata
+	Metadata podfields.Metadata
 	// Template is the JSON of the pod or its template.
 	Template []byte
 	// Stored is set for a Pod that came from a cluster. The embedded workload is
@@ -33,7 +33,7 @@ func (o *Object) Workload(namespace string) (*Workload, error) {
 		return nil, nil
 	}
 	header, err := Decode[struct {
-		Metadata slim.Metadata `json:"metadata"`
+		Metadata podfields.Metadata `json:"metadata"`
 		Status   struct {
 			Phase corev1.PodPhase `json:"phase"`
 		} `json:"status"`
@@ -49,7 +49,7 @@ func (o *Object) Workload(namespace string) (*Workload, error) {
 		}
 		w.Template = fields[field]
 	}
-	template, err := decodeAs[slim.Pod](o.Origin, w.Template)
+	template, err := decodeAs[podfields.Pod](o.Origin, w.Template)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (o *Object) Workload(namespace string) (*Workload, error) {
 		if w.Stored, err = Decode[corev1.Pod](o); err != nil {
 			return nil, err
 		}
-		slim.Trim(w.Stored)
+		podfields.Trim(w.Stored)
 		w.Stored.Namespace, pod = namespace, workload.Unscheduled(pod)
 	}
 	w.Workload = workload.New(workload.Kind(o.Kind), namespace, cmp.Or(w.Metadata.Name, w.Metadata.GenerateName), pod)

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -24,9 +24,9 @@ type Change struct {
 	Policy *v1alpha1.PolicySpec
 }
 
-// Apply returns the scene after the change.
-func (c *Change) Apply(before *world.Scene) (*world.Scene, error) {
-	config, changed := before.Cluster.Config(), *before.World
+// Apply returns the snapshot after the change.
+func (c *Change) Apply(before *cluster.Snapshot) (*cluster.Snapshot, error) {
+	config, changed := before.Cluster.Config(), *before.State
 	var windows, removed []*corev1.Node
 	changed.Nodes = nil
 	for _, node := range before.Nodes {
@@ -58,11 +58,11 @@ func (c *Change) Apply(before *world.Scene) (*world.Scene, error) {
 		build, _ := platform.ParseBuild(pool.Build.String())
 		return slices.Contains(c.RemoveBuilds, build)
 	})
-	return changed.Under(spec, true), nil
+	return changed.WithPolicy(spec, true), nil
 }
 
 // checkRemovals refuses one that removes nothing: a typing error must not read as "all is well".
-func (c *Change) checkRemovals(before *world.Scene) error {
+func (c *Change) checkRemovals(before *cluster.Snapshot) error {
 	config := before.Cluster.Config()
 	for _, build := range c.RemoveBuilds {
 		if !slices.ContainsFunc(slices.Concat(before.Nodes, config.Pools()), func(n *corev1.Node) bool { return config.HostOf(n).Build == build }) {

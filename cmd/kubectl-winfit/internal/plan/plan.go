@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/world"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
@@ -44,7 +44,7 @@ type Report struct {
 
 // Item is one workload. From and To are kinds of host, such as "2022" or "linux".
 type Item struct {
-	world.Ref
+	cluster.Ref
 	Effect  Effect   `json:"effect"`
 	From    []string `json:"from"`
 	To      []string `json:"to"`
@@ -52,8 +52,8 @@ type Item struct {
 	Message string   `json:"message"`
 }
 
-// Compare judges owners in two scenes.
-func Compare(before, after *world.Scene, owners []*world.Owner) *Report {
+// Compare judges owners in two snapshots.
+func Compare(before, after *cluster.Snapshot, owners []*cluster.Owner) *Report {
 	report := &Report{
 		Items: []Item{}, Totals: map[Effect]int{},
 		ClassesAdded: onlyIn(&after.Matrix, &before.Matrix), ClassesRetired: onlyIn(&before.Matrix, &after.Matrix),
@@ -83,7 +83,7 @@ func onlyIn(matrix, other *runtimeclasses.Matrix) []string {
 
 // whereabouts returns the nodes of an owner's pods and their isolation or, if it
 // has no bound pod, those of its next ones.
-func whereabouts(owner *world.Owner, next workload.Fate) (nodes []string, isolation v1alpha1.Isolation) {
+func whereabouts(owner *cluster.Owner, next workload.Fate) (nodes []string, isolation v1alpha1.Isolation) {
 	isolation = v1alpha1.IsolationProcess
 	for _, pod := range owner.Pods {
 		if pod.Spec.NodeName != "" {
@@ -99,7 +99,7 @@ func whereabouts(owner *world.Owner, next workload.Fate) (nodes []string, isolat
 	return nodes, isolation
 }
 
-func compare(before, after *world.Scene, owner *world.Owner) Item {
+func compare(before, after *cluster.Snapshot, owner *cluster.Owner) Item {
 	was, will := before.Judge(owner.Namespace).Fate(owner.Next), after.Judge(owner.Namespace).Fate(owner.Next)
 	nodes, isolation := whereabouts(owner, was)
 	item := Item{Ref: owner.Ref, Effect: Stays, Rebuild: []string{}}
@@ -144,10 +144,10 @@ func compare(before, after *world.Scene, owner *world.Owner) Item {
 	return item
 }
 
-func hasMisplacedPod(scene *world.Scene, owner *world.Owner) bool {
+func hasMisplacedPod(snapshot *cluster.Snapshot, owner *cluster.Owner) bool {
 	return slices.ContainsFunc(owner.Pods, func(pod *corev1.Pod) bool {
-		host, _ := scene.Cluster.Host(pod.Spec.NodeName)
-		return workload.IsIdle(pod) && scene.Cluster.Obstacle(pod, host, scene.Answers) != ""
+		host, _ := snapshot.Cluster.Host(pod.Spec.NodeName)
+		return workload.IsIdle(pod) && snapshot.Cluster.Obstacle(pod, host, snapshot.Answers) != ""
 	})
 }
 
@@ -163,12 +163,12 @@ func whyStranded(was, will workload.Fate) string {
 }
 
 // toRebuild returns the Windows images that no Windows host runs under process isolation.
-func toRebuild(scene *world.Scene, pod *corev1.Pod) []string {
+func toRebuild(snapshot *cluster.Snapshot, pod *corev1.Pod) []string {
 	images := []string{}
-	hosts := slices.DeleteFunc(scene.Cluster.Groups(&corev1.Pod{}), func(g policy.Group) bool { return g.OS != platform.Windows })
-	for _, container := range scene.Cluster.Config().Containers(scene.Cluster.Undo(pod), scene.Answers) {
+	hosts := slices.DeleteFunc(snapshot.Cluster.Groups(&corev1.Pod{}), func(g policy.Group) bool { return g.OS != platform.Windows })
+	for _, container := range snapshot.Cluster.Config().Containers(snapshot.Cluster.Undo(pod), snapshot.Answers) {
 		alone := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Image: container.ImageName}}}}
-		runs := slices.ContainsFunc(hosts, func(g policy.Group) bool { return scene.Cluster.Obstacle(alone, g.Host, scene.Answers) == "" })
+		runs := slices.ContainsFunc(hosts, func(g policy.Group) bool { return snapshot.Cluster.Obstacle(alone, g.Host, snapshot.Answers) == "" })
 		if len(hosts) > 0 && !runs && container.Image.Has(platform.Windows) && !slices.Contains(images, container.ImageName) {
 			images = append(images, container.ImageName)
 		}

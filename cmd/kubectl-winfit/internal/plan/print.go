@@ -12,7 +12,7 @@ import (
 func (r *Report) Print(out *terminal.Writer) {
 	var rows []terminal.Row
 	for _, item := range r.Items {
-		tone := terminal.Doubt
+		tone := terminal.Warning
 		if item.Effect.isBad() {
 			tone = terminal.Bad
 		} else if item.Effect == Stays {

@@ -21,10 +21,10 @@ type Tone string
 
 // The tones.
 const (
-	Plain Tone = "39"
-	Good  Tone = "32"
-	Doubt Tone = "33"
-	Bad   Tone = "31"
+	Plain   Tone = "39"
+	Good    Tone = "32"
+	Warning Tone = "33"
+	Bad     Tone = "31"
 )
 
 // Writer keeps the first error of the stream under it.

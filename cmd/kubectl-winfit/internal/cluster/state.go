@@ -1,6 +1,6 @@
-// Package world gathers what the plugin knows of a cluster, from its API
+// Package cluster gathers what the plugin knows of a cluster, from its API
 // server or from files. It only ever reads.
-package world
+package cluster
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/crd"
-	"github.com/winfit/winfit/internal/slim"
+	"github.com/winfit/winfit/internal/podfields"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -28,8 +28,8 @@ import (
 // DefaultNamespace is where winfit runs, unless the user or the cluster says otherwise.
 const DefaultNamespace = "winfit-system"
 
-// World is a cluster, as far as winfit reads it.
-type World struct {
+// State is a cluster, as far as winfit reads it.
+type State struct {
 	// Policy is nil if the cluster has none.
 	Policy  *v1alpha1.PolicySpec
 	Nodes   []*corev1.Node
@@ -46,22 +46,22 @@ type World struct {
 }
 
 // FromFiles reads what kubectl get has saved.
-func FromFiles(ctx context.Context, objects []*manifest.Object) (*World, error) {
-	w := &World{Namespace: DefaultNamespace, namespaces: map[string]map[string]string{}}
+func FromFiles(ctx context.Context, objects []*manifest.Object) (*State, error) {
+	s := &State{Namespace: DefaultNamespace, namespaces: map[string]map[string]string{}}
 	var err error
-	if w.Policy, err = PolicyIn(ctx, objects); err != nil {
+	if s.Policy, err = PolicyIn(ctx, objects); err != nil {
 		return nil, err
 	}
-	if w.Nodes, err = decodeAll[corev1.Node](nil, objects, schema.GroupKind{Kind: "Node"}); err != nil {
+	if s.Nodes, err = decodeAll[corev1.Node](nil, objects, schema.GroupKind{Kind: "Node"}); err != nil {
 		return nil, err
 	}
-	if w.saved, err = manifest.Workloads(objects, corev1.NamespaceDefault); err != nil {
+	if s.saved, err = manifest.Workloads(objects, corev1.NamespaceDefault); err != nil {
 		return nil, err
 	}
-	if len(w.Nodes) == 0 {
-		w.Notes = append(w.Notes, "the --cluster files hold no nodes; save them with: kubectl get nodes -o yaml")
+	if len(s.Nodes) == 0 {
+		s.Notes = append(s.Notes, "the --cluster files hold no nodes; save them with: kubectl get nodes -o yaml")
 	}
-	return w, w.Add(objects)
+	return s, s.Add(objects)
 }
 
 // PolicyIn returns the one policy among some objects, or nil.
@@ -97,26 +97,26 @@ func decodePolicy(ctx context.Context, object *manifest.Object) (*v1alpha1.Polic
 }
 
 // Add takes in the Namespaces and RuntimeClasses among objects that are about to be applied.
-func (w *World) Add(objects []*manifest.Object) (err error) {
+func (s *State) Add(objects []*manifest.Object) (err error) {
 	for _, object := range objects {
 		if object.GroupKind() == (schema.GroupKind{Kind: "Namespace"}) {
-			namespace, err := manifest.Decode[slim.Pod](object)
+			namespace, err := manifest.Decode[podfields.Pod](object)
 			if err != nil {
 				return err
 			}
-			w.label(namespace.Metadata.Name, namespace.Metadata.Labels)
+			s.label(namespace.Metadata.Name, namespace.Metadata.Labels)
 		}
 	}
-	w.Classes, err = decodeAll(w.Classes, objects, schema.GroupKind{Group: nodev1.GroupName, Kind: "RuntimeClass"})
+	s.Classes, err = decodeAll(s.Classes, objects, schema.GroupKind{Group: nodev1.GroupName, Kind: "RuntimeClass"})
 	return err
 }
 
-func (w *World) label(namespace string, more map[string]string) {
-	w.namespaces[namespace] = labels.Merge(w.namespaceLabels(namespace), more)
+func (s *State) label(namespace string, more map[string]string) {
+	s.namespaces[namespace] = labels.Merge(s.namespaceLabels(namespace), more)
 }
 
-func (w *World) namespaceLabels(namespace string) map[string]string {
-	if known, ok := w.namespaces[namespace]; ok {
+func (s *State) namespaceLabels(namespace string) map[string]string {
+	if known, ok := s.namespaces[namespace]; ok {
 		return known
 	}
 	return map[string]string{corev1.LabelMetadataName: namespace}
@@ -150,37 +150,37 @@ func decodeAll[T any, P interface {
 	return all, nil
 }
 
-// IsLive reports whether the world is read from an API server.
-func (w *World) IsLive() bool { return w.api != nil }
+// IsLive reports whether the cluster is read from an API server.
+func (s *State) IsLive() bool { return s.api != nil }
 
-// Scene is a world under one policy, ready for decisions.
-type Scene struct {
-	*World
+// Snapshot is a cluster under one policy, ready for decisions.
+type Snapshot struct {
+	*State
 	Cluster *policy.Cluster
 	Matrix  runtimeclasses.Matrix
 	Answers policy.Answers
 }
 
-// Under applies a policy to the world. With assumeMatrix, its classes count as existing.
-func (w *World) Under(spec *v1alpha1.PolicySpec, assumeMatrix bool) *Scene {
+// WithPolicy applies a policy to the cluster. With assumeMatrix, its classes count as existing.
+func (s *State) WithPolicy(spec *v1alpha1.PolicySpec, assumeMatrix bool) *Snapshot {
 	config := policy.CompilePartial(spec)
-	scene := &Scene{World: w, Matrix: runtimeclasses.Compute(config, w.Nodes), Answers: policy.Answers{}}
-	classes := w.Classes
+	snapshot := &Snapshot{State: s, Matrix: runtimeclasses.Compute(config, s.Nodes), Answers: policy.Answers{}}
+	classes := s.Classes
 	if assumeMatrix {
-		classes = scene.Matrix.Over(classes)
+		classes = snapshot.Matrix.Over(classes)
 	}
-	scene.Cluster = policy.NewCluster(config, w.Namespace, w.Nodes, classes)
-	return scene
+	snapshot.Cluster = policy.NewCluster(config, s.Namespace, s.Nodes, classes)
+	return snapshot
 }
 
 // Judge returns the judge for a namespace.
-func (s *Scene) Judge(namespace string) workload.Judge {
+func (s *Snapshot) Judge(namespace string) workload.Judge {
 	return workload.Judge{Cluster: s.Cluster, NamespaceLabels: s.namespaceLabels(namespace), Answers: s.Answers}
 }
 
 // MissingClass returns why the API server would refuse a pod for its class, or "".
 // Files that hold no RuntimeClass at all say nothing about which exist.
-func (s *Scene) MissingClass(pod *corev1.Pod) string {
+func (s *Snapshot) MissingClass(pod *corev1.Pod) string {
 	if pod.Spec.RuntimeClassName == nil || s.Cluster.RuntimeClass(pod) != nil || !s.IsLive() && len(s.Classes) == 0 {
 		return ""
 	}

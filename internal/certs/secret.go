@@ -38,12 +38,12 @@ const (
 	overlap = time.Hour
 )
 
-// material is the content of the Secret.
-type material map[string][]byte
+// secretData is the content of the Secret.
+type secretData map[string][]byte
 
-func (m material) ca() (tls.Certificate, error) { return tls.X509KeyPair(m[caCertKey], m[caKeyKey]) }
+func (m secretData) ca() (tls.Certificate, error) { return tls.X509KeyPair(m[caCertKey], m[caKeyKey]) }
 
-func (m material) leaf() (tls.Certificate, error) {
+func (m secretData) leaf() (tls.Certificate, error) {
 	return tls.X509KeyPair(m[corev1.TLSCertKey], m[corev1.TLSPrivateKeyKey])
 }
 
@@ -54,9 +54,9 @@ func isDue(certificate *x509.Certificate, now time.Time) bool {
 
 func issuedAt(certificate *x509.Certificate) time.Time { return certificate.NotBefore.Add(backdating) }
 
-// renewed returns the material with whatever is missing, unreadable or due made anew.
-func (m material) renewed(hosts []string, now time.Time) (material, error) {
-	next := material{caCertKey: m[caCertKey], caKeyKey: m[caKeyKey], corev1.TLSCertKey: m[corev1.TLSCertKey], corev1.TLSPrivateKeyKey: m[corev1.TLSPrivateKeyKey]}
+// renewed returns the data with whatever is missing, unreadable or due made anew.
+func (m secretData) renewed(hosts []string, now time.Time) (secretData, error) {
+	next := secretData{caCertKey: m[caCertKey], caKeyKey: m[caKeyKey], corev1.TLSCertKey: m[corev1.TLSCertKey], corev1.TLSPrivateKeyKey: m[corev1.TLSPrivateKeyKey]}
 	ca, err := next.ca()
 	if err != nil || !ca.Leaf.IsCA || isDue(ca.Leaf, now) {
 		template := &x509.Certificate{

@@ -7,7 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/fixture"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
 )
 
 const day = 24 * time.Hour
@@ -15,7 +15,7 @@ const day = 24 * time.Hour
 func TestWhatIsRenewedWhen(t *testing.T) {
 	g := NewWithT(t)
 	now, hosts := time.Now(), []string{"winfit.a.svc", "127.0.0.1"}
-	first := fixture.Must(material{"tls.crt": []byte("damaged")}.renewed(hosts, now))
+	first := fixture.Must(secretData{"tls.crt": []byte("damaged")}.renewed(hosts, now))
 	g.Expect(first).To(And(HaveLen(4), HaveKey("ca.crt"), HaveKey("ca.key"), HaveKey("tls.crt"), HaveKey("tls.key")), "these keys are a stored format")
 
 	for name, c := range map[string]struct {
@@ -41,7 +41,7 @@ func TestAnOldCAStaysPublishedForAWhile(t *testing.T) {
 	g := NewWithT(t)
 	now := time.Now()
 	caOf := func(made time.Time) *x509.Certificate {
-		return fixture.Must(fixture.Must(material{}.renewed([]string{"winfit"}, made)).ca()).Leaf
+		return fixture.Must(fixture.Must(secretData{}.renewed([]string{"winfit"}, made)).ca()).Leaf
 	}
 	old, current := caOf(now.Add(-100*day)), caOf(now)
 	both := fixture.Must(bundleWith(fixture.Must(bundleWith([]byte("Cg=="), old, now)), current, now))

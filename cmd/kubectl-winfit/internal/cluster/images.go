@@ -1,4 +1,4 @@
-package world
+package cluster
 
 import (
 	"context"
@@ -20,7 +20,7 @@ import (
 )
 
 // Wanted holds the images to look up, each with the pull secrets of its users.
-type Wanted map[string]credentials.Holder
+type Wanted map[string]credentials.PullSecretRefs
 
 // Add notes that a pod or a template uses some images.
 func (w Wanted) Add(pod *corev1.Pod, images []string) {
@@ -35,12 +35,12 @@ func (w Wanted) Add(pod *corev1.Pod, images []string) {
 	}
 	own := credentials.OfTemplate(pod)
 	for _, image := range images {
-		w[image] = credentials.Holder{Secrets: merge(w[image].Secrets, own.Secrets), ServiceAccounts: merge(w[image].ServiceAccounts, own.ServiceAccounts)}
+		w[image] = credentials.PullSecretRefs{Secrets: merge(w[image].Secrets, own.Secrets), ServiceAccounts: merge(w[image].ServiceAccounts, own.ServiceAccounts)}
 	}
 }
 
-// LookUp fills in the scene's answers: each image once, and several at a time.
-func (s *Scene) LookUp(ctx context.Context, wanted Wanted, timeout time.Duration, progress func(done, all int)) {
+// LookUp fills in the snapshot's answers: each image once, and several at a time.
+func (s *Snapshot) LookUp(ctx context.Context, wanted Wanted, timeout time.Duration, progress func(done, all int)) {
 	finder := credentials.Finder{Namespace: s.Namespace, Docker: authn.DefaultKeychain}
 	if s.IsLive() {
 		finder.Secrets = credentials.NewSecrets(s.api.CoreV1(), clock.RealClock{}, "it has your permissions here; docker login does as well")
@@ -70,7 +70,7 @@ func (s *Scene) LookUp(ctx context.Context, wanted Wanted, timeout time.Duration
 }
 
 // ImagesOf returns all the images of some owners, whether or not winfit skips their pods.
-func (s *Scene) ImagesOf(owners []*Owner) Wanted {
+func (s *Snapshot) ImagesOf(owners []*Owner) Wanted {
 	wanted, config := Wanted{}, s.Cluster.Config()
 	for _, owner := range owners {
 		for _, pod := range append([]*corev1.Pod{owner.Next.Pod, s.Cluster.Undo(owner.Next.Pod)}, owner.Pods...) {

@@ -10,8 +10,8 @@ import (
 	"github.com/winfit/winfit/internal/credentials"
 )
 
-// ask contacts the registry, unless it is known to be down or over its quota.
-func (r *Resolver) ask(ctx context.Context, t *target, credential credentials.Credential, previous *known) (*known, *failure) {
+// fetch contacts the registry, unless it is known to be down or over its quota.
+func (r *Resolver) fetch(ctx context.Context, t *target, credential credentials.Credential, previous *cacheEntry) (*cacheEntry, *failure) {
 	g, _ := r.gates.ComputeIfAbsent(t.id+t.host, func() (*gate, bool) { return &gate{slots: make(chan struct{}, maxInFlight)}, false })
 	quota, _ := r.quotas.ComputeIfAbsent(t.host+" "+credential.Key, func() (*breaker, bool) { return &breaker{}, false })
 	paused := func() *failure { return cmp.Or(g.down.check(r.Clock.Now()), quota.check(r.Clock.Now())) }
@@ -49,7 +49,7 @@ func (r *Resolver) ask(ctx context.Context, t *target, credential credentials.Cr
 	return k, failed
 }
 
-func (r *Resolver) readWithAny(ctx context.Context, t *target, logins []authn.AuthConfig, previous *known) (*known, *failure) {
+func (r *Resolver) readWithAny(ctx context.Context, t *target, logins []authn.AuthConfig, previous *cacheEntry) (*cacheEntry, *failure) {
 	var failed *failure
 	for _, login := range logins {
 		k, err := r.read(ctx, t, login, previous)
@@ -63,14 +63,14 @@ func (r *Resolver) readWithAny(ctx context.Context, t *target, logins []authn.Au
 	return nil, failed
 }
 
-func (r *Resolver) read(ctx context.Context, t *target, login authn.AuthConfig, previous *known) (*known, error) {
+func (r *Resolver) read(ctx context.Context, t *target, login authn.AuthConfig, previous *cacheEntry) (*cacheEntry, error) {
 	s, err := openReader(ctx, t, login, r.UserAgent, r.Clock.Now)
 	if err != nil {
 		return nil, err
 	}
 	if previous != nil {
 		if same, err := s.stillAt(ctx, previous.digest); err != nil || same {
-			return &known{image: previous.image, digest: previous.digest, checked: r.Clock.Now()}, err
+			return &cacheEntry{image: previous.image, digest: previous.digest, checked: r.Clock.Now()}, err
 		}
 	}
 	top, err := s.topManifest(ctx)
@@ -78,5 +78,5 @@ func (r *Resolver) read(ctx context.Context, t *target, login authn.AuthConfig, 
 		return nil, err
 	}
 	image, err := (&walker{fetch: s.document}).read(ctx, top)
-	return &known{image: image, digest: digest.FromBytes(top), checked: r.Clock.Now()}, err
+	return &cacheEntry{image: image, digest: digest.FromBytes(top), checked: r.Clock.Now()}, err
 }

@@ -1,4 +1,4 @@
-package world
+package cluster
 
 import (
 	"context"
@@ -43,9 +43,9 @@ func ResourceNamed(text string) (Resource, error) {
 }
 
 // Workloads returns those of a kind in a namespace, or in all for "". With a name, it returns that one or fails.
-func (w *World) Workloads(ctx context.Context, r Resource, namespace, name string) ([]*manifest.Workload, error) {
-	if !w.IsLive() {
-		found := slices.DeleteFunc(slices.Clone(w.saved), func(saved *manifest.Workload) bool {
+func (s *State) Workloads(ctx context.Context, r Resource, namespace, name string) ([]*manifest.Workload, error) {
+	if !s.IsLive() {
+		found := slices.DeleteFunc(slices.Clone(s.saved), func(saved *manifest.Workload) bool {
 			return saved.Kind != r.Kind || namespace != "" && saved.Pod.Namespace != namespace || name != "" && saved.Name != name
 		})
 		if name != "" && len(found) == 0 {
@@ -56,9 +56,9 @@ func (w *World) Workloads(ctx context.Context, r Resource, namespace, name strin
 	var objects []*manifest.Object
 	var err error
 	if name == "" {
-		objects, err = w.list(ctx, r.api, namespace, r.Singular()+"s")
+		objects, err = s.list(ctx, r.api, namespace, r.Singular()+"s")
 	} else {
-		objects, err = w.get(ctx, r.api, namespace, r.Singular()+"s", name)
+		objects, err = s.get(ctx, r.api, namespace, r.Singular()+"s", name)
 	}
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/winfit/winfit/test/internal/process"
+	"github.com/winfit/winfit/internal/testsupport/process"
 )
 
 // Manager is one replica of winfit.

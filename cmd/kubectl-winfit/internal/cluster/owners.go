@@ -1,4 +1,4 @@
-package world
+package cluster
 
 import (
 	"cmp"
@@ -34,11 +34,11 @@ type Owner struct {
 func (o *Owner) IsBarePod() bool { return workload.Kind(o.Kind) == workload.Pod && len(o.Pods) > 0 }
 
 // Owners returns the workloads of a namespace, or of all for "", in order.
-func (w *World) Owners(ctx context.Context, namespace string) ([]*Owner, error) {
+func (s *State) Owners(ctx context.Context, namespace string) ([]*Owner, error) {
 	var all []*manifest.Workload
 	byRef := map[Ref]*manifest.Workload{}
 	for _, resource := range Resources() {
-		found, err := w.Workloads(ctx, resource, namespace, "")
+		found, err := s.Workloads(ctx, resource, namespace, "")
 		if err != nil {
 			return nil, err
 		}

@@ -22,8 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/winfit/winfit/internal/testsupport/process"
 	"github.com/winfit/winfit/policy/v1alpha1"
-	"github.com/winfit/winfit/test/internal/process"
 )
 
 func (c *Cluster) connect() (err error) {

@@ -1,7 +1,7 @@
-// Package slim holds the parts of a pod that winfit reads. Decoding only these
+// Package podfields holds the parts of a pod that winfit reads. Decoding only these
 // is several times cheaper than decoding a pod, and fields that winfit has no
 // use for cannot make it fail.
-package slim
+package podfields
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package world
+package cluster
 
 import (
 	"context"
@@ -19,25 +19,25 @@ import (
 const offlineHint = "to work from saved files instead, use --cluster"
 
 // FromCluster reads a cluster, in which winfit need not be installed. Only the nodes are essential.
-func FromCluster(ctx context.Context, api kubernetes.Interface) (*World, error) {
-	w := &World{api: api, Namespace: DefaultNamespace, namespaces: map[string]map[string]string{}}
-	nodes, err := w.list(ctx, "/api/v1", "", "nodes")
+func FromCluster(ctx context.Context, api kubernetes.Interface) (*State, error) {
+	s := &State{api: api, Namespace: DefaultNamespace, namespaces: map[string]map[string]string{}}
+	nodes, err := s.list(ctx, "/api/v1", "", "nodes")
 	if apierrors.IsForbidden(err) {
 		return nil, fmt.Errorf("you may not list nodes; ask someone who may for the output of "+
 			"'kubectl get nodes,namespaces,runtimeclasses,runtimeclasspolicies -o yaml', and give it with --cluster: %w", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("listing nodes (%s): %w", offlineHint, err)
 	}
-	if w.Nodes, err = decodeAll[corev1.Node](nil, nodes, schema.GroupKind{Kind: "Node"}); err != nil {
+	if s.Nodes, err = decodeAll[corev1.Node](nil, nodes, schema.GroupKind{Kind: "Node"}); err != nil {
 		return nil, err
 	}
 
-	classes, err := w.list(ctx, "/apis/node.k8s.io/v1", "", "runtimeclasses")
-	if err := w.tolerate(err, "list RuntimeClasses, so pods get none here"); err != nil {
+	classes, err := s.list(ctx, "/apis/node.k8s.io/v1", "", "runtimeclasses")
+	if err := s.tolerate(err, "list RuntimeClasses, so pods get none here"); err != nil {
 		return nil, err
 	}
-	policies, err := w.get(ctx, "/apis/"+v1alpha1.Group+"/"+v1alpha1.Version, "", "runtimeclasspolicies", v1alpha1.PolicyName)
-	if err := w.tolerate(err, "read the policy"); err != nil {
+	policies, err := s.get(ctx, "/apis/"+v1alpha1.Group+"/"+v1alpha1.Version, "", "runtimeclasspolicies", v1alpha1.PolicyName)
+	if err := s.tolerate(err, "read the policy"); err != nil {
 		return nil, err
 	}
 	for _, object := range policies {
@@ -45,19 +45,19 @@ func FromCluster(ctx context.Context, api kubernetes.Interface) (*World, error) 
 		if err != nil {
 			return nil, err
 		}
-		w.Policy = &stored.Spec
+		s.Policy = &stored.Spec
 	}
 	if hooks, err := api.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, "00-winfit", metav1.GetOptions{}); err == nil &&
 		len(hooks.Webhooks) > 0 && hooks.Webhooks[0].ClientConfig.Service != nil {
-		w.Namespace = hooks.Webhooks[0].ClientConfig.Service.Namespace
+		s.Namespace = hooks.Webhooks[0].ClientConfig.Service.Namespace
 	}
-	return w, w.Add(classes)
+	return s, s.Add(classes)
 }
 
 // tolerate lets a missing object pass, and a missing permission with a note.
-func (w *World) tolerate(err error, what string) error {
+func (s *State) tolerate(err error, what string) error {
 	if apierrors.IsForbidden(err) {
-		w.Notes = append(w.Notes, "you may not "+what)
+		s.Notes = append(s.Notes, "you may not "+what)
 	} else if !apierrors.IsNotFound(err) {
 		return err
 	}
@@ -65,22 +65,22 @@ func (w *World) tolerate(err error, what string) error {
 }
 
 // ReadNamespaces fetches the labels of namespaces, which rules and skips depend on.
-func (w *World) ReadNamespaces(ctx context.Context, names []string) error {
+func (s *State) ReadNamespaces(ctx context.Context, names []string) error {
 	const worthListing = 5
-	if !w.IsLive() {
+	if !s.IsLive() {
 		return nil
 	}
 	if len(names) >= worthListing {
-		if all, err := w.list(ctx, "/api/v1", "", "namespaces"); err == nil {
-			return w.Add(all)
+		if all, err := s.list(ctx, "/api/v1", "", "namespaces"); err == nil {
+			return s.Add(all)
 		}
 	}
 	for _, name := range names {
-		namespace, err := w.get(ctx, "/api/v1", "", "namespaces", name)
-		if err := w.tolerate(err, fmt.Sprintf("read the namespace %q, so its labels count for nothing here", name)); err != nil {
+		namespace, err := s.get(ctx, "/api/v1", "", "namespaces", name)
+		if err := s.tolerate(err, fmt.Sprintf("read the namespace %q, so its labels count for nothing here", name)); err != nil {
 			return err
 		}
-		if err := w.Add(namespace); err != nil {
+		if err := s.Add(namespace); err != nil {
 			return err
 		}
 	}
@@ -89,8 +89,8 @@ func (w *World) ReadNamespaces(ctx context.Context, names []string) error {
 
 // The API server's JSON goes through the same reader as a saved file's.
 
-func (w *World) get(ctx context.Context, api, namespace, resource, name string) ([]*manifest.Object, error) {
-	result := w.api.Discovery().RESTClient().Get().AbsPath(api).NamespaceIfScoped(namespace, namespace != "").Resource(resource).Name(name).
+func (s *State) get(ctx context.Context, api, namespace, resource, name string) ([]*manifest.Object, error) {
+	result := s.api.Discovery().RESTClient().Get().AbsPath(api).NamespaceIfScoped(namespace, namespace != "").Resource(resource).Name(name).
 		SetHeader("Accept", "application/json").Do(ctx)
 	if err := result.Error(); err != nil {
 		return nil, err
@@ -99,10 +99,10 @@ func (w *World) get(ctx context.Context, api, namespace, resource, name string) 
 	return parse(resource+"/"+name, body)
 }
 
-func (w *World) list(ctx context.Context, api, namespace, resource string) ([]*manifest.Object, error) {
+func (s *State) list(ctx context.Context, api, namespace, resource string) ([]*manifest.Object, error) {
 	var all []*manifest.Object
 	for next := ""; ; {
-		result := w.api.Discovery().RESTClient().Get().AbsPath(api).NamespaceIfScoped(namespace, namespace != "").Resource(resource).
+		result := s.api.Discovery().RESTClient().Get().AbsPath(api).NamespaceIfScoped(namespace, namespace != "").Resource(resource).
 			Param("limit", "500").Param("continue", next).SetHeader("Accept", "application/json").Do(ctx)
 		if err := result.Error(); err != nil {
 			return nil, err

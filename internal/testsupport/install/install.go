@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/winfit/winfit/internal/testsupport/controlplane"
+	"github.com/winfit/winfit/internal/testsupport/process"
 	"github.com/winfit/winfit/policy/v1alpha1"
-	"github.com/winfit/winfit/test/internal/controlplane"
-	"github.com/winfit/winfit/test/internal/process"
 )
 
 const (
