@@ -36,14 +36,32 @@ linters:
           files: ["**/policy/v1alpha1/*.go", "**/policy/platform/*.go", "!$test"]
           deny: [{pkg: github.com/winfit/winfit, desc: these packages import nothing of ours}]
         pure:
-          files: ["**/policy/*.go", "**/runtimeclasses/*.go", "!$test"]
+          files:
+            - "**/policy/*.go"
+            - "**/runtimeclasses/*.go"
+            - "**/internal/classstate/*.go"
+            - "**/internal/message/*.go"
+            - "**/internal/podspec/*.go"
+            - "**/internal/reason/*.go"
+            - "**/internal/text/*.go"
+            - "**/internal/verdict/*.go"
+            - "**/internal/workload/*.go"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/winfit/winfit/internal/classstate
+            - github.com/winfit/winfit/internal/message
+            - github.com/winfit/winfit/internal/podspec
+            - github.com/winfit/winfit/internal/reason
+            - github.com/winfit/winfit/internal/text
+            - github.com/winfit/winfit/internal/workload
           deny:
-            - {pkg: github.com/winfit/winfit/internal, desc: the decision and the matrix are pure}
-            - {pkg: k8s.io/client-go, desc: the decision and the matrix do no I/O}
-            - {pkg: sigs.k8s.io/controller-runtime, desc: the decision and the matrix do no I/O}
-            - {pkg: net, desc: the decision and the matrix do no I/O}
-            - {pkg: os, desc: the decision and the matrix do no I/O}
-            - {pkg: time, desc: the decision and the matrix read no clock}
+            - {pkg: github.com/winfit/winfit/internal, desc: pure packages import only each other}
+            - {pkg: k8s.io/client-go, desc: pure packages do no I/O}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: pure packages do no I/O}
+            - {pkg: net, desc: pure packages do no I/O}
+            - {pkg: os, desc: pure packages do no I/O}
+            - {pkg: time, desc: pure packages read no clock}
         simulation:
           files: ["**/internal/testsupport/simnode/*.go"]
           list-mode: lax

@@ -9,6 +9,9 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
+
+	"github.com/winfit/winfit/internal/podspec"
 )
 
 // Patch returns the operations that turn a pod into a decision's pod. It looks
@@ -119,12 +122,7 @@ func list[T any](p *patch, path string, was, is []T, same func(a, b T) bool) {
 }
 
 func sameToleration(a, b corev1.Toleration) bool {
-	return a.MatchToleration(&b) && (a.TolerationSeconds == b.TolerationSeconds ||
-		a.TolerationSeconds != nil && b.TolerationSeconds != nil && *a.TolerationSeconds == *b.TolerationSeconds)
-}
-
-func sameRequirement(a, b corev1.NodeSelectorRequirement) bool {
-	return a.Key == b.Key && a.Operator == b.Operator && slices.Equal(a.Values, b.Values)
+	return a.MatchToleration(&b) && ptr.Equal(a.TolerationSeconds, b.TolerationSeconds)
 }
 
 func (p *patch) affinity(was, is *corev1.Affinity) {
@@ -142,8 +140,8 @@ func (p *patch) affinity(was, is *corev1.Affinity) {
 	}
 	for i, term := range old.NodeSelectorTerms {
 		path := required + "/nodeSelectorTerms/" + strconv.Itoa(i)
-		list(p, path+"/matchExpressions", term.MatchExpressions, current.NodeSelectorTerms[i].MatchExpressions, sameRequirement)
-		list(p, path+"/matchFields", term.MatchFields, current.NodeSelectorTerms[i].MatchFields, sameRequirement)
+		list(p, path+"/matchExpressions", term.MatchExpressions, current.NodeSelectorTerms[i].MatchExpressions, podspec.SameRequirement)
+		list(p, path+"/matchFields", term.MatchFields, current.NodeSelectorTerms[i].MatchFields, podspec.SameRequirement)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 
@@ -18,9 +17,10 @@ import (
 // MutatePods returns the handler that places new pods.
 func (h *Webhooks) MutatePods() http.Handler { return serve(h, metrics.PodWebhook, h.mutatePod) }
 
-func (h *Webhooks) mutatePod(ctx context.Context, deadline time.Time, r *request[podfields.Pod]) (answer, error) {
+func (h *Webhooks) mutatePod(ctx context.Context, r *request[podfields.Pod]) (answer, error) {
 	// A pod's class cannot change after its creation.
-	if r.Operation != admissionv1.Create || r.SubResource != "" || r.Kind.Group != "" || r.Kind.Kind != "Pod" {
+	isPod := r.Kind.Group == "" && r.Kind.Kind == "Pod" && r.SubResource == ""
+	if !isPod || r.Operation != admissionv1.Create {
 		return answer{}, nil
 	}
 	if r.Object == nil {
@@ -33,17 +33,18 @@ func (h *Webhooks) mutatePod(ctx context.Context, deadline time.Time, r *request
 	if r.Namespace != "" {
 		pod.Namespace = r.Namespace
 	}
-	snapshot := h.Store.SnapshotWith(policy.TiedNode(pod))
-	if ok, err := usable(snapshot); !ok {
+	source := h.source(credentials.OfPod)
+	cluster, err := source.Cluster(ctx, policy.TiedNode(pod))
+	if cluster == nil {
 		return answer{}, err
 	}
-	namespaceLabels, err := h.Store.NamespaceLabels(ctx, deadline, pod.Namespace)
+	namespace, err := source.Namespace(ctx, pod.Namespace)
 	if err != nil {
 		return answer{}, err
 	}
 
-	examined := snapshot.Cluster.Examine(pod, namespaceLabels)
-	decision := examined.Decide(h.Resolver.Lookup(ctx, deadline, snapshot.Cluster.Config(), examined.Wanted(), credentials.OfPod(pod)))
+	examined := cluster.Examine(pod, namespace.Labels)
+	decision := examined.Decide(source.Images(ctx, cluster.Config(), pod, examined.Wanted()))
 	h.Metrics.Decided(&decision)
 	if log := h.Log.V(1); log.Enabled() {
 		log.Info("decided", "namespace", pod.Namespace, "pod", pod.Name, "generateName", pod.GenerateName,

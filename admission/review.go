@@ -7,6 +7,7 @@ package admission
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,15 +34,20 @@ const (
 	maxReviewObjects = 200_000
 )
 
-// Webhooks is what the manager gives the handlers.
+// Webhooks makes the handlers. A program of your own needs to set only Source.
 type Webhooks struct {
+	Source Source
+	// Timeout bounds all that a request waits for. It is three seconds if zero.
+	Timeout time.Duration
+	Log     logr.Logger
+
+	// These are the manager's. Store and Resolver stand in for a Source.
 	Store    *live.Store
 	Resolver *registry.Resolver
-	// Timeout bounds all that a request waits for.
-	Timeout time.Duration
-	Metrics *metrics.Metrics
-	Log     logr.Logger
+	Metrics  *metrics.Metrics
 }
+
+const defaultTimeout = 3 * time.Second
 
 // request is the part of an AdmissionRequest that winfit reads.
 type request[T any] struct {
@@ -70,7 +76,7 @@ func passedOver(reason error) answer {
 	return answer{warnings: []string{"admitted unchanged and unchecked: " + reason.Error()}}
 }
 
-type handler[T any] func(ctx context.Context, deadline time.Time, r *request[T]) (answer, error)
+type handler[T any] func(ctx context.Context, r *request[T]) (answer, error)
 
 func serve[T any](h *Webhooks, webhook metrics.Component, handle handler[T]) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -89,7 +95,9 @@ func serve[T any](h *Webhooks, webhook metrics.Component, handle handler[T]) htt
 		var a answer
 		if err == nil {
 			// Shutdown cancels the contexts of requests that are still being answered.
-			a, err = safely(context.WithoutCancel(r.Context()), began.Add(h.Timeout), handle, decoded.Request, h.Log)
+			ctx, cancel := context.WithDeadline(context.WithoutCancel(r.Context()), began.Add(cmp.Or(h.Timeout, defaultTimeout)))
+			defer cancel()
+			a, err = safely(ctx, handle, decoded.Request, h.Log)
 		}
 		if err != nil {
 			h.Metrics.Fault(webhook)
@@ -136,14 +144,14 @@ func uidOf[T any](decoded *request[T], body []byte) types.UID {
 	return bare.Request.UID
 }
 
-func safely[T any](ctx context.Context, deadline time.Time, handle handler[T], r *request[T], log logr.Logger) (a answer, err error) {
+func safely[T any](ctx context.Context, handle handler[T], r *request[T], log logr.Logger) (a answer, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
 			log.Error(err, "recovered", "stack", string(debug.Stack()))
 		}
 	}()
-	return handle(ctx, deadline, r)
+	return handle(ctx, r)
 }
 
 func respond(w http.ResponseWriter, uid types.UID, a answer) {
@@ -160,12 +168,4 @@ func respond(w http.ResponseWriter, uid types.UID, a answer) {
 		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
 		Response: &response,
 	})
-}
-
-// usable reports whether there is a policy to act on.
-func usable(snapshot *live.Snapshot) (bool, error) {
-	if snapshot == nil {
-		return false, errors.New("winfit is still starting")
-	}
-	return snapshot.Cluster != nil, nil
 }

@@ -1,6 +1,7 @@
 package admission_test
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -12,17 +13,24 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/internal/live"
 	"github.com/winfit/winfit/internal/metrics"
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/policy"
 )
 
 // post asks a handler whose caches have not synced.
 func post(t *testing.T, body io.Reader) *httptest.ResponseRecorder {
 	hooks := &admission.Webhooks{Store: &live.Store{}, Metrics: metrics.New(prometheus.NewRegistry()), Log: logr.Discard()}
+	return ask(t, hooks.MutatePods(), body)
+}
+
+func ask(t testing.TB, handler http.Handler, body io.Reader) *httptest.ResponseRecorder {
 	recorder := httptest.NewRecorder()
-	hooks.MutatePods().ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mutate-pods", body))
+	handler.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mutate-pods", body))
 	return recorder
 }
 
@@ -62,10 +70,34 @@ func TestAFaultAdmitsThePodUnchanged(t *testing.T) {
 	}
 }
 
+// madeUp answers from a fixed cluster, and makes up what images hold.
+type madeUp struct{ source }
+
+func (madeUp) Images(_ context.Context, _ *policy.Config, _ *corev1.Pod, names []string) policy.Answers {
+	answers := policy.Answers{}
+	for _, name := range names {
+		shapes := []string{"index:2019", "index:linux", "single:2022", "index:linux_2022", "missing:1"}
+		shape := shapes[len(name)%len(shapes)]
+		answers[name] = fixture.Answers([]string{shape})[shape]
+	}
+	return answers
+}
+
 func FuzzReview(f *testing.F) {
+	cluster := fixture.Cluster(fixture.GuestPolicy+"\nsetPodOS: true", fixture.Node("linux"), fixture.Node("2022", fixture.OffersHyperV), fixture.Node("windows"))
+	hooks := &admission.Webhooks{Source: madeUp{source{cluster: cluster}}}
+	const spec = `{"containers": [{"name": "a", "image": "first"}], "nodeSelector": {"a/b": "~"}, "tolerations": [{}], "affinity": {"nodeAffinity": {}}}`
+	placed := reviewOf(`{"metadata": {}, "spec": {"containers": [{"name": "a", "image": "first"}]}}`)
+	NewWithT(f).Expect(ask(f, hooks.MutatePods(), strings.NewReader(placed))).To(HaveHTTPBody(ContainSubstring(`"patch"`)), "the fuzzer must reach the decision")
+	f.Add(placed)
+	f.Add(reviewOf(`{"metadata": {"annotations": {"winfit.io/injected": "{\"class\": \"windows\"}"}}, "spec": ` + spec + `}`))
 	f.Add(reviewOf(`{"metadata": {"annotations": {"a": null}}, "spec": {"containers": [null]}}`))
+	f.Add(strings.Replace(reviewOf(`{"spec": {"template": {"spec": `+spec+`}}}`), `"Pod"`, `"DaemonSet"`, 1))
 	f.Add(`{"request": {"uid": "u", "operation": "DELETE"}}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		NewWithT(t).Expect(post(t, strings.NewReader(body))).To(Or(HaveHTTPStatus(http.StatusBadRequest), HaveHTTPBody(ContainSubstring(`"allowed":true`))))
+		for _, handler := range []http.Handler{hooks.MutatePods(), hooks.CheckWorkloads()} {
+			admitted := HaveHTTPBody(And(ContainSubstring(`"allowed":true`), Not(ContainSubstring(`fault: \"panic`))))
+			NewWithT(t).Expect(ask(t, handler, strings.NewReader(body))).To(Or(HaveHTTPStatus(http.StatusBadRequest), admitted))
+		}
 	})
 }

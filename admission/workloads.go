@@ -8,16 +8,18 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/winfit/winfit/internal/credentials"
+	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/internal/metrics"
 	"github.com/winfit/winfit/internal/podfields"
+	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/internal/text"
+	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -46,7 +48,8 @@ func (h *Webhooks) CheckWorkloads() http.Handler {
 // templateChanged reports whether the request brings a template that has not been checked.
 func templateChanged(r *request[owner]) bool {
 	path, isWorkload := workload.TemplatePath(schema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind})
-	if !isWorkload || len(path) == 0 || r.SubResource != "" || r.Object == nil {
+	hasTemplate := isWorkload && len(path) > 0
+	if !hasTemplate || r.SubResource != "" || r.Object == nil {
 		return false
 	}
 	ofCronJob := slices.ContainsFunc(r.Object.Metadata.OwnerReferences, func(o metav1.OwnerReference) bool {
@@ -55,16 +58,17 @@ func templateChanged(r *request[owner]) bool {
 	return !ofCronJob && (r.OldObject == nil || !bytes.Equal(r.OldObject.template(), r.Object.template()))
 }
 
-func (h *Webhooks) checkWorkload(ctx context.Context, deadline time.Time, r *request[owner]) (answer, error) {
+func (h *Webhooks) checkWorkload(ctx context.Context, r *request[owner]) (answer, error) {
 	if !templateChanged(r) {
 		return answer{}, nil
 	}
-	snapshot := h.Store.Snapshot()
-	if ok, err := usable(snapshot); !ok {
+	source := h.source(credentials.OfTemplate)
+	cluster, err := source.Cluster(ctx, "")
+	if cluster == nil {
 		return answer{}, err
 	}
 	var template podfields.Pod
-	namespaceLabels, err := h.Store.NamespaceLabels(ctx, deadline, r.Namespace)
+	namespace, err := source.Namespace(ctx, r.Namespace)
 	if err = errors.Join(err, kjson.Unmarshal(r.Object.template(), &template)); err != nil {
 		return answer{}, err
 	}
@@ -73,41 +77,44 @@ func (h *Webhooks) checkWorkload(ctx context.Context, deadline time.Time, r *req
 		return passedOver(err), nil
 	}
 	w := workload.New(workload.Kind(r.Kind.Kind), r.Namespace, r.Object.Metadata.Name, pod)
-	judge := workload.Judge{Cluster: snapshot.Cluster, NamespaceLabels: namespaceLabels}
-	judge.Answers = h.Resolver.Lookup(ctx, deadline, snapshot.Cluster.Config(), judge.Lookups(w), credentials.OfTemplate(w.Pod))
-	return answer{warnings: warningsAbout(w, judge.Assess(w), r.DryRun)}, nil
-}
-
-func warningsAbout(w workload.Workload, a workload.Assessment, dryRun bool) []string {
-	if a.Settings.Mode == v1alpha1.ModeDisabled && a.Denial == "" {
-		return nil
+	evaluator := verdict.Evaluator{Cluster: cluster, Namespace: namespace, AssumeEnforce: true}
+	// Where the admin has turned winfit off, only a denial is worth a word, and that needs no registry.
+	disabled := cluster.Examine(w.Pod, namespace.Labels).Settings().Mode == v1alpha1.ModeDisabled
+	if !disabled {
+		evaluator.Answers = source.Images(ctx, cluster.Config(), w.Pod, evaluator.Lookups(w.Pod))
 	}
-	var warnings []string
-	switch {
-	case a.Denial != "":
-		warnings = append(warnings, "its pods will be denied: "+a.Denial)
-	case a.Fits() && a.Outcome == v1alpha1.Placed && len(a.Reach) == 0:
-		// The nodes that fit have a taint that will not go by itself.
-		warnings = append(warnings, a.Message)
-	case dryRun && a.Fits() && a.Outcome != v1alpha1.Skipped:
-		warnings = append(warnings, a.Message+nodesOf(&a))
+	result := evaluator.Evaluate(w)
+	if disabled && result.Denial == "" {
+		return answer{}, nil
 	}
-	warnings = append(warnings, a.Warnings...)
+	warnings := warningsAbout(&result, r.DryRun)
 	// One apply may hold many workloads, and kubectl does not say which a warning is about.
 	for i, warning := range warnings {
 		warnings[i] = fmt.Sprintf("%s %.253q: %s", w.Kind, w.Name, warning)
 	}
+	return answer{warnings: warnings}, nil
+}
+
+// warningsAbout tells of what is wrong and, on a dry run, also of what is right or could not be checked.
+func warningsAbout(r *verdict.Result, dryRun bool) []string {
+	if r.Denial != "" {
+		return append([]string{message.Of(reason.Denied{Message: r.Denial})}, r.Decision.Warnings...)
+	}
+	var warnings []string
+	if dryRun && !r.Verdict.IsBad() && r.Decision.Outcome.IsPlaced() {
+		warnings = append(warnings, r.Decision.Message+nodesOf(r))
+	}
+	warnings = append(warnings, r.Decision.Warnings...)
+	if dryRun || r.Verdict.IsBad() {
+		warnings = append(warnings, message.Each(r.FurtherReasons())...)
+	}
 	return warnings
 }
 
-func nodesOf(a *workload.Assessment) string {
-	const shown = 3
-	switch names := workload.NodeNames(a.Reach); {
-	case len(names) == 0 || a.Settings.Mode == v1alpha1.ModeAudit:
+func nodesOf(r *verdict.Result) string {
+	names := verdict.NodeNames(r.Where(verdict.Group.MayUse))
+	if len(names) == 0 || r.Decision.Settings.Mode == v1alpha1.ModeAudit {
 		return ""
-	case len(names) > shown:
-		return fmt.Sprintf(" (nodes: %s and %d more)", strings.Join(names[:shown], ", "), len(names)-shown)
-	default:
-		return " (nodes: " + strings.Join(names, ", ") + ")"
 	}
+	return " (nodes: " + text.FirstFew(names, 3) + ")"
 }

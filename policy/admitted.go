@@ -5,17 +5,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// admitted returns the pod with its placement and winfit's annotations.
-func (c *Case) admitted(p *placement, d *Decision) *corev1.Pod {
+// admittedPod returns the pod with its placement and winfit's annotations.
+func admittedPod(c *Case, p *placement, d *Decision) *corev1.Pod {
 	var pod *corev1.Pod
 	var added injected
 	if p != nil && !c.auditing() {
 		pod, added = p.apply(c.pod)
 	} else {
-		pod, added = c.earlierPlacement()
+		pod, added = earlierPlacement(c)
 	}
 	if c.template {
 		return pod
@@ -38,9 +39,10 @@ func (c *Case) admitted(p *placement, d *Decision) *corev1.Pod {
 // earlierPlacement returns the pod as it came, which keeps what an earlier call
 // injected. Only spec.os goes, if a container added since would make it invalid;
 // the record is then returned anew.
-func (c *Case) earlierPlacement() (*corev1.Pod, injected) {
+func earlierPlacement(c *Case) (*corev1.Pod, injected) {
 	pod := *c.sent
-	if c.auditing() || c.pod.Spec.OS != nil || pod.Spec.OS == nil || !forbidsWindowsOS(&pod) {
+	osIsOurs := c.pod.Spec.OS == nil && pod.Spec.OS != nil
+	if c.auditing() || !osIsOurs || podspec.LinuxOnlyField(&pod) == "" {
 		return &pod, injected{}
 	}
 	record := recordOf(&pod)
@@ -50,7 +52,7 @@ func (c *Case) earlierPlacement() (*corev1.Pod, injected) {
 
 // skippedPod returns the pod less winfit's earlier work. Audit mode changes no
 // spec, so there only the mark that would get the pod denied goes.
-func (c *Case) skippedPod() *corev1.Pod {
+func skippedPod(c *Case) *corev1.Pod {
 	if !c.auditing() || c.pod == c.sent {
 		return c.pod
 	}

@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -16,8 +18,9 @@ type Case struct {
 	// sent is the pod as it came, and pod the same without winfit's earlier work.
 	sent, pod *corev1.Pod
 	// skipped is the reason to leave the pod alone, if there is one.
-	skipped    string
-	intent     intent
+	skipped Reason
+	intent  intent
+	// candidates are the groups that the pod selects.
 	candidates []Group
 	// template is set when the placement is for a manifest, not for one pod.
 	template bool
@@ -51,45 +54,47 @@ func (c *Case) examine(namespaceLabels map[string]string) {
 		c.mistypedRequirement = namespaceLabels[v1alpha1.RequireIsolationLabel]
 	}
 	// A DaemonSet goes to every node that its template allows, so it has no other way to stay off Windows.
-	c.settings.PinLinux = c.settings.PinLinux || c.template && ownedByDaemonSet(c.sent)
-	if c.skipped = c.exemption(namespaceLabels); c.skipped != "" {
+	if c.template && podspec.OwnedByDaemonSet(c.sent) {
+		c.settings.PinLinux = true
+	}
+	if c.skipped = c.exemption(namespaceLabels); c.skipped != nil {
 		return
 	}
 	c.pod = c.cluster.Undo(c.sent)
 	switch {
 	case c.pod.Spec.RuntimeClassName != nil:
-		c.skipped = "the pod names its own RuntimeClass"
-	case selectsLinux(c.pod):
-		c.skipped = "the pod's nodeSelector says Linux"
+		c.skipped = reason.Skipped{Cause: reason.OwnClass}
+	case podspec.SelectsLinux(c.pod):
+		c.skipped = reason.Skipped{Cause: reason.SelectsLinux}
 	default:
 		c.intent = c.cluster.intentOf(c.pod, required)
 		c.candidates = c.cluster.candidates(c.pod)
 	}
 }
 
-func (c *Case) exemption(namespaceLabels map[string]string) string {
-	namespace := c.sent.Namespace
-	_, mirror := c.sent.Annotations[corev1.MirrorPodAnnotationKey]
-	system := namespace == metav1.NamespaceSystem || namespace == c.cluster.namespace || strings.HasPrefix(namespace, "openshift-")
-	switch {
+func (c *Case) exemption(namespaceLabels map[string]string) Reason {
+	switch _, mirror := c.sent.Annotations[corev1.MirrorPodAnnotationKey]; {
 	case mirror:
-		return "the pod mirrors a static pod"
-	case strings.EqualFold(c.sent.Labels[v1alpha1.SkipLabel], "true"):
-		return "the pod is labelled " + v1alpha1.SkipLabel
-	case strings.EqualFold(namespaceLabels[v1alpha1.SkipLabel], "true"):
-		return "the namespace is labelled " + v1alpha1.SkipLabel
-	case system && !c.template:
-		return "winfit leaves the namespace " + namespace + " alone"
+		return reason.Skipped{Cause: reason.MirrorPod}
+	case hasSkipLabel(c.sent.Labels):
+		return reason.Skipped{Cause: reason.PodLabelled}
+	case hasSkipLabel(namespaceLabels):
+		return reason.Skipped{Cause: reason.NamespaceLabelled}
+	case !c.template && c.cluster.isSystemNamespace(c.sent.Namespace):
+		return reason.Skipped{Cause: reason.SystemNamespace, Namespace: c.sent.Namespace}
 	case c.settings.Mode == v1alpha1.ModeDisabled:
-		return "the mode is Disabled"
+		return reason.Skipped{Cause: reason.ModeDisabled}
 	default:
-		return ""
+		return nil
 	}
 }
 
-func ownedByDaemonSet(pod *corev1.Pod) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return owner != nil && owner.Kind == "DaemonSet"
+func hasSkipLabel(labels map[string]string) bool {
+	return strings.EqualFold(labels[v1alpha1.SkipLabel], "true")
+}
+
+func (c *Cluster) isSystemNamespace(name string) bool {
+	return name == metav1.NamespaceSystem || name == c.namespace || strings.HasPrefix(name, "openshift-")
 }
 
 // RequiresHyperV reports whether a namespace admits Windows pods only under Hyper-V.
@@ -98,21 +103,50 @@ func RequiresHyperV(namespaceLabels map[string]string) bool {
 }
 
 // Skipped reports whether winfit leaves the pod alone.
-func (c *Case) Skipped() bool { return c.skipped != "" }
+func (c *Case) Skipped() bool { return c.skipped != nil }
 
 // Settings returns the policy's values for the pod.
 func (c *Case) Settings() Settings { return c.settings }
 
+// Enforced returns the case as it would be if Audit mode were Enforce.
+func (c *Case) Enforced() *Case {
+	enforced := *c
+	if c.settings.Mode == v1alpha1.ModeAudit {
+		enforced.settings.Mode = v1alpha1.ModeEnforce
+	}
+	return &enforced
+}
+
 // Wanted returns the images that Decide needs answers for.
 func (c *Case) Wanted() []string {
-	if c.Skipped() || c.intent.conflict != "" {
+	if c.Skipped() || c.intent.conflict != nil {
 		return nil
 	}
-	// A pod taken at its word waits on no registry, unless digests must be pinned.
-	if c.intent.build != 0 {
-		if best := c.bestFits(c.statedContainers()); len(best) == 0 || best[0].class == nil || !best[0].class.pinDigests {
-			return nil
-		}
+	// A pod that declares its build waits on no registry, unless digests must be pinned.
+	if c.intent.declared.Build != 0 && !newWindowsPod(c, c.declaredImages()).needsDigests() {
+		return nil
 	}
 	return c.cluster.config.Lookups(c.pod)
+}
+
+func (c *Case) auditing() bool { return c.settings.Mode == v1alpha1.ModeAudit && !c.template }
+
+// isTied reports whether the pod is tied to a node that exists.
+func (c *Case) isTied() bool {
+	_, exists := c.cluster.Host(c.intent.tiedTo)
+	return exists
+}
+
+func (c *Case) sharesHost() bool { return c.intent.hostProcess || c.pod.Spec.HostNetwork }
+
+// isolation returns the isolation setting for the pod, should it go to Windows.
+func (c *Case) isolation() v1alpha1.Isolation {
+	switch {
+	case c.intent.isolation != "":
+		return c.intent.isolation
+	case c.sharesHost():
+		return v1alpha1.IsolationProcess
+	default:
+		return c.settings.Isolation
+	}
 }

@@ -9,6 +9,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/winfit/winfit/internal/classstate"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -31,9 +32,7 @@ type Class struct {
 }
 
 // Owns reports whether winfit generated a class.
-func Owns(class *nodev1.RuntimeClass) bool {
-	return class.Labels[v1alpha1.ManagedByLabel] == v1alpha1.ManagedBy
-}
+func Owns(class *nodev1.RuntimeClass) bool { return classstate.IsOurs(class) }
 
 // IsolationOf tells a class's isolation from its name, which is all that an
 // admission policy sees of it: Hyper-V if it matches -hyperv(-.+)?$.

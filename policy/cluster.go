@@ -2,14 +2,17 @@ package policy
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/utils/lru"
 
+	"github.com/winfit/winfit/internal/classstate"
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy/platform"
 )
 
@@ -20,43 +23,44 @@ type Cluster struct {
 	// namespace is winfit's own.
 	namespace string
 
-	// cohorts split the nodes and declared pools by what winfit reads of them.
-	cohorts    []cohort
-	byName     map[string]cohort
+	// nodeSets split the nodes and declared pools by what winfit reads of them.
+	nodeSets   []nodeSet
+	byName     map[string]nodeSet
 	byHostname map[string][]string
 	labelKeys  map[string]bool
-	// splits remembers how the cohorts fall apart under the label keys that pods read.
+	// splits remembers how the nodeSets fall apart under the label keys that pods read.
 	splits *lru.Cache
 
-	classes map[string]*nodev1.RuntimeClass
-	generic offer
-	offers  map[Host][]offer
+	classes         map[string]*nodev1.RuntimeClass
+	generic         classCandidate
+	classCandidates map[Host][]classCandidate
 
 	// builds are the releases and the builds seen or declared, oldest first.
 	builds           []platform.Build
+	inventory        reason.Inventory
 	unlabelled       []string
 	linuxTolerations []corev1.Toleration
 }
 
-// offer is a class of the matrix, with the object that can be injected for it.
-type offer struct {
+// classCandidate is a class of the matrix, with the object that can be injected for it.
+type classCandidate struct {
 	Class
 	tolerations []corev1.Toleration
-	// object is nil if the class is missing, is not winfit's or selects other nodes.
+	// object is nil if the class cannot be injected.
 	object *nodev1.RuntimeClass
 }
 
 // NewCluster indexes a cluster in which winfit runs in the given namespace.
 func NewCluster(config *Config, namespace string, nodes []*corev1.Node, classes []*nodev1.RuntimeClass) *Cluster {
 	c := &Cluster{
-		config:     config,
-		namespace:  namespace,
-		byName:     make(map[string]cohort, len(nodes)),
-		byHostname: make(map[string][]string, len(nodes)),
-		labelKeys:  map[string]bool{},
-		splits:     lru.New(rememberedSplits),
-		classes:    make(map[string]*nodev1.RuntimeClass, len(classes)),
-		offers:     map[Host][]offer{},
+		config:          config,
+		namespace:       namespace,
+		byName:          make(map[string]nodeSet, len(nodes)),
+		byHostname:      make(map[string][]string, len(nodes)),
+		labelKeys:       map[string]bool{},
+		splits:          lru.New(rememberedSplits),
+		classes:         make(map[string]*nodev1.RuntimeClass, len(classes)),
+		classCandidates: map[Host][]classCandidate{},
 	}
 	for _, class := range classes {
 		c.classes[class.Name] = class
@@ -77,37 +81,54 @@ func (c *Cluster) Host(node string) (Host, bool) {
 	return Host{}, false
 }
 
-// traits is what winfit reads of a node, whatever the pod.
-type traits struct {
-	host        Host
-	declared    bool
-	available   bool
-	hasHostname bool
-	taints      string
+// Platforms returns those of the nodes and declared pools, each once.
+func (c *Cluster) Platforms() []platform.Platform { return c.inventory }
+
+// nodeKey is what winfit reads of a node, whatever the pod.
+type nodeKey struct {
+	host             Host
+	declared         bool
+	cordoned         bool
+	ready            corev1.ConditionStatus
+	hasHostname      bool
+	taints, handlers string
+}
+
+func (c *Config) keyOf(node *corev1.Node, declared bool) nodeKey {
+	_, hasHostname := node.Labels[corev1.LabelHostname]
+	return nodeKey{
+		host: c.HostOf(node), declared: declared, cordoned: node.Spec.Unschedulable, ready: readiness(node),
+		hasHostname: hasHostname, taints: taintsKey(node), handlers: handlersKey(node),
+	}
+}
+
+func (k *nodeKey) isAvailable() bool {
+	if k.declared {
+		return true
+	}
+	return !k.cordoned && k.ready == corev1.ConditionTrue
 }
 
 func (c *Cluster) indexNodes(nodes []*corev1.Node) {
-	positions := map[traits]int{}
+	positions := map[nodeKey]int{}
 	all := slices.Concat(nodes, c.config.pools)
 	for i, node := range all {
-		declared := i >= len(nodes)
-		hostname, hasHostname := node.Labels[corev1.LabelHostname]
-		t := traits{c.config.HostOf(node), declared, declared || isAvailable(node), hasHostname, taintsKey(node)}
-		if _, seen := positions[t]; !seen {
-			positions[t] = len(c.cohorts)
-			c.cohorts = append(c.cohorts, cohort{traits: new(t)})
+		key := c.config.keyOf(node, i >= len(nodes))
+		if _, seen := positions[key]; !seen {
+			positions[key] = len(c.nodeSets)
+			c.nodeSets = append(c.nodeSets, nodeSet{nodeKey: new(key)})
 		}
-		home := &c.cohorts[positions[t]]
-		home.nodes = append(home.nodes, node)
+		set := &c.nodeSets[positions[key]]
+		set.nodes = append(set.nodes, node)
 
-		c.byName[node.Name] = cohort{traits: home.traits, nodes: all[i : i+1]}
-		if hasHostname {
+		c.byName[node.Name] = nodeSet{nodeKey: set.nodeKey, nodes: all[i : i+1]}
+		if hostname, ok := node.Labels[corev1.LabelHostname]; ok {
 			c.byHostname[hostname] = append(c.byHostname[hostname], node.Name)
 		}
-		for key := range node.Labels {
-			c.labelKeys[key] = true
+		for label := range node.Labels {
+			c.labelKeys[label] = true
 		}
-		if t.host.OS == platform.Windows && t.host.Build == 0 {
+		if key.host.OS == platform.Windows && key.host.Build == 0 {
 			c.unlabelled = append(c.unlabelled, node.Name)
 		}
 	}
@@ -117,40 +138,55 @@ func (c *Cluster) indexHosts() {
 	c.builds = platform.KnownBuilds()
 	taints := map[platform.OS][]corev1.Taint{}
 	hostTaints := map[Host][]corev1.Taint{}
-	for _, group := range c.cohorts {
+	for _, group := range c.nodeSets {
 		taints[group.host.OS] = append(taints[group.host.OS], group.nodes[0].Spec.Taints...)
 		hostTaints[group.host] = append(hostTaints[group.host], group.nodes[0].Spec.Taints...)
 		if group.host.Build != 0 {
 			c.builds = append(c.builds, group.host.Build)
 		}
+		if group.host.OS != "" && !slices.Contains(c.inventory, group.host.Platform) {
+			c.inventory = append(c.inventory, group.host.Platform)
+		}
 	}
 	slices.Sort(c.builds)
 	c.builds = slices.Compact(c.builds)
 	c.linuxTolerations = c.config.osTolerations(taints[platform.Linux])
-	c.generic = c.offerOf(c.config.GenericClass(), taints[platform.Windows])
+	c.generic = c.candidateOf(c.config.GenericClass(), taints[platform.Windows])
 	for host := range hostTaints {
 		for _, class := range c.config.ClassesOf(host) {
-			c.offers[host] = append(c.offers[host], c.offerOf(class, hostTaints[host]))
+			c.classCandidates[host] = append(c.classCandidates[host], c.candidateOf(class, hostTaints[host]))
 		}
 	}
 }
 
-func (c *Cluster) offerOf(class Class, taints []corev1.Taint) offer {
-	o := offer{Class: class, tolerations: c.config.Tolerations(class, taints)}
+func (c *Cluster) candidateOf(class Class, taints []corev1.Taint) classCandidate {
+	candidate := classCandidate{Class: class, tolerations: c.config.Tolerations(class, taints)}
 	object := c.classes[class.Name]
-	if object != nil && Owns(object) && object.DeletionTimestamp == nil &&
-		object.Scheduling != nil && maps.Equal(object.Scheduling.NodeSelector, class.NodeSelector) {
-		o.object = object
+	if classstate.Of(object, classstate.Spec{Handler: class.Handler, NodeSelector: class.NodeSelector}).Injectable() {
+		candidate.object = object
 		// The object may lag behind a new node's taint, so a pod gets both.
-		o.tolerations = withoutRedundant(slices.Concat(object.Scheduling.Tolerations, o.tolerations))
+		candidate.tolerations = podspec.WithoutRedundant(slices.Concat(object.Scheduling.Tolerations, candidate.tolerations))
 	}
-	return o
+	return candidate
 }
 
-func isAvailable(node *corev1.Node) bool {
-	return !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
+// readiness is empty for a node that has no such condition.
+func readiness(node *corev1.Node) corev1.ConditionStatus {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.Status
+		}
+	}
+	return ""
+}
+
+func handlersKey(node *corev1.Node) string {
+	names := []string{strconv.FormatBool(runsDocker(node))}
+	for _, handler := range node.Status.RuntimeHandlers {
+		names = append(names, handler.Name)
+	}
+	slices.Sort(names[1:])
+	return strings.Join(names, ",")
 }
 
 func taintsKey(node *corev1.Node) string {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -112,7 +113,7 @@ func (c *Config) addPool(index int, pool v1alpha1.Pool) error {
 	}
 	nodeLabels := pool.Labels.Strings()
 	arch := cmp.Or(platform.Arch(nodeLabels[corev1.LabelArchStable]), platform.AMD64)
-	node := nodeOf(platform.Platform{OS: platform.Windows, Arch: arch, Build: build})
+	node := podspec.NodeOf(platform.Platform{OS: platform.Windows, Arch: arch, Build: build})
 	// No node can have this name, so no pod is tied to it.
 	node.Name = fmt.Sprintf("pools[%d]", index)
 	node.Labels = labels.Merge(nodeLabels, node.Labels)

@@ -1,20 +1,23 @@
 package policy
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/winfit/winfit/internal/podspec"
 )
 
 // rememberedSplits is far above the number of label sets that a cluster's pods select on.
 const rememberedSplits = 128
 
-// cohort is a set of nodes with the same traits, in name order.
-type cohort struct {
-	*traits
+// nodeSet is a set of nodes with the same key, in name order.
+type nodeSet struct {
+	*nodeKey
 	nodes []*corev1.Node
 }
 
@@ -36,25 +39,54 @@ type Group struct {
 	apart map[string]bool
 }
 
-// Names returns the names of the group's nodes, in order. A declared pool has none.
-func (g *Group) Names() []string {
-	var names []string
-	for _, node := range g.nodes {
-		if !g.Declared && !g.apart[node.Name] {
-			names = append(names, node.Name)
+// Nodes yields the group's nodes, in name order.
+func (g *Group) Nodes() iter.Seq[*corev1.Node] {
+	return func(yield func(*corev1.Node) bool) {
+		for _, node := range g.nodes {
+			if !g.apart[node.Name] && !yield(node) {
+				return
+			}
 		}
 	}
+}
+
+// Names returns the names of the group's nodes, in order. A declared pool has none.
+func (g *Group) Names() (names []string) {
+	if g.Declared {
+		return nil
+	}
+	for node := range g.Nodes() {
+		names = append(names, node.Name)
+	}
 	return names
+}
+
+// Split divides the group by something that differs between its nodes, such as their size.
+func (g *Group) Split(test func(*corev1.Node) bool) []Group {
+	var passed, failed []*corev1.Node
+	for node := range g.Nodes() {
+		if test(node) {
+			passed = append(passed, node)
+		} else {
+			failed = append(failed, node)
+		}
+	}
+	var groups []Group
+	for _, nodes := range [][]*corev1.Node{passed, failed} {
+		if len(nodes) > 0 {
+			part := *g
+			part.Sample, part.nodes = nodes[0], nodes
+			groups = append(groups, part)
+		}
+	}
+	return groups
 }
 
 // Repels returns a lasting taint that keeps the pod off the nodes, or nil.
 // Taints that follow a node's state, such as being cordoned, do not count.
 func (g *Group) Repels(pod *corev1.Pod) *corev1.Taint {
 	for i := range g.Sample.Spec.Taints {
-		taint := &g.Sample.Spec.Taints[i]
-		// Only the scheduler heeds NoSchedule, and nodeName bypasses it.
-		heeded := pod.Spec.NodeName == "" || taint.Effect == corev1.TaintEffectNoExecute
-		if heeded && !IsTransient(taint) && !tolerates(pod.Spec.Tolerations, taint) {
+		if taint := &g.Sample.Spec.Taints[i]; !IsTransient(taint) && podspec.KeepsOff(taint, pod) {
 			return taint
 		}
 	}
@@ -64,7 +96,7 @@ func (g *Group) Repels(pod *corev1.Pod) *corev1.Taint {
 // OpenTo reports whether the nodes would take a pod with these tolerations now.
 func (g *Group) OpenTo(tolerations ...[]corev1.Toleration) bool {
 	for i := range g.Sample.Spec.Taints {
-		if !slices.ContainsFunc(tolerations, func(t []corev1.Toleration) bool { return tolerates(t, &g.Sample.Spec.Taints[i]) }) {
+		if !slices.ContainsFunc(tolerations, func(t []corev1.Toleration) bool { return podspec.Tolerates(t, &g.Sample.Spec.Taints[i]) }) {
 			return false
 		}
 	}
@@ -73,13 +105,13 @@ func (g *Group) OpenTo(tolerations ...[]corev1.Toleration) bool {
 
 // Groups splits all nodes and declared pools as the pod sees them.
 func (c *Cluster) Groups(pod *corev1.Pod) []Group {
-	keys, named := c.reads(pod)
-	cohorts := c.split(keys)
+	keys, named := c.readBy(pod)
+	nodeSets := c.split(keys)
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
-	groups := make([]Group, 0, len(cohorts)+len(named))
-	for _, members := range cohorts {
+	groups := make([]Group, 0, len(nodeSets)+len(named))
+	for _, members := range nodeSets {
 		if i := slices.IndexFunc(members.nodes, func(n *corev1.Node) bool { return !named[n.Name] }); i >= 0 {
-			group := groupOf(cohort{members.traits, members.nodes[i:]}, pod, affinity)
+			group := groupOf(nodeSet{members.nodeKey, members.nodes[i:]}, pod, affinity)
 			group.apart = named
 			groups = append(groups, group)
 		}
@@ -88,6 +120,15 @@ func (c *Cluster) Groups(pod *corev1.Pod) []Group {
 		groups = append(groups, groupOf(c.byName[name], pod, affinity))
 	}
 	return groups
+}
+
+// GroupOf returns one node as a group, if the node exists.
+func (c *Cluster) GroupOf(name string) (Group, bool) {
+	node, exists := c.byName[name]
+	if !exists {
+		return Group{}, false
+	}
+	return groupOf(node, &corev1.Pod{}, nodeaffinity.RequiredNodeAffinity{}), true
 }
 
 // candidates returns the groups that the pod selects.
@@ -101,23 +142,24 @@ func (c *Cluster) candidates(pod *corev1.Pod) []Group {
 	return slices.DeleteFunc(groups, func(g Group) bool { return !g.Selected })
 }
 
-func groupOf(members cohort, pod *corev1.Pod, affinity nodeaffinity.RequiredNodeAffinity) Group {
+func groupOf(members nodeSet, pod *corev1.Pod, affinity nodeaffinity.RequiredNodeAffinity) Group {
 	sample := members.nodes[0]
 	// A term that cannot be parsed matches nothing, as in the scheduler.
 	matches, _ := affinity.Match(sample)
+	named := pod.Spec.NodeName == "" || pod.Spec.NodeName == sample.Name
 	return Group{
 		Host:      members.host,
 		Sample:    sample,
 		Declared:  members.declared,
-		Available: members.available,
-		Selected:  matches && (pod.Spec.NodeName == "" || pod.Spec.NodeName == sample.Name),
+		Available: members.isAvailable(),
+		Selected:  matches && named,
 		nodes:     members.nodes,
 	}
 }
 
-// reads returns the label keys by which a pod tells nodes apart, and the nodes
+// readBy returns the label keys by which a pod tells nodes apart, and the nodes
 // that it names. Hostnames count as names: as a key they would give each node a group.
-func (c *Cluster) reads(pod *corev1.Pod) (keys []string, named map[string]bool) {
+func (c *Cluster) readBy(pod *corev1.Pod) (keys []string, named map[string]bool) {
 	name := func(nodes ...string) {
 		for _, node := range nodes {
 			if _, exists := c.byName[node]; exists {
@@ -129,7 +171,8 @@ func (c *Cluster) reads(pod *corev1.Pod) (keys []string, named map[string]bool) 
 		}
 	}
 	read := func(key string, operator corev1.NodeSelectorOperator, values ...string) {
-		if key == corev1.LabelHostname && operator != corev1.NodeSelectorOpGt && operator != corev1.NodeSelectorOpLt {
+		comparesNumbers := operator == corev1.NodeSelectorOpGt || operator == corev1.NodeSelectorOpLt
+		if key == corev1.LabelHostname && !comparesNumbers {
 			for _, hostname := range values {
 				name(c.byHostname[hostname]...)
 			}
@@ -141,7 +184,7 @@ func (c *Cluster) reads(pod *corev1.Pod) (keys []string, named map[string]bool) 
 	for key, value := range pod.Spec.NodeSelector {
 		read(key, corev1.NodeSelectorOpIn, value)
 	}
-	for _, term := range requiredTerms(pod) {
+	for _, term := range podspec.RequiredTerms(pod) {
 		for _, r := range term.MatchExpressions {
 			read(r.Key, r.Operator, r.Values...)
 		}
@@ -153,18 +196,18 @@ func (c *Cluster) reads(pod *corev1.Pod) (keys []string, named map[string]bool) 
 	return slices.Compact(keys), named
 }
 
-// split divides the cohorts further by the values of some labels.
-func (c *Cluster) split(keys []string) []cohort {
+// split divides the node sets further by the values of some labels.
+func (c *Cluster) split(keys []string) []nodeSet {
 	if len(keys) == 0 {
-		return c.cohorts
+		return c.nodeSets
 	}
 	id := strings.Join(keys, ",")
 	if remembered, ok := c.splits.Get(id); ok {
-		return remembered.([]cohort)
+		return remembered.([]nodeSet)
 	}
-	var parts []cohort
+	var parts []nodeSet
 	var values []byte
-	for _, whole := range c.cohorts {
+	for _, whole := range c.nodeSets {
 		positions := map[string]int{}
 		for _, node := range whole.nodes {
 			values = appendValues(values[:0], node, keys)
@@ -172,7 +215,7 @@ func (c *Cluster) split(keys []string) []cohort {
 			if !seen {
 				position = len(parts)
 				positions[string(values)] = position
-				parts = append(parts, cohort{traits: whole.traits})
+				parts = append(parts, nodeSet{nodeKey: whole.nodeKey})
 			}
 			parts[position].nodes = append(parts[position].nodes, node)
 		}

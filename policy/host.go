@@ -2,16 +2,12 @@ package policy
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/policy/platform"
-)
-
-// Kubelet still writes these beside their stable forms, and old manifests select on them.
-const (
-	labelOSBeta   = "beta.kubernetes.io/os"
-	labelArchBeta = "beta.kubernetes.io/arch"
 )
 
 // Host is what a node offers to a container.
@@ -56,15 +52,21 @@ func (c *Config) Knows(host platform.Build) bool {
 	return stated || host.Known()
 }
 
-// nodeOf returns a node with just the labels that kubelet derives from a platform.
-func nodeOf(p platform.Platform) *corev1.Node {
-	node := &corev1.Node{}
-	node.Labels = map[string]string{
-		corev1.LabelOSStable: string(p.OS), labelOSBeta: string(p.OS),
-		corev1.LabelArchStable: string(p.Arch), labelArchBeta: string(p.Arch),
+// Compatibility returns which images each host runs under process isolation.
+func (c *Config) Compatibility() platform.Compatibility { return c.compatibility }
+
+// lacksHandler reports whether a node is known not to have a runtime handler.
+// Only containerd 2 lists its handlers, and Docker and Linux have none of hcsshim's.
+func lacksHandler(node *corev1.Node, handler string) bool {
+	if listed := node.Status.RuntimeHandlers; len(listed) > 0 {
+		return !slices.ContainsFunc(listed, func(h corev1.NodeRuntimeHandler) bool { return h.Name == handler })
 	}
-	if p.Build != 0 {
-		node.Labels[corev1.LabelWindowsBuild] = p.Build.Version()
+	if !strings.HasPrefix(handler, "runhcs-") {
+		return false
 	}
-	return node
+	return runsDocker(node) || node.Labels[corev1.LabelOSStable] == string(platform.Linux)
+}
+
+func runsDocker(node *corev1.Node) bool {
+	return strings.HasPrefix(node.Status.NodeInfo.ContainerRuntimeVersion, "docker:")
 }

@@ -10,8 +10,6 @@ import (
 	. "github.com/winfit/winfit/policy/v1alpha1"
 )
 
-const asksHyperV = `metadata: {annotations: {winfit.io/isolation: HyperV}}`
-
 func images(want ...string) func(*WithT, *corev1.Pod) {
 	return func(g *WithT, pod *corev1.Pod) {
 		for i, image := range want {
@@ -26,10 +24,10 @@ func TestChoosingHyperV(t *testing.T) {
 		"process comes first": {policy: HyperVPolicy, nodes: one, pod: Pod("", "index:2022"), outcome: Placed, class: "windows-2022", on: words{"2022"}},
 		"the newest open host": {
 			policy: HyperVPolicy, nodes: nodes{Node("2019", OffersHyperV), Node("2022", OffersHyperV), Node("2022-plain"), Node("2025", OffersHyperV, NotReady)},
-			pod: Pod(asksHyperV, "index:2019_2022_2025"), outcome: Placed, class: "windows-2022-hyperv", on: words{"2022"},
+			pod: Pod(AsksHyperV, "index:2019_2022_2025"), outcome: Placed, class: "windows-2022-hyperv", on: words{"2022"},
 			also: func(g *WithT, pod *corev1.Pod) { g.Expect(pod.Spec.Overhead.Memory().String()).To(Equal("512Mi")) },
 		},
-		"the stock handler runs no older image": {policy: HyperVPolicy, nodes: nodes{Node("2025", OffersHyperV)}, pod: Pod(asksHyperV, "index:2022"), outcome: Waiting, refused: true, says: words{"Hyper-V", "2022 guest"}},
+		"the stock handler runs no older image": {policy: HyperVPolicy, nodes: nodes{Node("2025", OffersHyperV)}, pod: Pod(AsksHyperV, "index:2022"), outcome: Waiting, refused: true, says: words{"Hyper-V", "2022 guest"}},
 		"old images stay on old nodes":          {policy: GuestPolicy, nodes: nodes{Node("2019"), Node("2022", OffersHyperV)}, pod: Pod("", "index:2019"), outcome: Placed, class: "windows-2019", on: words{"2019"}},
 		"and move as the last is drained": {
 			policy: GuestPolicy, nodes: nodes{Node("2019", Cordoned), Node("23h2", OffersHyperV)}, pod: Pod("", "index:2019", "single:2019", "index:2019@"+Digest("index")),
@@ -42,12 +40,12 @@ func TestChoosingHyperV(t *testing.T) {
 		},
 		"not where the pod says process": {policy: GuestPolicy, nodes: one, pod: Pod(`metadata: {annotations: {winfit.io/isolation: process}}`, "index:2019"), outcome: Waiting, class: "windows"},
 		"never with hostNetwork":         {policy: GuestPolicy, nodes: one, pod: Pod(`spec: {hostNetwork: true}`, "index:2019"), outcome: Waiting, class: "windows"},
-		"which cannot ask for it":        {policy: HyperVPolicy, nodes: one, pod: Overlay(Pod(asksHyperV, "index:2022"), hostProcess), outcome: Conflict, refused: true},
-		"HostProcess under a default":    {policy: "isolation: HyperV\n" + HyperVPolicy, nodes: one, pod: Pod(hostProcess, "single:2022"), outcome: Placed, class: "windows", on: words{"2022"}},
+		"which cannot ask for it":        {policy: HyperVPolicy, nodes: one, pod: Overlay(Pod(AsksHyperV, "index:2022"), HostProcess), outcome: Conflict, refused: true},
+		"HostProcess under a default":    {policy: "isolation: HyperV\n" + HyperVPolicy, nodes: one, pod: Pod(HostProcess, "single:2022"), outcome: Placed, class: "windows", on: words{"2022"}},
 		"Linux under a default":          {policy: "isolation: HyperV", nodes: mixed(), pod: Pod("", "index:linux"), outcome: Linux, on: words{"linux"}},
 		"an unknown OS under a default":  {policy: "isolation: HyperV", nodes: mixed(), pod: Pod("", "missing:1"), outcome: Unresolved, unchanged: true},
 		"a DaemonSet gets no fallback":   {policy: "isolation: HyperV\n" + HyperVPolicy, nodes: mixed(), pod: daemonPod("2022", "index:2022"), outcome: Conflict, refused: true},
-		"no hyperV in the policy":        {nodes: one, pod: Pod(asksHyperV, "index:2022"), outcome: Waiting, refused: true, says: words{"no hyperV section"}},
+		"no hyperV in the policy":        {nodes: one, pod: Pod(AsksHyperV, "index:2022"), outcome: Waiting, refused: true, says: words{"no hyperV section"}},
 		"a mistyped isolation":           {nodes: one, pod: Pod(`metadata: {annotations: {winfit.io/isolation: hyprv}}`, "index:2022"), outcome: Conflict, refused: true, says: words{`"hyprv"`}},
 		"a namespace's requirement": {
 			policy: HyperVPolicy, namespace: required, nodes: one, pod: Pod(`metadata: {annotations: {winfit.io/isolation: process}}`, "index:2022"),
@@ -84,7 +82,7 @@ func TestSizingTheVM(t *testing.T) {
 		"the smallest size that holds":   sized(SizesPolicy, limits("memory: 1536Mi"), "-tiny", "2", "2048"),
 		"overhead tips it over":          sized(SizesPolicy, limits("memory: 1537Mi"), "-big", "8", "16384"),
 		"a size that is asked for":       tooSmall,
-		"no size holds it":               {policy: SizesPolicy, nodes: nodes{Node("2022", OffersHyperV)}, pod: Overlay(Pod(asksHyperV, "index:2022"), limits("memory: 1Ei")), outcome: Conflict, refused: true, says: words{"largest VM size, big"}},
+		"no size holds it":               {policy: SizesPolicy, nodes: nodes{Node("2022", OffersHyperV)}, pod: Overlay(Pod(AsksHyperV, "index:2022"), limits("memory: 1Ei")), outcome: Conflict, refused: true, says: words{"largest VM size, big"}},
 		"an unknown size":                {policy: SizesPolicy, pod: Pod(`metadata: {annotations: {winfit.io/size: huge}}`, "index:2022"), outcome: Conflict, refused: true, says: words{`"huge"`, "tiny and big"}},
 	})
 }

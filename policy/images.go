@@ -5,10 +5,12 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy/platform"
 )
 
@@ -38,7 +40,7 @@ func (c *Config) declaredImage(name string) (platform.Image, bool) {
 		full = reference.TagNameOnly(named).String()
 	}
 	for _, declared := range c.declaredImages {
-		if declared.pattern.MatchString(name) || full != name && declared.pattern.MatchString(full) {
+		if declared.pattern.MatchString(name) || declared.pattern.MatchString(full) {
 			return declared.image, true
 		}
 	}
@@ -46,10 +48,10 @@ func (c *Config) declaredImage(name string) (platform.Image, bool) {
 }
 
 // Lookups returns the images of a pod that only a registry can tell about, each
-// once, even if the decision would skip the pod or take it at its word.
+// once, even if the decision would skip the pod or go by the build that it declares.
 func (c *Config) Lookups(pod *corev1.Pod) []string {
 	var names []string
-	for container := range containers(pod) {
+	for container := range podspec.Containers(pod) {
 		if _, declared := c.declaredImage(container.Image); !declared && container.ImagePullPolicy != corev1.PullNever {
 			names = append(names, container.Image)
 		}
@@ -68,7 +70,7 @@ type Container struct {
 // Containers returns what the policy and the answers say of each of a pod's images.
 func (c *Config) Containers(pod *corev1.Pod, answers Answers) []Container {
 	var all []Container
-	for container := range containers(pod) {
+	for container := range podspec.Containers(pod) {
 		all = append(all, Container{Name: container.Name, ImageName: container.Image, Answer: c.answerFor(container, answers)})
 	}
 	return all
@@ -85,70 +87,25 @@ func (c *Config) answerFor(container *corev1.Container, answers Answers) Answer 
 	if answer, ok := answers[container.Image]; ok {
 		return answer
 	}
+	if entry, ok := pinnedEntry(container.Image, answers); ok {
+		return Answer{Image: platform.Image{Entries: []platform.Entry{entry}}}
+	}
 	return Answer{Err: errors.New("it was not looked up")}
 }
 
-// readable parts containers by whether their image is known.
-func readable(all []Container, hostProcess bool) (read, unread []Container) {
-	for _, container := range all {
-		switch {
-		case container.Err != nil:
-			unread = append(unread, container)
-		case hostProcess:
-			container.Image = container.Image.ForHostProcess()
-			fallthrough
-		default:
-			read = append(read, container)
+// pinnedEntry finds an image to which winfit has appended a digest, in the index that it took that from.
+func pinnedEntry(image string, answers Answers) (platform.Entry, bool) {
+	name, digest, pinned := strings.Cut(image, "@")
+	if !pinned {
+		return platform.Entry{}, false
+	}
+	for index, answer := range answers {
+		if indexName, _, _ := strings.Cut(index, "@"); indexName != name {
+			continue
+		}
+		if i := slices.IndexFunc(answer.Image.Entries, func(e platform.Entry) bool { return e.Digest == digest }); i >= 0 {
+			return answer.Image.Entries[i], true
 		}
 	}
-	return read, unread
-}
-
-func (c *Container) runs(os platform.OS, arch platform.Arch, builds []platform.Build) bool {
-	_, ok := c.Image.Find(os, arch, builds)
-	return ok
-}
-
-func allRun(all []Container, os platform.OS, arch platform.Arch, builds []platform.Build) bool {
-	for i := range all {
-		if !all[i].runs(os, arch, builds) {
-			return false
-		}
-	}
-	return true
-}
-
-func where(all []Container, test func(*Container) bool) []Container {
-	var found []Container
-	for i := range all {
-		if test(&all[i]) {
-			found = append(found, all[i])
-		}
-	}
-	return found
-}
-
-func lacking(all []Container, os platform.OS) []Container {
-	return where(all, func(c *Container) bool { return !c.Image.Has(os) })
-}
-
-// archsOf returns the architectures worth trying for a pod: amd64, and those of
-// its images and candidates.
-func archsOf(all []Container, os platform.OS, candidates []Group) []platform.Arch {
-	archs := []platform.Arch{platform.AMD64}
-	add := func(p platform.Platform) {
-		if p.OS == os && p.Arch != "" && !slices.Contains(archs, p.Arch) {
-			archs = append(archs, p.Arch)
-		}
-	}
-	for _, container := range all {
-		for _, entry := range container.Image.Entries {
-			add(entry.Platform)
-		}
-	}
-	for i := range candidates {
-		add(candidates[i].Platform)
-	}
-	slices.Sort(archs[1:])
-	return archs
+	return platform.Entry{}, false
 }

@@ -1,23 +1,22 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // intent is what a pod says of itself, before any image is read.
 type intent struct {
-	// os is the stated OS, and osSource the field that states it.
-	os       platform.OS
-	osSource string
-	// build is that of every image, if the pod is taken at its word.
-	build platform.Build
+	// required is zero if the pod requires no OS.
+	required reason.RequiredOS
+	declared reason.DeclaredBuild
 	// isolation is the annotations' wish. An unreadable one counts as Hyper-V,
 	// so that a typing error cannot lower a pod's isolation.
 	isolation   v1alpha1.Isolation
@@ -25,36 +24,43 @@ type intent struct {
 	hostProcess bool
 	tiedTo      string
 	// conflict is the first thing said that no node could satisfy.
-	conflict string
+	conflict Reason
 }
 
 func (c *Cluster) intentOf(pod *corev1.Pod, hyperVRequired bool) intent {
-	in := intent{hostProcess: isHostProcess(pod), tiedTo: TiedNode(pod)}
+	in := intent{hostProcess: podspec.IsHostProcess(pod), tiedTo: podspec.TiedNode(pod)}
 	in.readIsolation(pod.Annotations, hyperVRequired)
 	in.readSize(pod.Annotations, c.config.sizes)
 	in.readBuild(pod)
 	in.readOS(pod)
 	if host, ok := c.Host(in.tiedTo); ok && host.OS != "" {
-		in.state(host.OS, fmt.Sprintf("its node %q", in.tiedTo))
+		in.requireOS(reason.RequiredOS{OS: host.OS, Field: reason.InTiedNode, Name: in.tiedTo})
 	}
 	return in
 }
 
-func (in *intent) object(conflict string) {
-	if in.conflict == "" {
+func (in *intent) setConflict(conflict Reason) {
+	if in.conflict == nil {
 		in.conflict = conflict
 	}
 }
 
-func (in *intent) state(os platform.OS, source string) {
-	switch in.os {
+func (in *intent) requireOS(required reason.RequiredOS) {
+	switch in.required.OS {
 	case "":
-		in.os, in.osSource = os, source
-	case os:
+		in.required = required
+	case required.OS:
 	default:
-		in.object(fmt.Sprintf("the pod needs %s because of %s, but %s because of %s; remove or correct one of them",
-			osName(in.os), in.osSource, osName(os), source))
+		in.setConflict(reason.TwoSystems{First: in.required, Second: required})
 	}
+}
+
+// windowsAnnotation returns one of the annotations that only a Windows pod can have.
+func (in *intent) windowsAnnotation(annotations map[string]string, key string) (value string, ok bool) {
+	if value, ok = annotations[key]; ok {
+		in.requireOS(reason.RequiredOS{OS: platform.Windows, Field: reason.InAnnotation, Name: key})
+	}
+	return value, ok
 }
 
 func isHyperV(value string) bool {
@@ -62,32 +68,26 @@ func isHyperV(value string) bool {
 }
 
 func (in *intent) readIsolation(annotations map[string]string, hyperVRequired bool) {
-	value, ok := annotations[v1alpha1.IsolationAnnotation]
-	if !ok {
-		return
-	}
-	in.state(platform.Windows, "the annotation "+v1alpha1.IsolationAnnotation)
+	value, ok := in.windowsAnnotation(annotations, v1alpha1.IsolationAnnotation)
 	switch word := strings.TrimSpace(value); {
+	case !ok:
 	case isHyperV(word):
 		in.isolation = v1alpha1.IsolationHyperV
 	case !strings.EqualFold(word, "process"):
 		in.isolation = v1alpha1.IsolationHyperV
-		in.object(fmt.Sprintf(`the annotation %s is %s; write "process", or "hyperv" for Hyper-V`,
-			v1alpha1.IsolationAnnotation, quoted(value)))
+		in.setConflict(reason.BadIsolation{Value: value})
 	case !hyperVRequired:
 		in.isolation = v1alpha1.IsolationProcess
 	}
 }
 
 func (in *intent) readSize(annotations map[string]string, sizes []v1alpha1.Size) {
-	value, ok := annotations[v1alpha1.SizeAnnotation]
+	value, ok := in.windowsAnnotation(annotations, v1alpha1.SizeAnnotation)
 	if !ok {
 		return
 	}
-	in.state(platform.Windows, "the annotation "+v1alpha1.SizeAnnotation)
 	if in.isolation == v1alpha1.IsolationProcess {
-		in.object(fmt.Sprintf("the annotation %s asks for a Hyper-V VM, but %s asks for process isolation; remove one of them",
-			v1alpha1.SizeAnnotation, v1alpha1.IsolationAnnotation))
+		in.setConflict(reason.SizeWithoutVM{})
 	}
 	in.isolation, in.size = v1alpha1.IsolationHyperV, strings.ToLower(strings.TrimSpace(value))
 
@@ -95,14 +95,9 @@ func (in *intent) readSize(annotations map[string]string, sizes []v1alpha1.Size)
 	for i, size := range sizes {
 		names[i] = size.Name
 	}
-	if slices.Contains(names, in.size) {
-		return
+	if !slices.Contains(names, in.size) {
+		in.setConflict(reason.BadSize{Value: value, Sizes: names})
 	}
-	fix := "the policy has no Hyper-V sizes; remove the annotation, or add hyperV.sizes"
-	if len(names) > 0 {
-		fix = "the policy's Hyper-V sizes are " + listed(names) + "; name one of them"
-	}
-	in.object(fmt.Sprintf("the annotation %s is %s, but %s", v1alpha1.SizeAnnotation, quoted(value), fix))
 }
 
 func (in *intent) readBuild(pod *corev1.Pod) {
@@ -112,51 +107,61 @@ func (in *intent) readBuild(pod *corev1.Pod) {
 			build = platform.Server2022
 		}
 		if build.Version() != value {
-			in.object(fmt.Sprintf("the nodeSelector's %s is %s, which no node has; write it as kubelet does, like %s",
-				corev1.LabelWindowsBuild, quoted(value), build.Version()))
+			in.setConflict(reason.BadBuildSelector{Value: value, Like: build})
 		}
-		in.build = build
+		in.declared = reason.DeclaredBuild{Build: build, BySelector: true}
 	}
-	if value, ok := pod.Annotations[v1alpha1.ImageBuildAnnotation]; ok {
-		in.state(platform.Windows, "the annotation "+v1alpha1.ImageBuildAnnotation)
-		build, err := platform.ParseBuild(shortened(value))
+	if value, ok := in.windowsAnnotation(pod.Annotations, v1alpha1.ImageBuildAnnotation); ok {
+		build, err := platform.ParseBuild(value)
 		if err != nil {
-			in.object(fmt.Sprintf("in the annotation %s, %v", v1alpha1.ImageBuildAnnotation, err))
+			in.setConflict(reason.BadBuildAnnotation{Value: value})
 		}
-		in.build = build
+		in.declared = reason.DeclaredBuild{Build: build}
 	}
 }
 
 func (in *intent) readOS(pod *corev1.Pod) {
-	switch linux, windows := selectableOS(pod); {
+	switch linux, windows := podspec.SelectableOS(pod); {
 	case !linux && !windows:
-		in.object(unselectable(pod))
+		in.setConflict(badOSSelector(pod))
 	case !linux:
-		in.state(platform.Windows, "its node selector or affinity")
+		in.requireOS(reason.RequiredOS{OS: platform.Windows, Field: reason.InSelector})
 	case !windows:
-		in.state(platform.Linux, "its node selector or affinity")
-	}
-	if pod.Spec.OS != nil {
-		in.state(platform.OS(pod.Spec.OS.Name), "spec.os")
+		in.requireOS(reason.RequiredOS{OS: platform.Linux, Field: reason.InSelector})
 	}
 	if in.hostProcess {
-		in.state(platform.Windows, "hostProcess")
+		in.requireOS(reason.RequiredOS{OS: platform.Windows, Field: reason.InHostProcess})
 	}
-	// Kubelet rejects a pod whose own label names another OS.
-	if os := platform.OS(pod.Labels[corev1.LabelOSStable]); os == platform.Linux || os == platform.Windows {
-		in.state(os, "its label "+corev1.LabelOSStable)
+	for _, required := range requiredByKubelet(pod) {
+		in.requireOS(required)
 	}
-	if in.os != "" && in.os != platform.Linux && in.os != platform.Windows {
-		in.object(fmt.Sprintf(`%s says %s; write "linux" or "windows"`, in.osSource, quoted(string(in.os))))
+	if os := in.required.OS; os != "" && !isNodeOS(os) {
+		in.setConflict(reason.BadOS{Required: in.required})
 	}
 }
 
-func unselectable(pod *corev1.Pod) string {
-	for _, key := range []string{corev1.LabelOSStable, labelOSBeta} {
+// requiredByKubelet returns the fields for which the kubelet of another OS rejects the pod.
+func requiredByKubelet(pod *corev1.Pod) (fields []reason.RequiredOS) {
+	if pod.Spec.OS != nil {
+		fields = append(fields, reason.RequiredOS{OS: platform.OS(pod.Spec.OS.Name), Field: reason.InSpecOS})
+	}
+	if os := platform.OS(pod.Labels[corev1.LabelOSStable]); isNodeOS(os) {
+		fields = append(fields, reason.RequiredOS{OS: os, Field: reason.InPodLabel})
+	}
+	return fields
+}
+
+func isNodeOS(os platform.OS) bool { return os == platform.Linux || os == platform.Windows }
+
+func badOSSelector(pod *corev1.Pod) Reason {
+	for _, key := range []string{corev1.LabelOSStable, podspec.LabelOSBeta} {
 		if value, ok := pod.Spec.NodeSelector[key]; ok && value != string(platform.Windows) {
-			return fmt.Sprintf(`the nodeSelector's %s is %s, which no node has; write "linux" or "windows", in lower case`, key, quoted(value))
+			return reason.BadOSSelector{Key: key, Value: value}
 		}
 	}
-	return `the pod's node selector and affinity rule out both Linux and Windows nodes; correct what they say of ` +
-		corev1.LabelOSStable + `, whose values are "linux" and "windows"`
+	return reason.BadOSSelector{}
 }
+
+// TiedNode returns the one node that a pod can use, by its nodeName or by the
+// affinity that a DaemonSet's pods get. It returns "" for any other pod.
+func TiedNode(pod *corev1.Pod) string { return podspec.TiedNode(pod) }

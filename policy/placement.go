@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -33,7 +35,7 @@ type placement struct {
 // placementOf repeats the class's fields on the pod. The API server's own
 // RuntimeClass plugin then changes nothing, so it does not call webhooks again,
 // and later webhooks see the OS in the pod's nodeSelector.
-func placementOf(class *offer) *placement {
+func placementOf(class *classCandidate) *placement {
 	p := &placement{isolation: class.Isolation, nodeSelector: class.NodeSelector, tolerations: class.tolerations}
 	if class.object != nil {
 		p.class = class.Name
@@ -51,7 +53,7 @@ func (p *placement) require(key string, operator corev1.NodeSelectorOperator, va
 }
 
 func (p *placement) requireArch(archs []platform.Arch) {
-	p.require(corev1.LabelArchStable, corev1.NodeSelectorOpIn, texts(archs))
+	p.require(corev1.LabelArchStable, corev1.NodeSelectorOpIn, text.Strings(archs))
 }
 
 func (p *placement) avoidUnlabelled(nodes []string) {
@@ -84,12 +86,12 @@ func (p *placement) apply(original *corev1.Pod) (*corev1.Pod, injected) {
 	spec.NodeSelector, added.NodeSelector = withMissing(spec.NodeSelector, p.nodeSelector)
 	pod.Annotations, added.Annotations = withMissing(pod.Annotations, p.annotations)
 	for _, toleration := range p.tolerations {
-		if !anyCovers(spec.Tolerations, toleration) {
+		if !podspec.AnyCovers(spec.Tolerations, toleration) {
 			added.Tolerations = append(added.Tolerations, toleration)
 		}
 	}
 	spec.Tolerations = append(slices.Clip(spec.Tolerations), added.Tolerations...)
-	added.Affinity = narrow(&pod, p.affinity)
+	added.Affinity = podspec.Narrow(&pod, p.affinity)
 	changeImages(&pod, len(p.digests) > 0, func(container, image string) string {
 		name, was, _ := strings.Cut(image, "@")
 		digest, ok := p.digests[container]
@@ -114,51 +116,13 @@ func withMissing(have, want map[string]string) (merged, added map[string]string)
 	return merged, added
 }
 
-// narrow adds requirements to each of the pod's terms, and returns those that it added.
-func narrow(pod *corev1.Pod, wanted corev1.NodeSelectorTerm) corev1.NodeSelectorTerm {
-	terms := slices.Clone(requiredTerms(pod))
-	missing := func(wanted []corev1.NodeSelectorRequirement, of func(corev1.NodeSelectorTerm) []corev1.NodeSelectorRequirement) []corev1.NodeSelectorRequirement {
-		return slices.DeleteFunc(slices.Clone(wanted), func(r corev1.NodeSelectorRequirement) bool {
-			return len(terms) > 0 && !slices.ContainsFunc(terms, func(t corev1.NodeSelectorTerm) bool { return !isEmpty(t) && lastIndex(of(t), r) < 0 })
-		})
-	}
-	added := corev1.NodeSelectorTerm{
-		MatchExpressions: missing(wanted.MatchExpressions, func(t corev1.NodeSelectorTerm) []corev1.NodeSelectorRequirement { return t.MatchExpressions }),
-		MatchFields:      missing(wanted.MatchFields, func(t corev1.NodeSelectorTerm) []corev1.NodeSelectorRequirement { return t.MatchFields }),
-	}
-	if isEmpty(added) {
-		return corev1.NodeSelectorTerm{}
-	}
-	for i, term := range terms {
-		// An empty term matches no node. With a requirement it would match some.
-		if !isEmpty(term) {
-			terms[i].MatchExpressions = slices.Concat(term.MatchExpressions, added.MatchExpressions)
-			terms[i].MatchFields = slices.Concat(term.MatchFields, added.MatchFields)
-		}
-	}
-	if len(terms) == 0 {
-		terms = []corev1.NodeSelectorTerm{added}
-	}
-	pod.Spec.Affinity = withTerms(pod.Spec.Affinity, terms)
-	return added
-}
-
-func lastIndex(requirements []corev1.NodeSelectorRequirement, r corev1.NodeSelectorRequirement) int {
-	for i, other := range slices.Backward(requirements) {
-		if other.Key == r.Key && other.Operator == r.Operator && slices.Equal(other.Values, r.Values) {
-			return i
-		}
-	}
-	return -1
-}
-
 // changeImages rewrites the images of a shallow copy of a pod, if there is need.
 func changeImages(pod *corev1.Pod, needed bool, change func(container, image string) string) {
 	if !needed {
 		return
 	}
 	pod.Spec.InitContainers, pod.Spec.Containers = slices.Clone(pod.Spec.InitContainers), slices.Clone(pod.Spec.Containers)
-	for container := range containers(pod) {
+	for container := range podspec.Containers(pod) {
 		container.Image = change(container.Name, container.Image)
 	}
 }

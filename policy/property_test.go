@@ -1,40 +1,32 @@
 package policy_test
 
 import (
-	"encoding/json"
-	"flag"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/containerd/platforms"
-	jsonapply "github.com/evanphx/json-patch/v5"
 	. "github.com/onsi/gomega"
-	specs "github.com/opencontainers/image-spec/specs-go/v1"
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
 	"github.com/winfit/winfit/admission"
+	"github.com/winfit/winfit/internal/testsupport/draw"
 	. "github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// TestMain fixes the seed. To explore, pass -rapid.seed=0 -rapid.checks=100000.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "20348", "rapid.checks": "1500", "rapid.nofailfile": "true"} {
-		Must(name, flag.Set(name, value))
-	}
+	draw.Seed(2500)
 	os.Exit(m.Run())
 }
 
 type trial struct {
 	*WithT
-	draw      *rapid.T
+	t         *rapid.T
 	nodes     nodes
+	policy    string
 	cluster   *policy.Cluster
 	namespace map[string]string
 	pod       *corev1.Pod
@@ -43,55 +35,49 @@ type trial struct {
 
 func forAll(t *testing.T, property func(trial)) {
 	rapid.Check(t, func(t *rapid.T) {
-		x := trial{WithT: NewWithT(t), draw: t, nodes: drawNodes(t), namespace: drawNamespace(t)}
-		x.cluster, x.pod = Cluster(drawPolicy(t), x.nodes...), drawPod(t, x.nodes)
+		x := trial{WithT: NewWithT(t), t: t, nodes: draw.Nodes(t), namespace: draw.NamespaceLabels(t)}
+		x.policy, x.pod = draw.Policy(t), draw.Pod(t, x.nodes)
+		x.cluster = Cluster(x.policy, x.nodes...)
 		x.Decision = Decide(x.cluster, x.pod, x.namespace)
 		property(x)
 	})
 }
 
-// containerdStarts pulls by the host, as containerd does, and then holds the image against the host or the VM.
-func containerdStarts(node *corev1.Node, handler, image string) bool {
-	host := specs.Platform{OS: node.Labels[corev1.LabelOSStable], Architecture: node.Labels[corev1.LabelArchStable], OSVersion: node.Labels[corev1.LabelWindowsBuild]}
-	if host.OS == "windows" && host.OSVersion == "" {
-		return false
-	}
-	_, pinned, isPinned := strings.Cut(image, "@")
-	holds := Answers(words{image})[image].Image
-	return slices.ContainsFunc(holds.Entries, func(entry platform.Entry) bool {
-		candidate := specs.Platform{OS: string(entry.OS), Architecture: string(entry.Arch)}
-		if entry.Build != 0 {
-			candidate.OSVersion = entry.Build.Version()
+// isDecidedByItsImages is false where winfit changes nothing, or goes by what the pod declares.
+func (x trial) isDecidedByItsImages() bool {
+	return x.Settings.Mode == v1alpha1.ModeEnforce && x.Declared.Build == 0 && x.OS != ""
+}
+
+func TestAPodIsTurnedAwayOnlyIfNoNodeWouldStartIt(t *testing.T) {
+	checked := 0
+	forAll(t, func(x trial) {
+		turnedAway := x.Outcome == v1alpha1.Conflict || x.Outcome == v1alpha1.Waiting
+		asksForAVM := x.Settings.Isolation == v1alpha1.IsolationHyperV || x.pod.Annotations[v1alpha1.IsolationAnnotation] != ""
+		if !turnedAway || asksForAVM || x.Declared.Build != 0 {
+			return
 		}
-		matchesHost := platforms.NewMatcher(host).Match(candidate)
-		pulled := !holds.Index || isPinned && entry.Digest == pinned || !isPinned && matchesHost
-		switch {
-		case strings.HasPrefix(handler, "runhcs-wcow-hypervisor"):
-			return pulled && node.Labels["hyperv"] != "" && matchesHost && candidate.OSVersion == host.OSVersion
-		case handler == "vm-2019":
-			return pulled && node.Labels["hyperv"] != "" && candidate.Architecture == host.Architecture && entry.Build == platform.Server2019
-		default:
-			return pulled && matchesHost
+		for _, node := range x.nodes {
+			// The oracle's Linux kubelet ignores hostProcess, as the real one does, but its author means Windows.
+			meant := node.Labels[corev1.LabelOSStable] == "windows" || x.pod.Spec.SecurityContext == nil
+			if meant && len(Schedulable(x.pod, nodes{node})) > 0 {
+				checked++
+				x.Expect(Starts(node, "", x.pod)).To(BeFalse(), "on %s: %s", node.Name, x.Message)
+			}
 		}
 	})
+	NewWithT(t).Expect(checked).To(BeNumerically(">", 100))
 }
 
 func TestNoNodeThatAPodMayUseFailsContainerd(t *testing.T) {
 	checked := map[v1alpha1.Isolation]int{}
 	forAll(t, func(x trial) {
-		if x.Refused || x.Outcome == v1alpha1.Conflict {
+		if x.Refused || !x.isDecidedByItsImages() || x.Outcome == v1alpha1.Conflict {
 			return
 		}
-		handler := ""
-		if class := x.cluster.RuntimeClass(x.Pod); class != nil {
-			handler = class.Handler
-		}
 		for _, node := range x.nodes {
-			for _, container := range x.Pod.Spec.Containers {
-				if len(usable(x.Pod, nodes{node})) > 0 {
-					checked[x.Isolation]++
-					x.Expect(containerdStarts(node, handler, container.Image)).To(BeTrue(), "%s on %s: %s", container.Image, node.Name, x.Message)
-				}
+			if len(Schedulable(x.Pod, nodes{node})) > 0 {
+				checked[x.Isolation]++
+				x.Expect(Starts(node, HandlerOf(x.cluster, x.Pod), x.Pod)).To(BeTrue(), "on %s: %s", node.Name, x.Message)
 			}
 		}
 	})
@@ -105,7 +91,7 @@ func TestThePodsOwnConstraintsAreNeverLoosened(t *testing.T) {
 		tolerant := func(pod *corev1.Pod) *corev1.Pod {
 			return Overlay(pod.DeepCopy(), `spec: {tolerations: [{key: "", value: "", effect: "", operator: Exists}]}`)
 		}
-		x.Expect(usable(tolerant(x.pod), x.nodes)).To(ContainElements(usable(tolerant(x.Pod), x.nodes)))
+		x.Expect(Schedulable(tolerant(x.pod), x.nodes)).To(ContainElements(Schedulable(tolerant(x.Pod), x.nodes)))
 		for key, value := range x.pod.Spec.NodeSelector {
 			x.Expect(x.Pod.Spec.NodeSelector).To(HaveKeyWithValue(key, value))
 		}
@@ -126,23 +112,21 @@ func TestAdmittingTheResultAgainGivesAnEmptyPatch(t *testing.T) {
 }
 
 func applyPatch(before, after *corev1.Pod) *corev1.Pod {
-	patch := Must(jsonapply.DecodePatch(Must(json.Marshal(admission.Patch(before, after)))))
-	var patched corev1.Pod
-	return Must(&patched, json.Unmarshal(Must(patch.Apply(Must(json.Marshal(before)))), &patched))
+	return Patched(before, admission.Patch(before, after))
 }
 
 func TestASecondCallEndsAsAFirstCallWould(t *testing.T) {
 	forAll(t, func(x trial) {
 		x.Expect(applyPatch(x.pod, x.Pod).String()).To(Equal(x.Pod.String()))
 
-		sidecar := corev1.Container{Name: "sidecar", Image: drawImage(x.draw)}
+		sidecar := corev1.Container{Name: "sidecar", Image: draw.Image(x.t)}
 		direct, between := Decide(x.cluster, withContainer(x.pod, sidecar), x.namespace), withContainer(x.Pod, sidecar)
 		second := Decide(x.cluster, between, x.namespace)
 		x.Expect(second.Message).To(Equal(direct.Message))
 		if _, placed := direct.Pod.Annotations[v1alpha1.InjectedAnnotation]; placed {
 			patched := applyPatch(between, second.Pod)
 			x.Expect(patched.Spec.Tolerations).To(ConsistOf(direct.Pod.Spec.Tolerations))
-			x.Expect(usable(patched, x.nodes)).To(Equal(usable(direct.Pod, x.nodes)))
+			x.Expect(Schedulable(patched, x.nodes)).To(Equal(Schedulable(direct.Pod, x.nodes)))
 			x.Expect(patched.Spec.Containers).To(Equal(direct.Pod.Spec.Containers))
 			x.Expect(patched.Annotations).To(Equal(direct.Pod.Annotations))
 			x.Expect(className(patched)).To(Equal(className(direct.Pod)))
@@ -152,6 +136,9 @@ func TestASecondCallEndsAsAFirstCallWould(t *testing.T) {
 
 func TestAPodThatShouldHaveHyperVNeverGetsLess(t *testing.T) {
 	forAll(t, func(x trial) {
+		if x.Settings.Mode == v1alpha1.ModeAudit {
+			return
+		}
 		asked := x.pod.Annotations[v1alpha1.IsolationAnnotation] != ""
 		byPolicy := x.Settings.Isolation == v1alpha1.IsolationHyperV && x.OS == platform.Windows && !x.pod.Spec.HostNetwork
 		inVM := strings.Contains(className(x.Pod), "-hyperv")
@@ -163,21 +150,11 @@ func TestAPodThatShouldHaveHyperVNeverGetsLess(t *testing.T) {
 func TestGroupsAnswerForEachOfTheirNodes(t *testing.T) {
 	forAll(t, func(x trial) {
 		for _, pod := range []*corev1.Pod{x.pod, x.Pod} {
-			x.Expect(workload.NodeNames(x.cluster.Reach(pod))).To(ConsistOf(usable(pod, x.nodes)))
+			reached := words{}
+			for _, group := range x.cluster.Reach(pod) {
+				reached = append(reached, group.Names()...)
+			}
+			x.Expect(reached).To(ConsistOf(Schedulable(pod, x.nodes)))
 		}
-	})
-}
-
-func TestPinningTwiceChangesNothing(t *testing.T) {
-	forAll(t, func(x trial) {
-		kind := oneOf(x.draw, "kind", workload.Deployment, workload.DaemonSet)
-		pin := func(pod *corev1.Pod) *corev1.Pod {
-			w := workload.New(kind, "team", "w", pod)
-			judge := workload.Judge{Cluster: x.cluster, NamespaceLabels: x.namespace}
-			judge.Answers = Answers(judge.PinLookups(w))
-			return judge.Pin(w).Pod
-		}
-		once := applyPatch(x.pod, pin(x.pod))
-		x.Expect(admission.Patch(once, pin(once))).To(BeEmpty())
 	})
 }

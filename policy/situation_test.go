@@ -1,16 +1,12 @@
 package policy_test
 
 import (
-	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 
 	. "github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -55,7 +51,7 @@ func check(t *testing.T, situations map[string]situation) {
 				g.Expect(d.Pod.Spec).To(Equal(sent.Spec))
 			} else {
 				g.Expect(className(d.Pod)).To(Equal(s.class))
-				g.Expect(usable(d.Pod, s.nodes)).To(ConsistOf(s.on))
+				g.Expect(Schedulable(d.Pod, s.nodes)).To(ConsistOf(s.on))
 			}
 			for _, part := range s.says {
 				g.Expect(d.Message).To(ContainSubstring(part))
@@ -82,26 +78,9 @@ func className(pod *corev1.Pod) string {
 	return *pod.Spec.RuntimeClassName
 }
 
-// usable asks the scheduler's filters of every node, with none of winfit's grouping.
-func usable(pod *corev1.Pod, all nodes) words {
-	names := words{}
-	for _, node := range all {
-		matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
-		repelled := pod.Spec.NodeName == "" && slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-			return !policy.IsTransient(&taint) && !slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
-				return t.ToleratesTaint(klog.Background(), &taint, false)
-			})
-		})
-		if matches && !repelled && (pod.Spec.NodeName == "" || pod.Spec.NodeName == node.Name) {
-			names = append(names, node.Name)
-		}
-	}
-	return names
-}
-
 // later checks which of some nodes could take the pod if they joined.
 func later(joining nodes, takers ...string) func(*WithT, *corev1.Pod) {
-	return func(g *WithT, pod *corev1.Pod) { g.Expect(usable(pod, joining)).To(ConsistOf(takers)) }
+	return func(g *WithT, pod *corev1.Pod) { g.Expect(Schedulable(pod, joining)).To(ConsistOf(takers)) }
 }
 
 func daemonPod(node string, images ...string) *corev1.Pod {

@@ -15,8 +15,6 @@ import (
 	"github.com/winfit/winfit/runtimeclasses"
 )
 
-const hostProcess = `spec: {hostNetwork: true, securityContext: {windowsOptions: {hostProcess: true}}}`
-
 func TestProcessIsolation(t *testing.T) {
 	check(t, map[string]situation{
 		"one build fits":  {nodes: mixed(), pod: Pod("", "index:2019"), outcome: Placed, class: "windows-2019", on: words{"2019"}},
@@ -52,8 +50,8 @@ func TestProcessIsolation(t *testing.T) {
 			policy: `{onNoFit: Deny, pools: [{build: ltsc2019, labels: {pool: burst}}]}`, nodes: NodesOf("2022"), pod: Pod(`spec: {nodeSelector: {pool: burst}}`, "index:2019"),
 			outcome: Placed, class: "windows", also: later(nodes{Node("windows", Label("pool", "burst"), Taint("os", "windows"))}, "windows"),
 		},
-		"HostProcess needs no build":     {nodes: mixed(), pod: Pod(hostProcess, "bare:2019"), outcome: Placed, class: "windows", on: words{"2019", "2022", "2025"}},
-		"but its index must be pullable": {nodes: mixed(), pod: Pod(hostProcess, "index:2019"), outcome: Placed, class: "windows-2019", on: words{"2019"}},
+		"HostProcess needs no build":     {nodes: mixed(), pod: Pod(HostProcess, "bare:2019"), outcome: Placed, class: "windows", on: words{"2019", "2022", "2025"}},
+		"but its index must be pullable": {nodes: mixed(), pod: Pod(HostProcess, "index:2019"), outcome: Placed, class: "windows-2019", on: words{"2019"}},
 		"another architecture's class":   {nodes: NodesOf("2025", "2025.arm64"), pod: Pod("", "index:2025.arm64"), outcome: Placed, class: "windows-2025-arm64", on: words{"2025.arm64"}},
 		"both architectures":             {nodes: NodesOf("2022", "2025.arm64"), pod: Pod("", "index:2022_2025.arm64"), outcome: Placed, class: "windows", on: words{"2022", "2025.arm64"}},
 		"another architecture's builds do not count": {
@@ -100,15 +98,15 @@ func TestOnlyClassesThatExistAndAreOursAreInjected(t *testing.T) {
 
 	fallback := decide(Pod("", "index:2019"), "windows-2019").Pod
 	g.Expect(className(fallback)).To(Equal("windows"))
-	g.Expect(usable(fallback, all)).To(ConsistOf("2019"))
+	g.Expect(Schedulable(fallback, all)).To(ConsistOf("2019"))
 
 	classless := decide(Pod("", "index:2019"), "windows-2019", "windows").Pod
 	g.Expect(classless.Spec.RuntimeClassName).To(BeNil())
-	g.Expect(usable(classless, all)).To(ConsistOf("2019"))
+	g.Expect(Schedulable(classless, all)).To(ConsistOf("2019"))
 
-	isolated := decide(Pod(asksHyperV, "index:2019"), "windows-2019-hyperv")
+	isolated := decide(Pod(AsksHyperV, "index:2019"), "windows-2019-hyperv")
 	g.Expect(isolated.Refused).To(BeTrue())
-	g.Expect(isolated.Message).To(ContainSubstring("windows-2019-hyperv is missing or is not winfit's"))
+	g.Expect(isolated.Message).To(ContainSubstring("windows-2019-hyperv is missing"))
 }
 
 func TestThePatchIsBoundedWhenManyNodesLackTheLabel(t *testing.T) {
@@ -117,7 +115,7 @@ func TestThePatchIsBoundedWhenManyNodesLackTheLabel(t *testing.T) {
 		all = append(all, Node(fmt.Sprint("windows-", i)))
 	}
 	pod := Decide(Cluster("", all...), Pod("", "index:2022"), nil).Pod
-	NewWithT(t).Expect(usable(pod, all)).To(ConsistOf("2022", "2025"))
+	NewWithT(t).Expect(Schedulable(pod, all)).To(ConsistOf("2022", "2025"))
 	NewWithT(t).Expect(pod.Size()).To(BeNumerically("<", 2000))
 }
 

@@ -11,6 +11,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/winfit/winfit/internal/classstate"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -65,12 +66,13 @@ func Compute(config *policy.Config, nodes []*corev1.Node) Matrix {
 	}
 	for host := range hosts {
 		matrix.NoHyperVNodes = matrix.NoHyperVNodes && !host.HyperV
-		if host.Build != 0 && !config.Knows(host.Build) && !slices.Contains(matrix.UnknownBuilds, host.Build) {
+		if host.Build != 0 && !config.Knows(host.Build) {
 			matrix.UnknownBuilds = append(matrix.UnknownBuilds, host.Build)
 		}
 	}
 	slices.Sort(matrix.Unlabelled)
 	slices.Sort(matrix.UnknownBuilds)
+	matrix.UnknownBuilds = slices.Compact(matrix.UnknownBuilds)
 	matrix.Entries = entriesOf(config, hosts)
 	return matrix
 }
@@ -107,15 +109,25 @@ func (e *Entry) Object() *nodev1.RuntimeClass {
 	return class.DeepCopy()
 }
 
+// StateOf compares the class of the entry's name, or nil, with the entry.
+func (e *Entry) StateOf(class *nodev1.RuntimeClass) classstate.State {
+	return classstate.Of(class, classstate.Spec{Handler: e.Handler, NodeSelector: e.NodeSelector, Tolerations: e.Tolerations, Overhead: e.Overhead})
+}
+
+// Has reports whether the matrix calls for a class of some name.
+func (m *Matrix) Has(name string) bool {
+	return slices.ContainsFunc(m.Entries, func(e Entry) bool { return e.Name == name })
+}
+
 // Over returns the classes of a cluster once the matrix is applied to it.
-// Classes that are not winfit's stay as they are, and so do those not yet retired.
+// Classes that are not winfit's stay as they are, and so do those that are terminating or not yet retired.
 func (m *Matrix) Over(existing []*nodev1.RuntimeClass) []*nodev1.RuntimeClass {
 	classes := map[string]*nodev1.RuntimeClass{}
 	for _, class := range existing {
 		classes[class.Name] = class
 	}
 	for _, entry := range m.Entries {
-		if class := classes[entry.Name]; class == nil || policy.Owns(class) {
+		if state := entry.StateOf(classes[entry.Name]); state != classstate.Foreign && state != classstate.Terminating {
 			classes[entry.Name] = entry.Object()
 		}
 	}

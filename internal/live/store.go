@@ -168,18 +168,16 @@ func (s *Store) measure(snapshot *Snapshot) {
 	s.metrics.PolicyProblems.Set(float64(problems))
 }
 
-// NamespaceLabels asks the API server if the namespace is newer than the cache.
-func (s *Store) NamespaceLabels(ctx context.Context, deadline time.Time, name string) (map[string]string, error) {
+// Namespace asks the API server if the namespace is newer than the cache. One that does not exist is empty.
+func (s *Store) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
 	if cached, exists, _ := s.namespaces.GetByKey(name); exists {
-		return cached.(*corev1.Namespace).Labels, nil
+		return cached.(*corev1.Namespace), nil
 	}
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
 	var namespace corev1.Namespace
 	if err := s.api.Get(ctx, client.ObjectKey{Name: name}, &namespace); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("reading namespace %q: %w", name, err)
 	}
-	return namespace.Labels, nil
+	return &namespace, nil
 }
 
 // SnapshotWith waits briefly for a snapshot that has a node. The DaemonSet controller

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"unique"
@@ -11,6 +12,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/winfit/winfit/internal/podfields"
+	"github.com/winfit/winfit/internal/podspec"
 )
 
 func trim(object any) (any, error) {
@@ -26,21 +28,42 @@ func trimmed(object runtime.Object) runtime.Object {
 	case *corev1.Pod:
 		podfields.Trim(o)
 	case *corev1.Namespace:
-		return &corev1.Namespace{ObjectMeta: trimMetadata(&o.ObjectMeta)}
+		return trimNamespace(o)
 	case *corev1.Node:
-		node := &corev1.Node{
-			ObjectMeta: trimMetadata(&o.ObjectMeta),
-			Spec:       corev1.NodeSpec{Unschedulable: o.Spec.Unschedulable, Taints: o.Spec.Taints},
-		}
-		node.Status.NodeInfo.KernelVersion = o.Status.NodeInfo.KernelVersion
-		for _, condition := range o.Status.Conditions {
-			if condition.Type == corev1.NodeReady {
-				node.Status.Conditions = []corev1.NodeCondition{{Type: condition.Type, Status: condition.Status}}
-			}
-		}
-		return node
+		return TrimNode(o)
 	}
 	return object
+}
+
+func trimNamespace(whole *corev1.Namespace) *corev1.Namespace {
+	namespace := &corev1.Namespace{ObjectMeta: trimMetadata(&whole.ObjectMeta)}
+	for _, key := range podspec.NamespaceAnnotations() {
+		if value, ok := whole.Annotations[key]; ok {
+			metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, key, value)
+		}
+	}
+	return namespace
+}
+
+// TrimNode returns what the manager keeps of a node.
+func TrimNode(whole *corev1.Node) *corev1.Node {
+	node := &corev1.Node{
+		ObjectMeta: trimMetadata(&whole.ObjectMeta),
+		Spec:       corev1.NodeSpec{Unschedulable: whole.Spec.Unschedulable, Taints: whole.Spec.Taints},
+	}
+	node.Status.NodeInfo.KernelVersion = whole.Status.NodeInfo.KernelVersion
+	node.Status.NodeInfo.ContainerRuntimeVersion = unique.Make(whole.Status.NodeInfo.ContainerRuntimeVersion).Value()
+	for _, handler := range whole.Status.RuntimeHandlers {
+		node.Status.RuntimeHandlers = append(node.Status.RuntimeHandlers, corev1.NodeRuntimeHandler{Name: unique.Make(handler.Name).Value()})
+	}
+	// containerd lists them in no fixed order.
+	slices.SortFunc(node.Status.RuntimeHandlers, func(a, b corev1.NodeRuntimeHandler) int { return cmp.Compare(a.Name, b.Name) })
+	for _, condition := range whole.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			node.Status.Conditions = []corev1.NodeCondition{{Type: condition.Type, Status: condition.Status}}
+		}
+	}
+	return node
 }
 
 // trimMetadata shares the text of labels, most of which are alike across a pool.
@@ -65,8 +88,11 @@ func onChange(notify func()) toolscache.ResourceEventHandler {
 	}
 }
 
+// alike compares trimmed nodes.
 func alike(a, b *corev1.Node) bool {
-	return maps.Equal(a.Labels, b.Labels) && a.Spec.Unschedulable == b.Spec.Unschedulable &&
-		slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, func(a, b corev1.Taint) bool { return a.MatchTaint(&b) && a.Value == b.Value }) &&
-		slices.Equal(a.Status.Conditions, b.Status.Conditions) && a.Status.NodeInfo.KernelVersion == b.Status.NodeInfo.KernelVersion
+	sameTaint := func(a, b corev1.Taint) bool { return a.MatchTaint(&b) && a.Value == b.Value }
+	sameSpec := a.Spec.Unschedulable == b.Spec.Unschedulable && slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, sameTaint)
+	sameRuntime := a.Status.NodeInfo == b.Status.NodeInfo && slices.Equal(a.Status.RuntimeHandlers, b.Status.RuntimeHandlers)
+	sameReadiness := slices.Equal(a.Status.Conditions, b.Status.Conditions)
+	return sameSpec && sameRuntime && sameReadiness && maps.Equal(a.Labels, b.Labels)
 }

@@ -29,7 +29,7 @@ const (
 	Certificates    Component = "certificates"
 )
 
-// Metrics is the manager's instruments.
+// Metrics is the manager's instruments. The methods that the webhooks call do nothing on nil.
 type Metrics struct {
 	CacheHits         prometheus.Counter
 	CertificateExpiry prometheus.Gauge
@@ -103,6 +103,9 @@ func isolationLabel(isolation v1alpha1.Isolation) string {
 
 // Decided counts a decision.
 func (m *Metrics) Decided(d *policy.Decision) {
+	if m == nil {
+		return
+	}
 	m.decisions.WithLabelValues(string(d.Outcome), isolationLabel(d.Isolation)).Inc()
 	if d.Refused {
 		m.refusals.Inc()
@@ -111,14 +114,20 @@ func (m *Metrics) Decided(d *policy.Decision) {
 
 // Answered records how long a webhook took.
 func (m *Metrics) Answered(webhook Component, took time.Duration) {
-	m.admission.WithLabelValues(string(webhook)).Observe(took.Seconds())
+	if m != nil {
+		m.admission.WithLabelValues(string(webhook)).Observe(took.Seconds())
+	}
 }
 
 // Asked counts an exchange with a registry.
 func (m *Metrics) Asked(result registry.Result) { m.lookups.WithLabelValues(string(result)).Inc() }
 
 // Fault counts a failure of winfit's own.
-func (m *Metrics) Fault(component Component) { m.faults.WithLabelValues(string(component)).Inc() }
+func (m *Metrics) Fault(component Component) {
+	if m != nil {
+		m.faults.WithLabelValues(string(component)).Inc()
+	}
+}
 
 // Inventory sets the counts of nodes and classes.
 func (m *Metrics) Inventory(nodes map[platform.Platform]int, classes map[v1alpha1.Isolation]int) {

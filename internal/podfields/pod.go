@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/winfit/winfit/internal/podspec"
 )
 
 // Pod is a pod or a pod template, as JSON.
@@ -62,10 +64,7 @@ type container struct {
 func (p *Pod) Core() (*corev1.Pod, error) {
 	const most = 1000
 	m, s := &p.Metadata, &p.Spec
-	terms := 0
-	if a := s.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		terms = len(a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms)
-	}
+	terms := len(podspec.RequiredTerms(&corev1.Pod{Spec: corev1.PodSpec{Affinity: s.Affinity}}))
 	if max(len(s.InitContainers)+len(s.Containers), len(s.Tolerations), terms) > most {
 		return nil, fmt.Errorf("the pod is over winfit's limit of %d containers, tolerations or node affinity terms; give it a RuntimeClass or selectors of its own", most)
 	}
@@ -101,24 +100,4 @@ func (c container) core() corev1.Container {
 		Name: c.Name, Image: c.Image, ImagePullPolicy: c.ImagePullPolicy,
 		RestartPolicy: c.RestartPolicy, Resources: c.Resources, SecurityContext: c.SecurityContext,
 	}
-}
-
-// Trim drops from a stored pod the bulk that winfit never reads, so that it can be kept in memory.
-func Trim(pod *corev1.Pod) {
-	pod.ManagedFields, pod.Spec.Volumes, pod.Spec.EphemeralContainers = nil, nil, nil
-	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i, c := range containers {
-			containers[i] = container{c.Name, c.Image, c.ImagePullPolicy, c.RestartPolicy, c.Resources, c.SecurityContext}.core()
-		}
-	}
-	trimmed := corev1.PodStatus{Phase: pod.Status.Phase}
-	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
-		for _, status := range statuses {
-			if status.State.Running != nil {
-				trimmed.ContainerStatuses = []corev1.ContainerStatus{{Name: status.Name, State: status.State}}
-			}
-		}
-	}
-	pod.Status = trimmed
 }

@@ -3,12 +3,12 @@ package policystatus
 
 import (
 	"context"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -46,10 +46,4 @@ func Update(ctx context.Context, api client.Client, cached *v1alpha1.RuntimeClas
 }
 
 // Note cuts a message to what an event may hold.
-func Note(message string) string {
-	const longest = 1024
-	if len(message) <= longest {
-		return message
-	}
-	return strings.ToValidUTF8(message[:longest-3], "") + "..."
-}
+func Note(message string) string { return text.Truncate(message, 1024) }

@@ -100,8 +100,8 @@ func (r *Resolver) routesOf(config *policy.Config) *routes {
 	return r.routes
 }
 
-// Lookup reads images in parallel, and has an answer for each by the deadline.
-func (r *Resolver) Lookup(ctx context.Context, deadline time.Time, config *policy.Config, images []string, refs credentials.PullSecretRefs) policy.Answers {
+// Lookup reads images in parallel, and has an answer for each when the context ends.
+func (r *Resolver) Lookup(ctx context.Context, config *policy.Config, images []string, refs credentials.PullSecretRefs) policy.Answers {
 	type search struct {
 		image, host string
 		done        <-chan singleflight.Result
@@ -121,11 +121,6 @@ func (r *Resolver) Lookup(ctx context.Context, deadline time.Time, config *polic
 			})})
 		}
 	}
-	if len(searches) == 0 {
-		return answers
-	}
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
 	for _, s := range searches {
 		answers[s.image] = await(ctx, s.done, s.host)
 	}

@@ -89,7 +89,9 @@ func (r *rig) lookWithin(timeout time.Duration, image string, secrets ...string)
 		namespace, name, _ := strings.Cut(secret, "/")
 		refs.Secrets = append(refs.Secrets, types.NamespacedName{Namespace: namespace, Name: name})
 	}
-	answer := r.Lookup(context.Background(), time.Now().Add(timeout), r.policy, []string{image}, refs)[image]
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	answer := r.Lookup(ctx, r.policy, []string{image}, refs)[image]
 	var platforms []string
 	for _, entry := range answer.Image.Entries {
 		platforms = append(platforms, entry.String())

@@ -51,7 +51,7 @@ func (l *leaderState) evictDue(ctx context.Context) error {
 	}
 	var queue []*trackedPod
 	for _, p := range l.tracked {
-		if owner := replacingOwner(p.pod); p.finding != "" && !p.evictionTried && !p.evicted && owner != nil {
+		if p.awaitsEviction() {
 			queue = append(queue, p)
 		}
 	}
@@ -81,6 +81,13 @@ func (l *leaderState) evictDue(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (p *trackedPod) awaitsEviction() bool {
+	if p.evictionTried || p.evicted {
+		return false
+	}
+	return p.finding != "" && replacingOwner(p.pod) != nil
 }
 
 func (l *leaderState) evictIfSafe(ctx context.Context, p *trackedPod) error {
@@ -120,11 +127,18 @@ func (l *leaderState) replacementWouldStart(ctx context.Context, pod *corev1.Pod
 	if next == nil {
 		return false, err
 	}
-	judge, err := l.judgeOf(ctx, next, credentials.OfTemplate(next), func(j workload.Judge) []string {
-		return j.Lookups(workload.Workload{Pod: next})
-	})
-	enforced := judge.Cluster.Examine(pod, judge.NamespaceLabels).Settings().Mode == v1alpha1.ModeEnforce
-	return err == nil && enforced && judge.WouldStart(next), err
+	ctx, cancel := context.WithTimeout(ctx, l.LookupTimeout)
+	defer cancel()
+	evaluator, err := l.evaluatorFor(ctx, pod)
+	if err != nil {
+		return false, err
+	}
+	if evaluator.Cluster.Examine(pod, evaluator.Namespace.Labels).Settings().Mode != v1alpha1.ModeEnforce {
+		return false, nil
+	}
+	evaluator.Answers = l.Resolver.Lookup(ctx, evaluator.Cluster.Config(), evaluator.Lookups(next), credentials.OfTemplate(next))
+	result := evaluator.Evaluate(workload.Workload{Kind: workload.Pod, Pod: next})
+	return result.WouldBePlaced(), nil
 }
 
 func (l *leaderState) recordEviction(ctx context.Context, p *trackedPod, owner *metav1.OwnerReference) error {

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy"
 )
 
 // replacingOwner returns the pod's controller, if that replaces an evicted pod
@@ -44,7 +45,7 @@ func nextPod(ctx context.Context, api client.Reader, pod *corev1.Pod, owner *met
 	case object == &replicaSet:
 		template = &replicaSet.Spec.Template
 	case object == &statefulSet && isHeldBack(&statefulSet, pod):
-		return workload.Unscheduled(pod), nil
+		return policy.Unscheduled(pod), nil
 	case object == &statefulSet:
 		template = &statefulSet.Spec.Template
 	}
@@ -56,7 +57,10 @@ func nextPod(ctx context.Context, api client.Reader, pod *corev1.Pod, owner *met
 // isHeldBack reports whether a partition keeps the pod at its old revision.
 func isHeldBack(set *appsv1.StatefulSet, pod *corev1.Pod) bool {
 	update := set.Spec.UpdateStrategy.RollingUpdate
+	if update == nil || update.Partition == nil {
+		return false
+	}
 	ordinal, err := strconv.Atoi(pod.Labels[appsv1.PodIndexLabel])
-	return err == nil && update != nil && update.Partition != nil && ordinal < int(*update.Partition) &&
-		pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
+	isOld := pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
+	return err == nil && isOld && ordinal < int(*update.Partition)
 }

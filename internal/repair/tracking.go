@@ -17,11 +17,13 @@ import (
 
 	"github.com/winfit/winfit/internal/credentials"
 	"github.com/winfit/winfit/internal/live"
+	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/internal/podfields"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
-	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // trackedPod is a pod with no running container.
@@ -52,7 +54,7 @@ func watchPending(ctx context.Context, api kubernetes.Interface) (toolscache.Sto
 func (l *leaderState) gather(ctx context.Context) error {
 	pending := map[types.UID]bool{}
 	for _, object := range l.pending.List() {
-		if pod := object.(*corev1.Pod); workload.IsIdle(pod) {
+		if pod := object.(*corev1.Pod); podspec.IsIdle(pod) {
 			pending[pod.UID] = true
 			l.track(pod, false)
 		}
@@ -63,7 +65,7 @@ func (l *leaderState) gather(ctx context.Context) error {
 		}
 		// A pod that winfit did not place may have left Pending only to crash.
 		// Following it finds that long before the next sweep.
-		if _, placed := p.pod.Annotations[v1alpha1.InjectedAnnotation]; !placed && l.isOnWindows(p.pod) && !p.evicted {
+		if !policy.WasPlaced(p.pod) && l.isOnWindows(p.pod) && !p.evicted {
 			p.unwatched, p.evaluatedIn = true, nil
 		} else {
 			delete(l.tracked, uid)
@@ -97,7 +99,7 @@ func (l *leaderState) isOnWindows(pod *corev1.Pod) bool {
 func (l *leaderState) sweep(ctx context.Context) error {
 	l.nextSweep = time.Now().Add(recheckInterval)
 	err := live.EachPod(ctx, l.API, "status.phase=Running", func(pod *corev1.Pod) {
-		if workload.IsIdle(pod) && l.isOnWindows(pod) {
+		if podspec.IsIdle(pod) && l.isOnWindows(pod) {
 			kept := pod.DeepCopy()
 			podfields.Trim(kept)
 			l.track(kept, true)
@@ -113,7 +115,7 @@ func (l *leaderState) sweep(ctx context.Context) error {
 func (l *leaderState) isDue(p *trackedPod, now time.Time) bool {
 	cluster := l.snapshot.Cluster
 	switch {
-	case p.evicted || !(workload.Judge{Cluster: cluster}).IsOverdue(p.pod, now):
+	case p.evicted || !podspec.IsOlderThan(p.pod, cluster.Config().Spec().Repair.After.Duration, now):
 		return false
 	case p.evaluatedIn == nil || p.evaluatedIn.Config() != cluster.Config() || now.Sub(p.evaluatedAt) >= recheckInterval:
 		return true
@@ -141,7 +143,7 @@ func (l *leaderState) evaluateAll(ctx context.Context) error {
 	return err
 }
 
-// judge sets a trackedPod's finding, and reports it once.
+// evaluate sets a pod's finding, and reports it once.
 func (l *leaderState) evaluate(ctx context.Context, p *trackedPod, reread bool) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -154,18 +156,18 @@ func (l *leaderState) evaluate(ctx context.Context, p *trackedPod, reread bool) 
 		if err := l.API.Get(ctx, client.ObjectKeyFromObject(p.pod), &current); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if current.UID != p.pod.UID || !workload.IsIdle(&current) {
+		if current.UID != p.pod.UID || !podspec.IsIdle(&current) {
 			p.finding = ""
 			return nil
 		}
 		podfields.Trim(&current)
 		p.pod = &current
 	}
-	judge, err := l.judgeOf(ctx, p.pod, credentials.OfPod(p.pod), func(j workload.Judge) []string { return j.StrandedLookups(p.pod) })
+	why, err := l.whyStranded(ctx, p.pod)
 	if err != nil {
 		return err
 	}
-	if p.finding = judge.Stranded(p.pod); p.finding == "" || p.reported {
+	if p.finding = message.Of(why); p.finding == "" || p.reported {
 		return nil
 	}
 	l.Log.Info("a pod is stranded", "namespace", p.pod.Namespace, "pod", p.pod.Name, "finding", p.finding)
@@ -174,10 +176,22 @@ func (l *leaderState) evaluate(ctx context.Context, p *trackedPod, reread bool) 
 	return err
 }
 
-func (l *leaderState) judgeOf(ctx context.Context, pod *corev1.Pod, refs credentials.PullSecretRefs, images func(workload.Judge) []string) (workload.Judge, error) {
-	deadline := time.Now().Add(l.LookupTimeout)
-	labels, err := l.Store.NamespaceLabels(ctx, deadline, pod.Namespace)
-	judge := workload.Judge{Cluster: l.snapshot.Cluster, NamespaceLabels: labels}
-	judge.Answers = l.Resolver.Lookup(ctx, deadline, judge.Cluster.Config(), images(judge), refs)
-	return judge, err
+// whyStranded returns nil for a pod that winfit skips, whatever becomes of it.
+func (l *leaderState) whyStranded(ctx context.Context, pod *corev1.Pod) (reason.Reason, error) {
+	ctx, cancel := context.WithTimeout(ctx, l.LookupTimeout)
+	defer cancel()
+	evaluator, err := l.evaluatorFor(ctx, pod)
+	if err != nil {
+		return nil, err
+	}
+	if evaluator.Cluster.Examine(pod, evaluator.Namespace.Labels).Skipped() || !evaluator.MayBeStranded(pod) {
+		return nil, nil
+	}
+	evaluator.Answers = l.Resolver.Lookup(ctx, evaluator.Cluster.Config(), evaluator.Lookups(pod), credentials.OfPod(pod))
+	return evaluator.Stranded(pod), nil
+}
+
+func (l *leaderState) evaluatorFor(ctx context.Context, pod *corev1.Pod) (verdict.Evaluator, error) {
+	namespace, err := l.Store.Namespace(ctx, pod.Namespace)
+	return verdict.Evaluator{Cluster: l.snapshot.Cluster, Namespace: namespace}, err
 }

@@ -1,18 +1,13 @@
-// Package workload judges the pods that a Deployment, DaemonSet or other
-// workload would make. Like the decision that it builds on, it does no I/O.
+// Package workload describes the objects that are or make pods.
 package workload
 
 import (
-	"encoding/json"
-	"maps"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/winfit/winfit/policy"
-	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // Kind is the kind of a workload.
@@ -53,6 +48,11 @@ type Workload struct {
 	Name string
 	// Pod is the pod as it would be created, in the workload's namespace.
 	Pod *corev1.Pod
+	// Replicas is how many pods it wants at once.
+	Replicas int
+	// ClaimTemplates and FirstOrdinal are a StatefulSet's.
+	ClaimTemplates []string
+	FirstOrdinal   int
 }
 
 // New returns the workload of a template, which it takes over.
@@ -61,24 +61,17 @@ func New(kind Kind, namespace, name string, template *corev1.Pod) Workload {
 	if kind == DaemonSet {
 		template.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: string(kind), Name: name, Controller: new(true)}}
 	}
-	return Workload{Kind: kind, Name: name, Pod: template}
+	return Workload{Kind: kind, Name: name, Pod: template, Replicas: 1}
 }
 
-// Unscheduled returns a stored pod as it was before the scheduler bound it.
-func Unscheduled(stored *corev1.Pod) *corev1.Pod {
-	pod := *stored
-	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; !mirror {
-		pod.Spec.NodeName = ""
+// OrdinalOf returns the replica of a StatefulSet that a PersistentVolumeClaim is for, if it is for one.
+func (w *Workload) OrdinalOf(claim string) (ordinal int, ok bool) {
+	for _, template := range w.ClaimTemplates {
+		if number, found := strings.CutPrefix(claim, template+"-"+w.Name+"-"); found {
+			if ordinal, err := strconv.Atoi(number); err == nil {
+				return ordinal, w.FirstOrdinal <= ordinal && ordinal < w.FirstOrdinal+w.Replicas
+			}
+		}
 	}
-	// The undo spares selectors of an earlier hyperV.nodeSelector, in case their
-	// record is forged. Nothing is admitted here, and a new pod would not have them.
-	var injected struct {
-		Class        string            `json:"class"`
-		NodeSelector map[string]string `json:"nodeSelector"`
-	}
-	if json.Unmarshal([]byte(pod.Annotations[v1alpha1.InjectedAnnotation]), &injected) == nil && policy.IsolationOf(injected.Class) == v1alpha1.IsolationHyperV {
-		pod.Spec.NodeSelector = maps.Clone(pod.Spec.NodeSelector)
-		maps.DeleteFunc(pod.Spec.NodeSelector, func(key, _ string) bool { _, ours := injected.NodeSelector[key]; return ours })
-	}
-	return &pod
+	return 0, false
 }

@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -75,6 +76,11 @@ func (p Platform) String() string {
 		text += ":" + p.Build.Version()
 	}
 	return text
+}
+
+// Compare orders platforms by OS, then from the oldest build, then by architecture.
+func Compare(a, b Platform) int {
+	return cmp.Or(cmp.Compare(a.OS, b.OS), cmp.Compare(a.Build, b.Build), cmp.Compare(a.Arch, b.Arch))
 }
 
 // RunsOn reports whether an image of this platform suits the OS and the

@@ -11,7 +11,7 @@ const (
 
 // Pod annotations that authors set. Each says that the pod is a Windows pod.
 const (
-	// ImageBuildAnnotation states the build of all the pod's images.
+	// ImageBuildAnnotation declares the build of all the pod's images.
 	ImageBuildAnnotation = "winfit.io/image-build"
 	// IsolationAnnotation is "process" or "hyperv".
 	IsolationAnnotation = "winfit.io/isolation"
@@ -69,3 +69,6 @@ const (
 func (o Outcome) NeedsAttention() bool {
 	return o == Conflict || o == Unresolved || o == Waiting
 }
+
+// IsPlaced reports whether winfit gave the pod a placement, and has nothing against it.
+func (o Outcome) IsPlaced() bool { return o == Linux || o == Placed }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 
 	nodev1 "k8s.io/api/node/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/internal/classstate"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/runtimeclasses"
 )
 
 func (p *reconciliation) apply(ctx context.Context) error {
@@ -21,7 +21,7 @@ func (p *reconciliation) apply(ctx context.Context) error {
 	}
 	var errs []error
 	for _, entry := range p.matrix.Entries {
-		if err := p.converge(ctx, existing[entry.Name], entry.Object()); !isStale(err) && err != nil {
+		if err := p.converge(ctx, existing[entry.Name], &entry); !isStale(err) && err != nil {
 			errs = append(errs, fmt.Errorf("class %s: %w", entry.Name, err))
 		}
 	}
@@ -36,29 +36,31 @@ func isStale(err error) bool {
 // converge writes with the version that it saw, so that it can never change a
 // class that has just ceased to be winfit's. Server-side apply would do that,
 // and would keep fields that someone else added.
-func (p *reconciliation) converge(ctx context.Context, have, want *nodev1.RuntimeClass) error {
-	if have != nil && !policy.Owns(have) {
-		p.clashes = append(p.clashes, have.Name)
-		return nil
-	}
+func (p *reconciliation) converge(ctx context.Context, have *nodev1.RuntimeClass, entry *runtimeclasses.Entry) error {
 	var err error
 	var reason, note string
-	switch {
-	case have == nil:
+	want := entry.Object()
+	switch entry.StateOf(have) {
+	case classstate.Current:
+		return nil
+	case classstate.Foreign:
+		p.clashes = append(p.clashes, have.Name)
+		return nil
+	case classstate.Terminating:
+		p.terminating = append(p.terminating, have.Name)
+		return nil
+	case classstate.Missing:
 		reason, note = "ClassCreated", "created the RuntimeClass "+want.Name
 		err = p.API.Create(ctx, want)
-	case have.Handler != want.Handler:
+	case classstate.WrongHandler:
 		reason, note = "ClassReplaced", fmt.Sprintf("replaced the RuntimeClass %s, to change its handler to %s", want.Name, want.Handler)
 		if err = p.delete(ctx, have); err == nil {
 			err = p.API.Create(ctx, want)
 		}
-	default:
+	case classstate.WrongSelector, classstate.Outdated:
 		updated := have.DeepCopy()
 		updated.Scheduling, updated.Overhead = want.Scheduling, want.Overhead
 		delete(updated.Annotations, v1alpha1.UnneededSinceAnnotation)
-		if equality.Semantic.DeepEqual(have, updated) {
-			return nil
-		}
 		reason, note, want = "ClassUpdated", "updated the RuntimeClass "+want.Name, updated
 		err = p.API.Update(ctx, updated)
 	}

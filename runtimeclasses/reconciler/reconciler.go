@@ -39,7 +39,8 @@ type reconciliation struct {
 	matrix   runtimeclasses.Matrix
 	now      time.Time
 
-	clashes []string
+	// These name classes of the matrix that are another's, and that a finalizer holds.
+	clashes, terminating []string
 	// unsettled is set once the snapshot is known to be behind the classes.
 	unsettled bool
 	// due is how soon another pass is needed if nothing changes.

@@ -14,7 +14,6 @@ import (
 	"github.com/winfit/winfit/internal/live"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
-	"github.com/winfit/winfit/runtimeclasses"
 )
 
 // retire deletes classes that left the matrix long enough ago and that no pod
@@ -26,8 +25,7 @@ func (p *reconciliation) retire(ctx context.Context) error {
 	var overdue []*nodev1.RuntimeClass
 	var errs []error
 	for _, class := range p.snapshot.Classes {
-		needed := slices.ContainsFunc(p.matrix.Entries, func(e runtimeclasses.Entry) bool { return e.Name == class.Name })
-		if needed || !policy.Owns(class) || class.DeletionTimestamp != nil {
+		if p.matrix.Has(class.Name) || !policy.Owns(class) || class.DeletionTimestamp != nil {
 			continue
 		}
 		since, err := time.Parse(time.RFC3339, class.Annotations[v1alpha1.UnneededSinceAnnotation])

@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/internal/policystatus"
+	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -46,7 +46,8 @@ func (p *reconciliation) announceChanges(before []metav1.Condition, ready metav1
 	}
 	// A clash has its own condition, and so its own event.
 	was := meta.FindStatusCondition(before, ready.Type)
-	if ready.Status == metav1.ConditionFalse && ready.Reason != v1alpha1.ConditionNameClash && (was == nil || was.Message != ready.Message) {
+	changed := was == nil || was.Message != ready.Message
+	if changed && ready.Status == metav1.ConditionFalse && ready.Reason != v1alpha1.ConditionNameClash {
 		warn(ready.Reason, ready.Message)
 	}
 	for _, problem := range problems {
@@ -68,6 +69,9 @@ func (p *reconciliation) readiness(applyErr error) metav1.Condition {
 		ready.Reason, ready.Message = "ApplyFailed", policystatus.Note(applyErr.Error())
 	case len(p.clashes) > 0:
 		ready.Reason, ready.Message = v1alpha1.ConditionNameClash, "names taken by other classes: "+some(p.clashes)
+	case len(p.terminating) > 0:
+		ready.Reason = "ClassTerminating"
+		ready.Message = "no pod gets the deleted RuntimeClasses " + some(p.terminating) + "; remove their finalizers, and winfit creates them anew"
 	default:
 		generic := p.matrix.Entries[0]
 		ready.Status, ready.Reason = metav1.ConditionTrue, "MatrixApplied"
@@ -107,7 +111,7 @@ func (p *reconciliation) classStatuses() []v1alpha1.ClassStatus {
 		if entry.HostBuild != 0 {
 			class.HostBuild = entry.HostBuild.Version()
 		}
-		if !slices.Contains(p.clashes, entry.Name) {
+		if !slices.Contains(p.clashes, entry.Name) && !slices.Contains(p.terminating, entry.Name) {
 			classes = append(classes, class)
 		}
 	}
@@ -122,10 +126,4 @@ func versions(builds []platform.Build) []string {
 	return texts
 }
 
-func some(names []string) string {
-	const shown = 10
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
+func some(names []string) string { return text.FirstFew(names, 10) }

@@ -12,6 +12,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	informers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -31,12 +33,15 @@ type Fleet struct {
 
 	mu    sync.Mutex
 	nodes map[string]Node
+	// admitted holds the start of its kubelet at which each pod was last admitted. Only the sync loop uses it.
+	admitted map[types.UID]int
+	starts   map[string]int
 }
 
 // Start runs a fleet with no nodes, which pulls every image from one registry over HTTP.
 func Start(ctx context.Context, api client.Client, clientset kubernetes.Interface, registryHost string) *Fleet {
 	ctx, cancel := context.WithCancel(ctx)
-	f := &Fleet{api: api, runtime: &containerRuntime{registryHost: registryHost, pulled: map[pull]specs.Platform{}}, nodes: map[string]Node{}}
+	f := &Fleet{api: api, runtime: &containerRuntime{registryHost: registryHost, pulled: map[pull]specs.Platform{}}, nodes: map[string]Node{}, admitted: map[types.UID]int{}, starts: map[string]int{}}
 	pods := informers.NewPodInformer(clientset, metav1.NamespaceAll, 0, toolscache.Indexers{})
 	var running sync.WaitGroup
 	running.Go(func() { pods.RunWithContext(ctx) })
@@ -56,12 +61,12 @@ func Start(ctx context.Context, api client.Client, clientset kubernetes.Interfac
 // Stop ends the kubelets.
 func (f *Fleet) Stop() { f.stop() }
 
-// Join starts kubelets. For a node that exists, that is a restart, which rewrites its labels.
+// Join starts kubelets. For a node that exists, that is a restart, which rewrites its own labels and keeps those that others added.
 func (f *Fleet) Join(ctx context.Context, nodes ...Node) error {
 	for _, n := range nodes {
 		err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 			object := n.Object()
-			_, err := controllerutil.CreateOrUpdate(ctx, f.api, object, func() error { object.Labels = n.Object().Labels; return nil })
+			_, err := controllerutil.CreateOrUpdate(ctx, f.api, object, func() error { object.Labels = labels.Merge(object.Labels, n.Object().Labels); return nil })
 			return err
 		})
 		if err != nil {
@@ -69,6 +74,7 @@ func (f *Fleet) Join(ctx context.Context, nodes ...Node) error {
 		}
 		f.mu.Lock()
 		f.nodes[n.Name] = n
+		f.starts[n.Name]++
 		f.mu.Unlock()
 	}
 	return nil
@@ -82,11 +88,12 @@ func (f *Fleet) Leave(ctx context.Context, name string) error {
 	return errors.Join(f.api.Delete(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}), client.IgnoreNotFound(f.api.Delete(ctx, leaseOf(name))))
 }
 
-func (f *Fleet) node(name string) (Node, bool) {
+// node returns one, with the number of times that its kubelet has started.
+func (f *Fleet) node(name string) (n Node, starts int, ok bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	n, ok := f.nodes[name]
-	return n, ok
+	n, ok = f.nodes[name]
+	return n, f.starts[name], ok
 }
 
 func leaseOf(node string) *coordinationv1.Lease {

@@ -13,7 +13,7 @@ import (
 )
 
 func (f *Fleet) sync(ctx context.Context, pod *corev1.Pod) error {
-	node, ours := f.node(pod.Spec.NodeName)
+	node, starts, ours := f.node(pod.Spec.NodeName)
 	switch {
 	case !ours:
 		return nil
@@ -22,14 +22,16 @@ func (f *Fleet) sync(ctx context.Context, pod *corev1.Pod) error {
 	case pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded:
 		return nil
 	}
-	pod = pod.DeepCopy()
-	if reason := rejection(pod, node); reason != "" {
-		pod.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: reason, QOSClass: pod.Status.QOSClass, Message: "the kubelet rejected the pod"}
-		return f.api.Status().Update(ctx, pod)
+	if f.admitted[pod.UID] != starts {
+		if rejected, err := f.admit(ctx, pod.DeepCopy(), node); rejected || err != nil {
+			return err
+		}
+		f.admitted[pod.UID] = starts
 	}
 	if len(pod.Status.ContainerStatuses) > 0 {
 		return nil
 	}
+	pod = pod.DeepCopy()
 	handler, err := f.handlerOf(ctx, pod)
 	if err != nil {
 		return err
@@ -40,15 +42,23 @@ func (f *Fleet) sync(ctx context.Context, pod *corev1.Pod) error {
 	return f.api.Status().Update(ctx, pod)
 }
 
-// rejection is kubelet's own admission, which it repeats for every pod when it restarts.
-func rejection(pod *corev1.Pod, node Node) string {
-	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node.Object()); !matches {
-		return "NodeAffinity"
+// admit is kubelet's own admission, which it repeats for every pod when it restarts.
+// It goes by the stored node, which has the labels that users have added.
+func (f *Fleet) admit(ctx context.Context, pod *corev1.Pod, node Node) (rejected bool, err error) {
+	var stored corev1.Node
+	if err := f.api.Get(ctx, client.ObjectKey{Name: node.Name}, &stored); err != nil {
+		return false, err
 	}
-	if pod.Spec.OS != nil && string(pod.Spec.OS.Name) != node.os() {
-		return "PodOSNotSupported"
+	var reason string
+	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(&stored); !matches {
+		reason = "NodeAffinity"
+	} else if pod.Spec.OS != nil && string(pod.Spec.OS.Name) != node.os() {
+		reason = "PodOSNotSupported"
+	} else {
+		return false, nil
 	}
-	return ""
+	pod.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: reason, QOSClass: pod.Status.QOSClass, Message: "the kubelet rejected the pod"}
+	return true, f.api.Status().Update(ctx, pod)
 }
 
 func (f *Fleet) handlerOf(ctx context.Context, pod *corev1.Pod) (string, error) {

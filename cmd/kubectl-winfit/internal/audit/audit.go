@@ -2,18 +2,16 @@
 package audit
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/internal/workload"
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/internal/message"
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/platform"
 )
 
@@ -35,24 +33,21 @@ func worstFirst() []Risk {
 	return []Risk{Stranded, FitsNowhere, MayNotStart, Unresolved, SupportEnded, SupportEnding, None}
 }
 
-func (r Risk) stopsPods() bool {
-	return slices.Index(worstFirst(), r) <= slices.Index(worstFirst(), Unresolved)
-}
-
-// supportWarning is about the time that it takes to move a fleet to another build.
-const supportWarning = 365 * 24 * time.Hour
-
 // Report is the output of audit -o json. Scripts read it, so fields may be added but not changed.
 type Report struct {
 	// Items are the workloads at risk, worst first.
 	Items []Item `json:"items"`
 	// Totals counts all workloads by risk.
 	Totals map[Risk]int `json:"totals"`
+	// Unchecked are those whose verdict is Unknown, and that are at no risk of a Windows node.
+	Unchecked []Item `json:"unchecked"`
 }
 
 // Item is a workload with its worst risk.
 type Item struct {
 	cluster.Ref
+	// Judgement is that of the pod that the message names, if it names one.
+	cluster.Judgement
 	Risk    Risk   `json:"risk"`
 	Message string `json:"message"`
 	Pods    int    `json:"pods"`
@@ -60,128 +55,111 @@ type Item struct {
 
 // Audit judges owners whose images have been looked up.
 func Audit(snapshot *cluster.Snapshot, owners []*cluster.Owner, now time.Time) *Report {
-	report := &Report{Items: []Item{}, Totals: map[Risk]int{}}
-	for _, risk := range worstFirst() {
+	report := &Report{Items: []Item{}, Totals: map[Risk]int{}, Unchecked: []Item{}}
+	order := worstFirst()
+	for _, risk := range order {
 		report.Totals[risk] = 0
 	}
 	for _, owner := range owners {
-		risk, message := riskOf(snapshot, owner, now)
-		if report.Totals[risk]++; risk != None {
-			report.Items = append(report.Items, Item{Ref: owner.Ref, Risk: risk, Message: message, Pods: len(owner.Pods)})
+		item := itemOf(snapshot, owner, now)
+		item.Ref, item.Pods = owner.Ref, len(owner.Pods)
+		report.Totals[item.Risk]++
+		if item.Risk != None {
+			report.Items = append(report.Items, item)
+		} else if item.Verdict == verdict.Unknown {
+			report.Unchecked = append(report.Unchecked, item)
 		}
 	}
-	order := worstFirst()
 	slices.SortStableFunc(report.Items, func(a, b Item) int { return slices.Index(order, a.Risk) - slices.Index(order, b.Risk) })
 	return report
 }
 
-func riskOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) (Risk, string) {
-	judge := snapshot.Judge(owner.Namespace)
+func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Item {
+	evaluator := snapshot.Evaluator(owner.Namespace)
 	for _, pod := range owner.Pods {
-		if finding := stranded(judge, pod, now); finding != "" {
-			return Stranded, pod.Name + ": " + finding
+		if why := stranded(evaluator, pod, now); why != nil {
+			return podItem(Stranded, pod, verdict.WontStart, why)
 		}
 	}
-	pod, fate := owner.Next.Pod, workload.Fate{}
-	if owner.IsBarePod() {
-		pod = owner.Pods[0]
-		fate = judge.Standing(pod)
-	} else if missing := snapshot.MissingClass(pod); missing != "" {
-		return FitsNowhere, missing
-	} else {
-		fate = judge.Fate(owner.Next)
+	result := snapshot.Evaluate(owner)
+	item := Item{Judgement: cluster.JudgementOf(result.Verdict, result.Reasons...), Message: message.All(result.Reasons)}
+	switch result.Verdict {
+	case verdict.WontStart:
+		item.Risk = FitsNowhere
+		return item
+	case verdict.MayNotStart:
+		item.Risk = MayNotStart
+		return item
 	}
-	containers := snapshot.Cluster.Config().Containers(pod, snapshot.Answers)
-	unread := slices.IndexFunc(containers, func(c policy.Container) bool { return c.Err != nil })
-	onWindows := slices.ContainsFunc(fate.Starts, func(g policy.Group) bool { return g.OS == platform.Windows })
-
+	for _, pod := range owner.Pods {
+		if why := stuckUnread(evaluator, pod, now); why != nil {
+			return podItem(Unresolved, pod, verdict.Unknown, why)
+		}
+	}
+	onWindows := result.Where(func(g verdict.Group) bool { return g.Fits() && g.OS == platform.Windows })
 	switch {
-	case len(fate.Starts)+len(fate.Fails) == 0 && (owner.Next.Kind == workload.DaemonSet || owner.IsBarePod() && !workload.IsIdle(pod)):
-		// A DaemonSet for nodes that a cluster lacks is usual, and a running pod has found its node.
-		return None, ""
-	case len(fate.Starts) == 0 && len(fate.Fails) > 0 && fate.Message == "":
-		return FitsNowhere, fate.Fails[0].Reason
-	case len(fate.Starts) == 0 && owner.Next.Kind != workload.DaemonSet:
-		return FitsNowhere, cmp.Or(fate.Message, "its selectors, class and tolerations leave it no node")
-	case len(fate.Fails) > 0:
-		return MayNotStart, fmt.Sprintf("on %s: %s", fate.Fails[0].Sample.Name, fate.Fails[0].Reason)
-	case unread >= 0 && onWindows:
-		c := containers[unread]
-		return Unresolved, fmt.Sprintf("the image of container %q (%s) cannot be read: %v", c.Name, c.ImageName, c.Err)
-	case onWindows:
-		return support(containers, fate.Starts, now)
+	case len(onWindows) == 0:
+		item.Risk = None
+	case result.Verdict == verdict.Unknown:
+		item.Risk = Unresolved
 	default:
-		return None, ""
+		item.Risk, item.Message = support(evaluator.Cluster.Config().Containers(result.Pod, evaluator.Answers), onWindows, now)
 	}
+	return item
+}
+
+func podItem(risk Risk, pod *corev1.Pod, v verdict.Verdict, why reason.Reason) Item {
+	return Item{Risk: risk, Judgement: cluster.JudgementOf(v, why), Message: pod.Name + ": " + message.Of(why)}
+}
+
+func isOverdue(evaluator verdict.Evaluator, pod *corev1.Pod, now time.Time) bool {
+	return podspec.IsOlderThan(pod, evaluator.Cluster.Config().Spec().Repair.After.Duration, now)
 }
 
 // stranded also covers pods that the manager does not report: those that it
-// skips, and young ones on a node that cannot run them.
-func stranded(judge workload.Judge, pod *corev1.Pod, now time.Time) string {
-	if !workload.IsIdle(pod) || pod.Spec.NodeName == "" && !judge.IsOverdue(pod, now) {
-		return ""
+// skips, those that partly run, and young ones on a node that cannot start them.
+func stranded(evaluator verdict.Evaluator, pod *corev1.Pod, now time.Time) reason.Reason {
+	mayYetBeScheduled := pod.Spec.NodeName == "" && !isOverdue(evaluator, pod, now)
+	if !podspec.ShouldRun(pod) || mayYetBeScheduled {
+		return nil
 	}
-	if finding := judge.Stranded(pod); finding != "" {
-		return finding
-	}
-	host, _ := judge.Cluster.Host(pod.Spec.NodeName)
-	if obstacle := judge.Cluster.Obstacle(pod, host, judge.Answers); obstacle != "" {
-		return "the pod cannot start on node " + pod.Spec.NodeName + ": " + obstacle
-	}
-	return ""
+	return evaluator.Stranded(pod)
 }
 
-// support looks at the newest build of each image, and at the hosts that the pods may use.
-func support(containers []policy.Container, hosts []policy.Group, now time.Time) (Risk, string) {
-	var soonest time.Time
-	var message string
-	consider := func(build platform.Build, subject string) {
-		if end, known := build.SupportEnds(); known && (soonest.IsZero() || end.Before(soonest)) {
-			soonest, message = end, fmt.Sprintf("%s Windows Server %s", subject, build)
+// stuckUnread returns the reason for a pod that is not starting, and has an image that cannot be read.
+func stuckUnread(evaluator verdict.Evaluator, pod *corev1.Pod, now time.Time) reason.Reason {
+	var unread reason.Unreadable
+	stuck := false
+	for _, c := range evaluator.Cluster.Config().Containers(pod, evaluator.Answers) {
+		state := podspec.StateOf(pod, c.Name)
+		if c.Err == nil || podspec.HasStarted(state) {
+			continue
 		}
+		unread.Containers = append(unread.Containers, reason.Container{Name: c.Name, ImageName: c.ImageName, Err: c.Err})
+		stuck = stuck || hasFailed(state) || isOverdue(evaluator, pod, now)
 	}
-	for _, container := range containers {
-		if builds := container.Image.Builds(); len(builds) > 0 {
-			consider(builds[len(builds)-1], container.ImageName+" is built for nothing newer than")
-		}
+	// A pod saved without the states of its containers may say only that it runs.
+	runsUnreported := pod.Status.Phase == corev1.PodRunning && len(pod.Status.ContainerStatuses) == 0
+	if !stuck || runsUnreported || !podspec.ShouldRun(pod) {
+		return nil
 	}
-	for _, host := range hosts {
-		consider(host.Build, "it may use nodes of")
-	}
-	switch day := soonest.Format(time.DateOnly); {
-	case soonest.IsZero() || soonest.Sub(now) > supportWarning:
-		return None, ""
-	case soonest.Before(now):
-		return SupportEnded, message + ", whose security updates ended on " + day
-	default:
-		return SupportEnding, message + ", whose security updates end on " + day
-	}
+	return unread
 }
 
-// Fits reports whether all pods can start. An end of support stops none.
-func (r *Report) Fits() bool { return len(r.Items) == 0 || !r.Items[0].Risk.stopsPods() }
-
-// Print writes a row for each workload at risk, and the totals.
-func (r *Report) Print(out *terminal.Writer, scope string) {
-	var rows []terminal.Row
-	for _, item := range r.Items {
-		tone := terminal.Warning
-		if item.Risk.stopsPods() {
-			tone = terminal.Bad
-		}
-		rows = append(rows, terminal.Row{Tone: tone, Cells: []string{
-			string(item.Risk), item.Namespace, strings.ToLower(item.Kind) + "/" + item.Name, fmt.Sprint(item.Pods), item.Message,
-		}})
+func hasFailed(state corev1.ContainerState) bool {
+	if state.Waiting != nil {
+		return !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, state.Waiting.Reason)
 	}
-	if len(rows) > 0 {
-		out.Table("", []string{"RISK", "NAMESPACE", "WORKLOAD", "PODS", "WHY"}, rows)
-		out.Linef("")
-	}
-	totals := ""
-	for _, risk := range worstFirst() {
-		if count := r.Totals[risk]; count > 0 && risk != None {
-			totals += fmt.Sprintf(", %d %s", count, risk)
-		}
-	}
-	out.Linef("%d of %d workloads %s at risk%s", len(r.Items), len(r.Items)+r.Totals[None], scope, strings.Replace(totals, ",", ":", 1))
+	return state.Terminated != nil
 }
+
+// stopsPods is false for an end of support, and for a doubt that is not about an image.
+func (item Item) stopsPods() bool {
+	if item.Risk == Unresolved {
+		return slices.ContainsFunc(item.Reasons, func(r cluster.Reason) bool { return r.Code == reason.CodeImageUnknown })
+	}
+	return item.Verdict.IsBad()
+}
+
+// Passes reports whether all pods can start.
+func (r *Report) Passes() bool { return !slices.ContainsFunc(r.Items, Item.stopsPods) }

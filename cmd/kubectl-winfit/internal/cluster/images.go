@@ -57,7 +57,9 @@ func (s *Snapshot) LookUp(ctx context.Context, wanted Wanted, timeout time.Durat
 	done := 0
 	for _, image := range slices.Sorted(maps.Keys(wanted)) {
 		group.Go(func() error {
-			answers := resolver.Lookup(ctx, time.Now().Add(timeout), s.Cluster.Config(), []string{image}, wanted[image])
+			ctx, cancel := context.WithTimeout(ctx, timeout)
+			defer cancel()
+			answers := resolver.Lookup(ctx, s.Cluster.Config(), []string{image}, wanted[image])
 			mu.Lock()
 			defer mu.Unlock()
 			maps.Copy(s.Answers, answers)
@@ -71,10 +73,10 @@ func (s *Snapshot) LookUp(ctx context.Context, wanted Wanted, timeout time.Durat
 
 // ImagesOf returns all the images of some owners, whether or not winfit skips their pods.
 func (s *Snapshot) ImagesOf(owners []*Owner) Wanted {
-	wanted, config := Wanted{}, s.Cluster.Config()
+	wanted := Wanted{}
 	for _, owner := range owners {
-		for _, pod := range append([]*corev1.Pod{owner.Next.Pod, s.Cluster.Undo(owner.Next.Pod)}, owner.Pods...) {
-			wanted.Add(pod, config.Lookups(pod))
+		for _, pod := range append([]*corev1.Pod{owner.Next.Pod}, owner.Pods...) {
+			wanted.Add(pod, s.Evaluator(owner.Namespace).Lookups(pod))
 		}
 	}
 	return wanted

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -20,7 +22,7 @@ const offlineHint = "to work from saved files instead, use --cluster"
 
 // FromCluster reads a cluster, in which winfit need not be installed. Only the nodes are essential.
 func FromCluster(ctx context.Context, api kubernetes.Interface) (*State, error) {
-	s := &State{api: api, Namespace: DefaultNamespace, namespaces: map[string]map[string]string{}}
+	s := newState(api)
 	nodes, err := s.list(ctx, "/api/v1", "", "nodes")
 	if apierrors.IsForbidden(err) {
 		return nil, fmt.Errorf("you may not list nodes; ask someone who may for the output of "+
@@ -33,6 +35,7 @@ func FromCluster(ctx context.Context, api kubernetes.Interface) (*State, error) 
 	}
 
 	classes, err := s.list(ctx, "/apis/node.k8s.io/v1", "", "runtimeclasses")
+	s.classesUnknown = err != nil
 	if err := s.tolerate(err, "list RuntimeClasses, so pods get none here"); err != nil {
 		return nil, err
 	}
@@ -47,11 +50,19 @@ func FromCluster(ctx context.Context, api kubernetes.Interface) (*State, error) 
 		}
 		s.Policy = &stored.Spec
 	}
-	if hooks, err := api.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, "00-winfit", metav1.GetOptions{}); err == nil &&
-		len(hooks.Webhooks) > 0 && hooks.Webhooks[0].ClientConfig.Service != nil {
-		s.Namespace = hooks.Webhooks[0].ClientConfig.Service.Namespace
-	}
+	s.findOwnNamespace(ctx)
 	return s, s.Add(classes)
+}
+
+// findOwnNamespace goes by the webhook's Service, if winfit is installed and the user may see that.
+func (s *State) findOwnNamespace(ctx context.Context) {
+	hooks, err := s.api.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, "00-winfit", metav1.GetOptions{})
+	if err != nil || len(hooks.Webhooks) == 0 {
+		return
+	}
+	if service := hooks.Webhooks[0].ClientConfig.Service; service != nil {
+		s.Namespace = service.Namespace
+	}
 }
 
 // tolerate lets a missing object pass, and a missing permission with a note.
@@ -64,8 +75,24 @@ func (s *State) tolerate(err error, what string) error {
 	return nil
 }
 
-// ReadNamespaces fetches the labels of namespaces, which rules and skips depend on.
-func (s *State) ReadNamespaces(ctx context.Context, names []string) error {
+// ReadFor fetches the namespaces and the volumes that bear on some workloads.
+func (s *State) ReadFor(ctx context.Context, workloads []workload.Workload) error {
+	if err := s.readNamespaces(ctx, namespacesOf(workloads)); err != nil {
+		return err
+	}
+	return s.readVolumes(ctx, workloads)
+}
+
+func namespacesOf(workloads []workload.Workload) []string {
+	names := make([]string, len(workloads))
+	for i, w := range workloads {
+		names[i] = w.Pod.Namespace
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (s *State) readNamespaces(ctx context.Context, names []string) error {
 	const worthListing = 5
 	if !s.IsLive() {
 		return nil

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/workload"
 )
 
@@ -20,6 +22,9 @@ type Ref struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 }
+
+// String returns the workload as kubectl names it, such as deployment/shop.
+func (r Ref) String() string { return strings.ToLower(r.Kind) + "/" + r.Name }
 
 // Owner is the top of a chain of controllers, with the pods at its bottom.
 type Owner struct {
@@ -96,19 +101,21 @@ func topOf(w *manifest.Workload, byRef map[Ref]*manifest.Workload) (Ref, *manife
 // isOver reports whether a workload will never run another pod.
 func isOver(w *manifest.Workload) bool {
 	if w.Stored != nil {
-		return workload.IsFinished(w.Stored)
+		return podspec.IsFinished(w.Stored)
 	}
-	var object struct {
-		Spec   struct{ Replicas *int }
+	if w.Kind == workload.ReplicaSet {
+		isOldRevision := controllerOf(w) != nil && w.Replicas == 0
+		return isOldRevision
+	}
+	var job struct {
 		Status struct {
 			Conditions []struct{ Type, Status string }
 		}
 	}
-	if w.Kind != workload.Job && w.Kind != workload.ReplicaSet || json.Unmarshal(w.Object.JSON, &object) != nil {
+	if w.Kind != workload.Job || json.Unmarshal(w.Object.JSON, &job) != nil {
 		return false
 	}
-	oldRevision := controllerOf(w) != nil && object.Spec.Replicas != nil && *object.Spec.Replicas == 0
-	return oldRevision || slices.ContainsFunc(object.Status.Conditions, func(c struct{ Type, Status string }) bool {
+	return slices.ContainsFunc(job.Status.Conditions, func(c struct{ Type, Status string }) bool {
 		return (c.Type == "Complete" || c.Type == "Failed") && c.Status == "True"
 	})
 }

@@ -12,17 +12,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/crd"
 	"github.com/winfit/winfit/internal/podfields"
-	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
-	"github.com/winfit/winfit/runtimeclasses"
 )
 
 // DefaultNamespace is where winfit runs, unless the user or the cluster says otherwise.
@@ -39,16 +39,26 @@ type State struct {
 	// Notes are what the user should know about the gaps in all this.
 	Notes []string
 
-	namespaces map[string]map[string]string
+	namespaces map[string]*corev1.Namespace
+	volumes    volumes
+	// classesUnknown is set where the classes could not be listed. Files that hold none say nothing about which exist.
+	classesUnknown bool
 	// Either api or saved is set.
 	api   kubernetes.Interface
 	saved []*manifest.Workload
 }
 
+func newState(api kubernetes.Interface) *State {
+	return &State{api: api, Namespace: DefaultNamespace, namespaces: map[string]*corev1.Namespace{}, volumes: newVolumes(), classesUnknown: api == nil}
+}
+
 // FromFiles reads what kubectl get has saved.
 func FromFiles(ctx context.Context, objects []*manifest.Object) (*State, error) {
-	s := &State{Namespace: DefaultNamespace, namespaces: map[string]map[string]string{}}
-	var err error
+	s := newState(nil)
+	err := checkOneCluster(objects)
+	if err != nil {
+		return nil, err
+	}
 	if s.Policy, err = PolicyIn(ctx, objects); err != nil {
 		return nil, err
 	}
@@ -62,6 +72,27 @@ func FromFiles(ctx context.Context, objects []*manifest.Object) (*State, error) 
 		s.Notes = append(s.Notes, "the --cluster files hold no nodes; save them with: kubectl get nodes -o yaml")
 	}
 	return s, s.Add(objects)
+}
+
+// checkOneCluster goes by the UID of kube-system, which is the closest that a cluster has to a name.
+func checkOneCluster(objects []*manifest.Object) error {
+	var first *manifest.Object
+	var firstUID types.UID
+	for _, object := range objects {
+		if object.GroupKind() != (schema.GroupKind{Kind: "Namespace"}) {
+			continue
+		}
+		switch namespace, err := manifest.Decode[metav1.PartialObjectMetadata](object); {
+		case err != nil:
+			return err
+		case namespace.Name != metav1.NamespaceSystem || namespace.UID == "":
+		case first == nil:
+			first, firstUID = object, namespace.UID
+		case namespace.UID != firstUID:
+			return fmt.Errorf("the --cluster files are of two clusters, since kube-system has different UIDs in %s and in %s; give those of one", first.Origin, object.Origin)
+		}
+	}
+	return nil
 }
 
 // PolicyIn returns the one policy among some objects, or nil.
@@ -96,30 +127,35 @@ func decodePolicy(ctx context.Context, object *manifest.Object) (*v1alpha1.Polic
 	return &decoded.Spec, nil
 }
 
-// Add takes in the Namespaces and RuntimeClasses among objects that are about to be applied.
-func (s *State) Add(objects []*manifest.Object) (err error) {
+// Add takes in the namespaces, classes and volumes among some objects, which may be about to be applied.
+func (s *State) Add(objects []*manifest.Object) error {
 	for _, object := range objects {
-		if object.GroupKind() == (schema.GroupKind{Kind: "Namespace"}) {
-			namespace, err := manifest.Decode[podfields.Pod](object)
-			if err != nil {
-				return err
-			}
-			s.label(namespace.Metadata.Name, namespace.Metadata.Labels)
+		if object.GroupKind() != (schema.GroupKind{Kind: "Namespace"}) {
+			continue
 		}
+		added, err := manifest.Decode[podfields.Pod](object)
+		if err != nil {
+			return err
+		}
+		merged := s.namespace(added.Metadata.Name).DeepCopy()
+		merged.Labels, merged.Annotations = labels.Merge(merged.Labels, added.Metadata.Labels), labels.Merge(merged.Annotations, added.Metadata.Annotations)
+		s.namespaces[merged.Name] = merged
 	}
-	s.Classes, err = decodeAll(s.Classes, objects, schema.GroupKind{Group: nodev1.GroupName, Kind: "RuntimeClass"})
-	return err
+	var err error
+	if s.Classes, err = decodeAll(s.Classes, objects, schema.GroupKind{Group: nodev1.GroupName, Kind: "RuntimeClass"}); err != nil {
+		return err
+	}
+	if !s.IsLive() && len(s.Classes) > 0 {
+		s.classesUnknown = false
+	}
+	return s.volumes.add(objects)
 }
 
-func (s *State) label(namespace string, more map[string]string) {
-	s.namespaces[namespace] = labels.Merge(s.namespaceLabels(namespace), more)
-}
-
-func (s *State) namespaceLabels(namespace string) map[string]string {
-	if known, ok := s.namespaces[namespace]; ok {
+func (s *State) namespace(name string) *corev1.Namespace {
+	if known, ok := s.namespaces[name]; ok {
 		return known
 	}
-	return map[string]string{corev1.LabelMetadataName: namespace}
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelMetadataName: name}}}
 }
 
 // decodeAll adds the objects of a kind to a list. Of two with one name, the later wins.
@@ -152,37 +188,3 @@ func decodeAll[T any, P interface {
 
 // IsLive reports whether the cluster is read from an API server.
 func (s *State) IsLive() bool { return s.api != nil }
-
-// Snapshot is a cluster under one policy, ready for decisions.
-type Snapshot struct {
-	*State
-	Cluster *policy.Cluster
-	Matrix  runtimeclasses.Matrix
-	Answers policy.Answers
-}
-
-// WithPolicy applies a policy to the cluster. With assumeMatrix, its classes count as existing.
-func (s *State) WithPolicy(spec *v1alpha1.PolicySpec, assumeMatrix bool) *Snapshot {
-	config := policy.CompilePartial(spec)
-	snapshot := &Snapshot{State: s, Matrix: runtimeclasses.Compute(config, s.Nodes), Answers: policy.Answers{}}
-	classes := s.Classes
-	if assumeMatrix {
-		classes = snapshot.Matrix.Over(classes)
-	}
-	snapshot.Cluster = policy.NewCluster(config, s.Namespace, s.Nodes, classes)
-	return snapshot
-}
-
-// Judge returns the judge for a namespace.
-func (s *Snapshot) Judge(namespace string) workload.Judge {
-	return workload.Judge{Cluster: s.Cluster, NamespaceLabels: s.namespaceLabels(namespace), Answers: s.Answers}
-}
-
-// MissingClass returns why the API server would refuse a pod for its class, or "".
-// Files that hold no RuntimeClass at all say nothing about which exist.
-func (s *Snapshot) MissingClass(pod *corev1.Pod) string {
-	if pod.Spec.RuntimeClassName == nil || s.Cluster.RuntimeClass(pod) != nil || !s.IsLive() && len(s.Classes) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("the RuntimeClass %q does not exist, so the API server refuses the pod; remove runtimeClassName, and winfit will choose", *pod.Spec.RuntimeClassName)
-}

@@ -46,7 +46,8 @@ func ResourceNamed(text string) (Resource, error) {
 func (s *State) Workloads(ctx context.Context, r Resource, namespace, name string) ([]*manifest.Workload, error) {
 	if !s.IsLive() {
 		found := slices.DeleteFunc(slices.Clone(s.saved), func(saved *manifest.Workload) bool {
-			return saved.Kind != r.Kind || namespace != "" && saved.Pod.Namespace != namespace || name != "" && saved.Name != name
+			matches := func(wanted, got string) bool { return wanted == "" || wanted == got }
+			return saved.Kind != r.Kind || !matches(namespace, saved.Pod.Namespace) || !matches(name, saved.Name)
 		})
 		if name != "" && len(found) == 0 {
 			return nil, fmt.Errorf("the --cluster files hold no %s %q in the namespace %q", r.Singular(), name, namespace)

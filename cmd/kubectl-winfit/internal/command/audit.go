@@ -43,14 +43,14 @@ Pods that winfit does not place are judged as they stand. Without a policy, that
 		}
 		c.lookUp(ctx, snapshot, snapshot.ImagesOf(owners))
 		report := audit.Audit(snapshot, owners, c.clock.Now())
-		if c.unfit = !report.Fits(); output.isData() {
+		if c.unfit = !report.Passes(); output.isData() {
 			return terminal.Encode(c.out, report, *output == asYAML)
 		}
 		scope := "in all namespaces"
 		if !*all {
 			scope = "in the namespace " + namespace
 		}
-		report.Print(c.out, scope)
+		report.Print(c.out, scope, *output == asWide)
 		return nil
 	}
 	return command

@@ -30,5 +30,5 @@ func TestTheUsersDockerCredentialsAreUsed(t *testing.T) {
 	g.Expect(explain()).To(ContainSubstring("not authorised"))
 	config := fmt.Sprintf(`{"auths": {%q: {"username": %q, "password": "secret"}}}`, registry.Host, User)
 	g.Expect(os.WriteFile(filepath.Join(dir, "config.json"), []byte(config), 0o600)).To(Succeed())
-	g.Expect(explain()).To(ContainSubstring("image: Placed"))
+	g.Expect(explain()).To(ContainSubstring("image: Starts"))
 }

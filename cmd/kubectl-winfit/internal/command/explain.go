@@ -17,11 +17,7 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 )
 
-func (c *invocation) explainCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "explain (-f FILE | -k DIR | TYPE[/NAME] | --image REF)",
-		Short: "Say where a workload's pods will run, and why",
-		Example: `  # Before applying a manifest
+const explainExample = `  # Before applying a manifest
   kubectl winfit explain -f deploy.yaml
 
   # A chart, in CI, against a saved cluster
@@ -31,17 +27,26 @@ func (c *invocation) explainCommand() *cobra.Command {
   kubectl winfit explain deploy/web --diff
 
   # An image
-  kubectl winfit explain --image mcr.microsoft.com/windows/nanoserver:ltsc2022`,
+  kubectl winfit explain --image mcr.microsoft.com/windows/nanoserver:ltsc2022`
+
+func (c *invocation) explainCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:               "explain (-f FILE | -k DIR | TYPE[/NAME] | --image REF)",
+		Short:             "Say whether a workload's pods will start, where, and why",
+		Example:           explainExample,
 		ValidArgsFunction: offering(c.completeWorkloads),
 	}
 	sources, output, all := c.addSources(command), addFormat(command), addAllNamespaces(command, "With TYPE, look in every namespace")
 	images := command.Flags().StringArray("image", nil, "Explain a pod of this image (repeat it for more containers)")
-	diff := command.Flags().Bool("diff", false, "Show the change to the pod as a diff")
+	var style explain.Style
+	command.Flags().BoolVar(&style.Diff, "diff", false, "Show the change to the pod as a diff")
+	command.Flags().BoolVar(&style.All, "show-all", false, "With many workloads, also show those that have no problem")
+	strict := command.Flags().Bool("strict", false, "Exit with 1 for any verdict but Starts")
 	command.MarkFlagsMutuallyExclusive("filename", "kustomize", "image")
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
-		if *diff && output.isData() {
+		if style.Diff && output.isData() {
 			return errors.New("--diff goes with the table; with -o, each item's pod is the pod as admitted")
 		}
 		workloads, state, err := c.subjects(ctx, sources, *images, args, *all)
@@ -57,10 +62,14 @@ func (c *invocation) explainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if c.unfit = !report.Fits(); output.isData() {
+		if report.AssumesEnforce() {
+			c.err.Linef("Note: the mode is Audit, so pods are not changed yet. These verdicts are for the placement that Enforce would give; audit shows today's.")
+		}
+		if c.unfit = !report.Passes(*strict); output.isData() {
 			return terminal.Encode(c.out, report, *output == asYAML)
 		}
-		return report.Print(c.out, *output == asWide, *diff)
+		style.Wide = *output == asWide
+		return report.Print(c.out, style)
 	}
 	return command
 }
@@ -94,7 +103,7 @@ func (c *invocation) subjects(ctx context.Context, sources *manifest.Sources, im
 	if len(workloads) == 0 {
 		state.Notes = append(state.Notes, "there is no such workload")
 	}
-	return workloads, state, readNamespaces(ctx, state, workloads, func(w *manifest.Workload) string { return w.Pod.Namespace })
+	return workloads, state, readFor(ctx, state, workloads)
 }
 
 // named reads kubectl's forms: TYPE, TYPE NAME..., or TYPE/NAME...

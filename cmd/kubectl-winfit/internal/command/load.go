@@ -12,6 +12,7 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -85,10 +86,12 @@ func (c *invocation) snapshot(ctx context.Context, state *cluster.State) (*clust
 		return nil, err
 	}
 	if tried == nil && state.Policy == nil {
-		state.Notes = append(state.Notes, "there is no policy, so this uses the defaults; winfit itself changes nothing until there is one")
+		state.Notes = append(state.Notes, "there is no policy, so this uses the defaults, in Enforce mode; winfit itself changes nothing until there is one")
 	}
 	c.printNotes(state)
-	return state.WithPolicy(cmp.Or(tried, state.Policy, &v1alpha1.PolicySpec{}), !state.IsLive() || tried != nil || state.Policy == nil), nil
+	// Only a live cluster under its own policy shows which of the matrix's classes exist.
+	inForce := state.IsLive() && state.Policy != nil && tried == nil
+	return state.WithPolicy(cmp.Or(tried, state.Policy, &v1alpha1.PolicySpec{}), !inForce), nil
 }
 
 func (c *invocation) printNotes(state *cluster.State) {
@@ -126,19 +129,18 @@ func (c *invocation) fromFiles(ctx context.Context, sources *manifest.Sources) (
 	if len(workloads) == 0 {
 		state.Notes = append(state.Notes, "the input holds no pod or workload")
 	}
-	if err := readNamespaces(ctx, state, workloads, func(w *manifest.Workload) string { return w.Pod.Namespace }); err != nil {
+	if err := readFor(ctx, state, workloads); err != nil {
 		return nil, nil, nil, err
 	}
 	return files, workloads, state, state.Add(manifest.Objects(files))
 }
 
-func readNamespaces[T any](ctx context.Context, state *cluster.State, items []T, namespaceOf func(T) string) error {
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = namespaceOf(item)
+func readFor(ctx context.Context, state *cluster.State, found []*manifest.Workload) error {
+	workloads := make([]workload.Workload, len(found))
+	for i, w := range found {
+		workloads[i] = w.Workload
 	}
-	slices.Sort(names)
-	return state.ReadNamespaces(ctx, slices.Compact(names))
+	return state.ReadFor(ctx, workloads)
 }
 
 // owners reads the cluster with its workloads in a namespace, or in all for "".
@@ -151,7 +153,11 @@ func (c *invocation) owners(ctx context.Context, namespace string) (*cluster.Sta
 	if err != nil {
 		return nil, nil, err
 	}
-	return state, owners, readNamespaces(ctx, state, owners, func(o *cluster.Owner) string { return o.Namespace })
+	workloads := make([]workload.Workload, len(owners))
+	for i, owner := range owners {
+		workloads[i] = owner.Next
+	}
+	return state, owners, state.ReadFor(ctx, workloads)
 }
 
 func (c *invocation) lookUp(ctx context.Context, snapshot *cluster.Snapshot, wanted cluster.Wanted) {

@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 	nodev1 "k8s.io/api/node/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/internal/classstate"
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -57,13 +57,6 @@ func (c *invocation) matrixCommand() *cobra.Command {
 	return command
 }
 
-func existing(snapshot *cluster.Snapshot, name string) *nodev1.RuntimeClass {
-	if i := slices.IndexFunc(snapshot.Classes, func(class *nodev1.RuntimeClass) bool { return class.Name == name }); i >= 0 {
-		return snapshot.Classes[i]
-	}
-	return nil
-}
-
 type classList struct {
 	metav1.TypeMeta
 	Items []*nodev1.RuntimeClass `json:"items"`
@@ -73,7 +66,7 @@ type classList struct {
 func appliable(snapshot *cluster.Snapshot) classList {
 	list := classList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, Items: []*nodev1.RuntimeClass{}}
 	for _, entry := range snapshot.Matrix.Entries {
-		if class := existing(snapshot, entry.Name); class == nil || policy.Owns(class) {
+		if entry.StateOf(snapshot.Class(entry.Name)) != classstate.Foreign {
 			list.Items = append(list.Items, entry.Object())
 		}
 	}
@@ -91,7 +84,7 @@ func countPods(ctx context.Context, state *cluster.State) (func(class string) st
 	}
 	counts := map[string]int{}
 	for _, pod := range pods {
-		if name := pod.Pod.Spec.RuntimeClassName; name != nil && (pod.Stored == nil || !workload.IsFinished(pod.Stored)) {
+		if name := pod.Pod.Spec.RuntimeClassName; name != nil && (pod.Stored == nil || !podspec.IsFinished(pod.Stored)) {
 			counts[*name]++
 		}
 	}
@@ -112,12 +105,12 @@ func printClasses(out *terminal.Writer, snapshot *cluster.Snapshot, podsOf func(
 		for _, build := range entry.ImageBuilds {
 			builds = append(builds, build.String())
 		}
-		tone, state := stateOf(existing(snapshot, entry.Name), entry.Object())
+		tone, state := describeState(entry.StateOf(snapshot.Class(entry.Name)))
 		add(tone, entry.Name, entry.Handler, cmp.Or(strings.Join(builds, ","), "by affinity"), fmt.Sprint(entry.Nodes),
 			podsOf(entry.Name), state, labels.Set(entry.NodeSelector).String())
 	}
 	for _, class := range snapshot.Classes {
-		if policy.Owns(class) && !slices.ContainsFunc(snapshot.Matrix.Entries, func(e runtimeclasses.Entry) bool { return e.Name == class.Name }) {
+		if policy.Owns(class) && !snapshot.Matrix.Has(class.Name) {
 			add(terminal.Warning, class.Name, class.Handler, "-", "0", podsOf(class.Name), "to be retired", "-")
 		}
 	}
@@ -128,16 +121,18 @@ func printClasses(out *terminal.Writer, snapshot *cluster.Snapshot, podsOf func(
 	}
 }
 
-func stateOf(have, want *nodev1.RuntimeClass) (terminal.Tone, string) {
-	switch {
-	case have == nil:
+func describeState(state classstate.State) (terminal.Tone, string) {
+	switch state {
+	case classstate.Missing:
 		return terminal.Plain, "to be created"
-	case !policy.Owns(have):
+	case classstate.Foreign:
 		return terminal.Bad, "name taken by another class"
-	case have.Handler != want.Handler || !equality.Semantic.DeepEqual(have.Scheduling, want.Scheduling) || !equality.Semantic.DeepEqual(have.Overhead, want.Overhead):
-		return terminal.Warning, "to be changed"
-	default:
+	case classstate.Terminating:
+		return terminal.Bad, "deleted, and held by a finalizer"
+	case classstate.Current:
 		return terminal.Good, "exists"
+	default:
+		return terminal.Warning, "to be changed"
 	}
 }
 

@@ -1,11 +1,14 @@
 package command
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/internal/message"
 )
 
 func (c *invocation) pinCommand() *cobra.Command {
@@ -35,19 +38,20 @@ unreadable image is printed unchanged.`,
 		}
 		wanted := cluster.Wanted{}
 		for _, found := range workloads {
-			wanted.Add(found.Pod, snapshot.Judge(found.Pod.Namespace).PinLookups(found.Workload))
+			wanted.Add(found.Pod, snapshot.Evaluator(found.Pod.Namespace).PinLookups(found.Workload))
 		}
 		c.lookUp(ctx, snapshot, wanted)
 
 		edits := manifest.Edits{}
 		for _, found := range workloads {
-			a := snapshot.Judge(found.Pod.Namespace).Pin(found.Workload)
-			edits.Add(found, admission.Patch(found.Pod, a.Pod))
-			c.unfit = c.unfit || !a.Fits()
-			if a.Refused {
-				a.Warnings = append(a.Warnings, a.Message)
+			pinned := snapshot.Evaluator(found.Pod.Namespace).Pin(found.Workload)
+			edits.Add(found, admission.Patch(found.Pod, pinned.Pod))
+			c.unfit = c.unfit || !pinned.Succeeded()
+			warnings := slices.Concat(pinned.Decision.Warnings, message.Each(pinned.Problems))
+			if pinned.Decision.Refused {
+				warnings = append(warnings, pinned.Decision.Message)
 			}
-			for _, warning := range a.Warnings {
+			for _, warning := range warnings {
 				c.err.Linef("Warning: %s %s: %s", found.Kind, found.Name, warning)
 			}
 		}

@@ -65,7 +65,7 @@ func (c *invocation) root() *cobra.Command {
 It never writes to a cluster, works before winfit is installed, and with --cluster needs no cluster.
 It takes kubectl's connection flags too, such as --context and --kubeconfig.
 
-Exit status: 0 if all workloads fit, 1 if some do not, 2 for bad usage or input.`,
+Exit status: 0 if all workloads will start, 1 if some may not, 2 for bad usage or input.`,
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

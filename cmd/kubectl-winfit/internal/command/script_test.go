@@ -17,6 +17,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/command"
+	"github.com/winfit/winfit/internal/testsupport/draw"
 	"github.com/winfit/winfit/internal/testsupport/fixture"
 	. "github.com/winfit/winfit/internal/testsupport/registrytest"
 )
@@ -56,6 +57,7 @@ func TestScripts(t *testing.T) {
 }
 
 func TestMain(m *testing.M) {
+	draw.Seed(800)
 	testscript.Main(m, map[string]func(){"winfit": func() {
 		os.Exit(run(os.Args[1:], genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
 	}})

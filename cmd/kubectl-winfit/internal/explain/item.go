@@ -13,8 +13,10 @@ import (
 	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/internal/message"
+	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/internal/workload"
-	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -26,6 +28,8 @@ type Report struct {
 // Item is one pod or pod template.
 type Item struct {
 	cluster.Ref
+	// Judgement is that of a stored pod as it is, and otherwise that of a new pod.
+	cluster.Judgement
 	Outcome  v1alpha1.Outcome `json:"outcome"`
 	Message  string           `json:"message"`
 	Allowed  bool             `json:"allowed"`
@@ -36,10 +40,13 @@ type Item struct {
 	Images      []Image         `json:"images"`
 	NodeGroups  []NodeGroup     `json:"nodeGroups"`
 	PresentNode *PresentNode    `json:"presentNode,omitempty"`
+	Stored      *Stored         `json:"stored,omitempty"`
 	Pod         json.RawMessage `json:"pod"`
 
-	fits       bool
-	assessment workload.Assessment
+	// next is the result for a new pod, and judged the one of Judgement.
+	next, judged *verdict.Result
+	// own is the pod that the decision was made for, less any earlier work of winfit's.
+	own *corev1.Pod
 	// written is Pod before admission.
 	written json.RawMessage
 }
@@ -52,26 +59,35 @@ type Image struct {
 	Error     string   `json:"error,omitempty"`
 }
 
-// PresentNode is about the node that a stored pod is bound to.
-type PresentNode struct {
-	Name   string `json:"name"`
-	CanRun bool   `json:"canRun"`
-	Reason string `json:"reason,omitempty"`
+// Passes reports whether every item does.
+func (r *Report) Passes(strict bool) bool {
+	return !slices.ContainsFunc(r.Items, func(item *Item) bool { return !item.passes(strict) })
 }
 
-// Fits reports whether every item does.
-func (r *Report) Fits() bool {
-	return !slices.ContainsFunc(r.Items, func(item *Item) bool { return !item.fits })
+// passes lets by what time or an autoscaler may cure, since a CI gate must not fail on a passing state.
+func (item *Item) passes(strict bool) bool {
+	switch {
+	case item.Outcome.NeedsAttention() || !item.Allowed:
+		return false
+	case strict:
+		return item.Verdict == verdict.Starts
+	default:
+		return !item.Verdict.IsBad() || item.judged.Curable
+	}
+}
+
+// AssumesEnforce reports whether some verdict is for a placement that Audit mode does not make.
+func (r *Report) AssumesEnforce() bool {
+	return slices.ContainsFunc(r.Items, func(item *Item) bool {
+		return item.next.Decision.Settings.Mode == v1alpha1.ModeAudit && item.Outcome != v1alpha1.Skipped
+	})
 }
 
 // Images returns those that Explain needs answers for.
 func Images(snapshot *cluster.Snapshot, workloads []*manifest.Workload) cluster.Wanted {
 	wanted := cluster.Wanted{}
 	for _, w := range workloads {
-		wanted.Add(w.Pod, snapshot.Judge(w.Pod.Namespace).Lookups(w.Workload))
-		if w.Stored != nil && w.Stored.Spec.NodeName != "" {
-			wanted.Add(w.Pod, snapshot.Cluster.Config().Lookups(w.Stored))
-		}
+		wanted.Add(w.Pod, snapshot.Evaluator(w.Pod.Namespace).Lookups(w.Pod))
 	}
 	return wanted
 }
@@ -90,26 +106,42 @@ func Explain(snapshot *cluster.Snapshot, workloads []*manifest.Workload) (*Repor
 }
 
 func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err error) {
-	judge := snapshot.Judge(w.Pod.Namespace)
-	a := judge.Assess(w.Workload)
+	evaluator := snapshot.Evaluator(w.Pod.Namespace)
+	evaluator.AssumeEnforce = true
+	next := evaluator.Evaluate(w.Workload)
+	decision := &next.Decision
 	item = &Item{
 		Ref:     cluster.Ref{Kind: string(w.Kind), Namespace: w.Pod.Namespace, Name: w.Name},
-		Outcome: a.Outcome, Message: cmp.Or(a.Denial, a.Message), Allowed: a.Denial == "",
-		Warnings: append([]string{}, a.Warnings...), Nodes: workload.NodeNames(a.Reach), Rule: a.Settings.Rule,
-		Images: imagesOf(judge, w.Workload), NodeGroups: nodeGroups(judge, w.Workload, &a),
-		fits: a.Fits(), assessment: a,
+		Outcome: decision.Outcome, Message: cmp.Or(next.Denial, decision.Message), Allowed: next.Denial == "",
+		Warnings: warningsOf(w.Kind, &next), Nodes: verdict.NodeNames(next.Where(verdict.Group.MayUse)), Rule: decision.Settings.Rule,
+		Images: imagesOf(evaluator, w.Workload), NodeGroups: nodeGroups(next.Groups),
+		next: &next, judged: &next, own: evaluator.Cluster.Undo(next.Sent),
 	}
-	if missing := snapshot.MissingClass(a.Pod); missing != "" {
-		item.Warnings, item.fits = append(item.Warnings, missing), false
+	if w.Stored != nil {
+		item.judged = new(evaluator.EvaluateStored(w.Stored))
+		item.Stored, item.PresentNode = storedOf(w.Stored, item), presentNodeOf(w.Stored, item.judged)
 	}
-	if w.Stored != nil && w.Stored.Spec.NodeName != "" {
-		item.PresentNode = presentNode(judge, w.Stored)
-		item.fits = item.fits && item.PresentNode.CanRun
-	}
+	item.Judgement = cluster.JudgementOf(item.judged.Verdict, item.judged.Reasons...)
 	if item.written, err = writtenPod(w); err == nil {
-		item.Pod, err = manifest.Patched(item.written, admission.Patch(w.Pod, a.Pod))
+		item.Pod, err = manifest.Patched(item.written, admission.Patch(w.Pod, decision.Pod))
 	}
 	return item, err
+}
+
+// warningsOf adds to the decision's warnings the reasons that scripts are promised
+// there too: a DaemonSet's, a missing class, and images that do not match a declared build.
+func warningsOf(kind workload.Kind, r *verdict.Result) []string {
+	warnings := append([]string{}, r.Decision.Warnings...)
+	if !r.Verdict.IsBad() {
+		return warnings
+	}
+	for _, why := range r.FurtherReasons() {
+		wrongBuild := r.Decision.Outcome == v1alpha1.Placed && why.Code() == reason.CodeImageMismatch
+		if wrongBuild || kind == workload.DaemonSet || why.Code() == reason.CodeClassMissing {
+			warnings = append(warnings, message.Of(why))
+		}
+	}
+	return warnings
 }
 
 // writtenPod returns the template as a pod, with every field that its author wrote.
@@ -139,12 +171,11 @@ func writtenPod(w *manifest.Workload) (json.RawMessage, error) {
 	return manifest.Patched(text, operations)
 }
 
-func imagesOf(judge workload.Judge, w workload.Workload) []Image {
+func imagesOf(evaluator verdict.Evaluator, w workload.Workload) []Image {
 	images := []Image{}
-	skipped := judge.Cluster.Examine(w.Pod, judge.NamespaceLabels).Skipped()
-	for _, container := range judge.Cluster.Config().Containers(judge.Cluster.Undo(w.Pod), judge.Answers) {
+	for _, container := range evaluator.Cluster.Config().Containers(evaluator.Cluster.Undo(w.Pod), evaluator.Answers) {
 		image := Image{Container: container.Name, Image: container.ImageName}
-		if container.Err != nil && !skipped {
+		if container.Err != nil {
 			image.Error = container.Err.Error()
 		}
 		for _, entry := range container.Image.Entries {
@@ -155,18 +186,4 @@ func imagesOf(judge workload.Judge, w workload.Workload) []Image {
 		images = append(images, image)
 	}
 	return images
-}
-
-func presentNode(judge workload.Judge, pod *corev1.Pod) *PresentNode {
-	present := &PresentNode{Name: pod.Spec.NodeName}
-	host, exists := judge.Cluster.Host(present.Name)
-	present.Reason = judge.Cluster.Obstacle(pod, host, judge.Answers)
-	present.CanRun = exists && present.Reason == ""
-	unread := slices.ContainsFunc(judge.Cluster.Config().Containers(pod, judge.Answers), func(c policy.Container) bool { return c.Err != nil })
-	if !exists {
-		present.Reason = "the node is not in the cluster"
-	} else if present.CanRun && unread {
-		present.Reason = "as far as its images could be read"
-	}
-	return present
 }

@@ -2,46 +2,57 @@ package explain
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-	"sigs.k8s.io/yaml"
-
-	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/internal/message"
+	"github.com/winfit/winfit/internal/verdict"
 )
 
-// Print writes a section for each item and, if there are several, a summary.
-func (r *Report) Print(out *terminal.Writer, wide, diff bool) error {
+// manyWorkloads is the most that are shown whole, problem or not.
+const manyWorkloads = 5
+
+// Style says how much to print.
+type Style struct {
+	// Wide lists every node, and All every workload.
+	Wide, All bool
+	// Diff shows the change to a pod as a diff.
+	Diff bool
+}
+
+// Print writes a section for each item or, if there are many, for each problem. A summary follows several.
+func (r *Report) Print(out *terminal.Writer, style Style) error {
+	shown := r.Items
+	if len(shown) > manyWorkloads && !style.All {
+		shown = slices.DeleteFunc(slices.Clone(shown), func(item *Item) bool { return item.tone() == terminal.Good })
+	}
 	var summary []terminal.Row
-	for i, item := range r.Items {
+	for i, item := range shown {
 		if i > 0 {
 			out.Linef("")
 		}
-		item.print(out, wide)
-		show := item.printInjected
-		if diff {
-			show = item.printDiff
-		}
-		if err := show(out); err != nil {
+		if err := item.print(out, style); err != nil {
 			return err
 		}
-		class := cmp.Or(item.assessment.Pod.Spec.RuntimeClassName, new("-"))
+		class := cmp.Or(item.judged.Pod.Spec.RuntimeClassName, new("-"))
+		nodes := verdict.NodeNames(item.judged.Where(verdict.Group.MayUse))
 		summary = append(summary, terminal.Row{Tone: item.tone(), Cells: []string{
-			item.verdict(), item.Namespace, strings.ToLower(item.Kind) + "/" + item.Name, *class, terminal.Some(item.Nodes, wide),
+			string(item.Verdict), item.outcome(), item.Namespace, item.String(), *class, terminal.Some(nodes, style.Wide),
 		}})
 	}
-	if len(summary) > 1 {
+	if len(summary) > 0 && len(r.Items) > 1 {
 		out.Linef("")
-		out.Table("", []string{"OUTCOME", "NAMESPACE", "WORKLOAD", "CLASS", "NODES"}, summary)
+		out.Table("", []string{"VERDICT", "OUTCOME", "NAMESPACE", "WORKLOAD", "CLASS", "NODES"}, summary)
+	}
+	if hidden := len(r.Items) - len(shown); hidden > 0 {
+		out.Linef("%d of %d workloads will start, with no warning; --show-all shows them", hidden, len(r.Items))
 	}
 	return nil
 }
 
-func (item *Item) verdict() string {
+func (item *Item) outcome() string {
 	if !item.Allowed {
 		return string(item.Outcome) + ", denied"
 	}
@@ -50,31 +61,69 @@ func (item *Item) verdict() string {
 
 func (item *Item) tone() terminal.Tone {
 	switch {
-	case !item.fits:
+	case !item.passes(false):
 		return terminal.Bad
-	case len(item.Warnings) > 0:
+	case item.Verdict != verdict.Starts || len(item.Warnings) > 0:
 		return terminal.Warning
 	default:
 		return terminal.Good
 	}
 }
 
-func (item *Item) print(out *terminal.Writer, wide bool) {
-	out.Toned(item.tone(), fmt.Sprintf("%s %s/%s: %s", item.Kind, item.Namespace, item.Name, item.verdict()))
-	out.Linef("  %s", item.Message)
-	for _, warning := range item.Warnings {
+func (item *Item) print(out *terminal.Writer, style Style) error {
+	out.Toned(item.tone(), fmt.Sprintf("%s %s/%s: %s", item.Kind, item.Namespace, item.Name, item.Verdict))
+	if item.Stored != nil {
+		item.printStored(out, style.Wide)
+		out.Linef("")
+		out.Linef("  A new pod like it: %s", item.next.Verdict)
+	}
+	item.printNext(out)
+	item.printTables(out, style.Wide)
+	if style.Diff {
+		return item.printDiff(out)
+	}
+	item.printInjected(out)
+	return nil
+}
+
+func (item *Item) printStored(out *terminal.Writer, wide bool) {
+	for _, why := range item.Reasons {
+		out.Toned(item.tone(), fmt.Sprintf("  %s: %s", why.Code, why.Message))
+	}
+	if stored := item.Stored; stored.Outcome != "" {
+		out.Linef("  When it was created: %s: %s", stored.Outcome, stored.Message)
+	} else {
+		out.Linef("  When it was created: winfit skipped it, or never saw it")
+	}
+	if item.PresentNode != nil {
+		out.Linef("  Present node: %s", item.PresentNode.Name)
+	} else {
+		out.Linef("  Not scheduled; it may use: %s", terminal.Some(item.Stored.Nodes, wide))
+	}
+}
+
+func (item *Item) printNext(out *terminal.Writer) {
+	next, tone := item.next, terminal.Warning
+	if next.Verdict.IsBad() && !next.Curable {
+		tone = terminal.Bad
+	}
+	for _, why := range next.FurtherReasons() {
+		out.Toned(tone, fmt.Sprintf("  %s: %s", why.Code(), message.Of(why)))
+	}
+	if next.Curable {
+		out.Toned(tone, "  Warning: time or an autoscaler may cure that, so only --strict fails on it")
+	}
+	out.Linef("  %s: %s", item.outcome(), item.Message)
+	for _, warning := range next.Decision.Warnings {
 		if warning != item.Message {
 			out.Toned(terminal.Warning, "  Warning: "+warning)
 		}
 	}
-	settings := item.assessment.Settings
+	settings := next.Decision.Settings
 	out.Linef("  Rule: %s (mode %s, isolation %s)", cmp.Or(settings.Rule, "none"), settings.Mode, settings.Isolation)
-	if node := item.PresentNode; node != nil && node.CanRun {
-		out.Linef("  Present node: %s", strings.TrimSpace(node.Name+" can run it "+node.Reason))
-	} else if node != nil {
-		out.Toned(terminal.Bad, "  Present node: "+node.Name+" cannot run it: "+node.Reason)
-	}
+}
 
+func (item *Item) printTables(out *terminal.Writer, wide bool) {
 	var images, groups []terminal.Row
 	for _, image := range item.Images {
 		platforms := cmp.Or(strings.Join(image.Platforms, ", "), "not looked up")
@@ -85,7 +134,14 @@ func (item *Item) print(out *terminal.Writer, wide bool) {
 	}
 	for _, group := range item.NodeGroups {
 		row := terminal.Row{Tone: terminal.Plain, Cells: []string{"no", cmp.Or(group.Pool, terminal.Some(group.Nodes, wide)), group.Platform, group.Reason}}
-		if group.Fits {
+		switch {
+		case group.fails:
+			row.Tone, row.Cells[0] = terminal.Bad, "fails"
+		case group.Fits && group.Code.IsDoubt():
+			row.Tone, row.Cells[0] = terminal.Warning, "maybe"
+		case group.Fits && group.Code != "":
+			row.Tone, row.Cells[0] = terminal.Warning, "later"
+		case group.Fits:
 			row.Tone, row.Cells[0] = terminal.Good, "yes"
 		}
 		if group.HyperV {
@@ -97,46 +153,4 @@ func (item *Item) print(out *terminal.Writer, wide bool) {
 	out.Table("  ", []string{"CONTAINER", "IMAGE", "PLATFORMS"}, images)
 	out.Linef("")
 	out.Table("  ", []string{"FITS", "NODES", "PLATFORM", "WHY"}, groups)
-}
-
-// printInjected shows the patch, less winfit's own annotations, which the heading has told.
-func (item *Item) printInjected(out *terminal.Writer) error {
-	a := &item.assessment
-	before := *a.Sent
-	before.Annotations = map[string]string{"": ""}
-	after := *a.Pod
-	after.Annotations = map[string]string{"": ""}
-	for _, key := range []string{v1alpha1.VMCPUAnnotation, v1alpha1.VMMemoryAnnotation} {
-		if value, ok := a.Pod.Annotations[key]; ok && a.Sent.Annotations[key] != value {
-			after.Annotations[key] = value
-		}
-	}
-	var rows []terminal.Row
-	for _, operation := range admission.Patch(&before, &after) {
-		value, err := json.Marshal(operation.Value)
-		if err != nil {
-			return err
-		}
-		if operation.Operation == "remove" {
-			value = []byte("removed")
-		}
-		field := strings.NewReplacer("/-", "[]", "/", ".", "~1", "/").Replace(operation.Path[1:])
-		rows = append(rows, terminal.Row{Tone: terminal.Plain, Cells: []string{field, string(value)}})
-	}
-	if len(rows) > 0 {
-		out.Linef("")
-		out.Table("  ", []string{"INJECTED", "VALUE"}, rows)
-	}
-	return nil
-}
-
-func (item *Item) printDiff(out *terminal.Writer) error {
-	written, err := yaml.JSONToYAML(terminal.EscapeControls(item.written))
-	if err != nil {
-		return err
-	}
-	admitted, err := yaml.JSONToYAML(terminal.EscapeControls(item.Pod))
-	out.Linef("")
-	out.Block("  ", cmp.Or(udiff.Unified("as written", "as admitted", string(written), string(admitted)), "The pod is unchanged."))
-	return err
 }

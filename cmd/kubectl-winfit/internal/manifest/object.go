@@ -82,7 +82,7 @@ func meantKind(kind schema.GroupKind) string {
 	word := strings.TrimFunc(norm.NFKC.String(kind.Kind), func(r rune) bool { return !unicode.IsLetter(r) })
 	for _, known := range []workload.Kind{
 		workload.Pod, workload.ReplicationController, workload.ReplicaSet, workload.Deployment, workload.StatefulSet, workload.DaemonSet,
-		workload.Job, workload.CronJob, "List", "Node", "Namespace", "RuntimeClass", v1alpha1.PolicyKind,
+		workload.Job, workload.CronJob, "List", "Node", "Namespace", "PersistentVolume", "PersistentVolumeClaim", "RuntimeClass", v1alpha1.PolicyKind,
 	} {
 		if strings.EqualFold(word, string(known)) {
 			return string(known)

@@ -6,10 +6,14 @@ import (
 	"fmt"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/winfit/winfit/internal/podfields"
 	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy"
 )
 
 // Workload is an object that is or makes pods.
@@ -66,10 +70,41 @@ func (o *Object) Workload(namespace string) (*Workload, error) {
 			return nil, err
 		}
 		podfields.Trim(w.Stored)
-		w.Stored.Namespace, pod = namespace, workload.Unscheduled(pod)
+		w.Stored.Namespace, pod = namespace, policy.Unscheduled(pod)
 	}
 	w.Workload = workload.New(workload.Kind(o.Kind), namespace, cmp.Or(w.Metadata.Name, w.Metadata.GenerateName), pod)
+	w.readReplicasAndClaims()
 	return w, nil
+}
+
+// readReplicasAndClaims reads what only a verdict needs. A value of the wrong
+// type here, such as a placeholder for the replicas, is left to kubectl to refuse.
+func (w *Workload) readReplicasAndClaims() {
+	var object struct {
+		Spec struct {
+			Replicas             int                            `json:"replicas"`
+			Ordinals             appsv1.StatefulSetOrdinals     `json:"ordinals"`
+			VolumeClaimTemplates []metav1.PartialObjectMetadata `json:"volumeClaimTemplates"`
+		} `json:"spec"`
+	}
+	var template struct {
+		Spec struct {
+			Volumes []struct {
+				Claim *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim"`
+			} `json:"volumes"`
+		} `json:"spec"`
+	}
+	object.Spec.Replicas = w.Replicas
+	_, _ = kjson.Unmarshal(w.Object.JSON, &object), kjson.Unmarshal(w.Template, &template)
+	w.Replicas, w.FirstOrdinal = object.Spec.Replicas, int(object.Spec.Ordinals.Start)
+	for _, claim := range object.Spec.VolumeClaimTemplates {
+		w.ClaimTemplates = append(w.ClaimTemplates, claim.Name)
+	}
+	for _, volume := range template.Spec.Volumes {
+		if volume.Claim != nil {
+			w.Pod.Spec.Volumes = append(w.Pod.Spec.Volumes, corev1.Volume{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: volume.Claim}})
+		}
+	}
 }
 
 // Workloads returns those among some objects, in order.

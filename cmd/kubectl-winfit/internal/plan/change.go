@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -20,6 +22,9 @@ type Change struct {
 	RemoveBuilds, AddBuilds []platform.Build
 	// RemoveNodes selects nothing if it is nil.
 	RemoveNodes labels.Selector
+	// Labels and Taints describe the added nodes.
+	Labels map[string]string
+	Taints []corev1.Taint
 	// Policy is the one in force afterwards.
 	Policy *v1alpha1.PolicySpec
 }
@@ -31,7 +36,7 @@ func (c *Change) Apply(before *cluster.Snapshot) (*cluster.Snapshot, error) {
 	changed.Nodes = nil
 	for _, node := range before.Nodes {
 		host := config.HostOf(node)
-		gone := slices.Contains(c.RemoveBuilds, host.Build) || c.RemoveNodes != nil && c.RemoveNodes.Matches(labels.Set(node.Labels))
+		gone := slices.Contains(c.RemoveBuilds, host.Build) || c.selects(node)
 		if !gone {
 			changed.Nodes = append(changed.Nodes, node)
 		}
@@ -48,7 +53,7 @@ func (c *Change) Apply(before *cluster.Snapshot) (*cluster.Snapshot, error) {
 		windows = removed
 	}
 	for _, build := range c.AddBuilds {
-		changed.Nodes = append(changed.Nodes, newNodes(build, windows)...)
+		changed.Nodes = append(changed.Nodes, c.newNodes(build, windows)...)
 	}
 	// Pods that exist name the classes that exist, and those are retired only later.
 	changed.Classes = before.Matrix.Over(before.Classes)
@@ -61,6 +66,10 @@ func (c *Change) Apply(before *cluster.Snapshot) (*cluster.Snapshot, error) {
 	return changed.WithPolicy(spec, true), nil
 }
 
+func (c *Change) selects(node *corev1.Node) bool {
+	return c.RemoveNodes != nil && c.RemoveNodes.Matches(labels.Set(node.Labels))
+}
+
 // checkRemovals refuses one that removes nothing: a typing error must not read as "all is well".
 func (c *Change) checkRemovals(before *cluster.Snapshot) error {
 	config := before.Cluster.Config()
@@ -69,36 +78,59 @@ func (c *Change) checkRemovals(before *cluster.Snapshot) error {
 			return fmt.Errorf("--remove-build: no node or pool has the build %s; kubectl winfit matrix shows those that exist", build)
 		}
 	}
-	if c.RemoveNodes != nil && !slices.ContainsFunc(before.Nodes, func(n *corev1.Node) bool { return c.RemoveNodes.Matches(labels.Set(n.Labels)) }) {
+	if c.RemoveNodes != nil && !slices.ContainsFunc(before.Nodes, c.selects) {
 		return fmt.Errorf("--remove-nodes: no node matches %q", c.RemoveNodes)
 	}
 	return nil
 }
 
-// newNodes returns a Ready node of a build for each kind among the models, with
-// its labels and lasting taints, so that selectors of pools carry over.
-func newNodes(build platform.Build, models []*corev1.Node) []*corev1.Node {
-	if len(models) == 0 {
-		models = []*corev1.Node{{}}
-		models[0].Labels = map[string]string{corev1.LabelOSStable: string(platform.Windows), corev1.LabelArchStable: string(platform.AMD64)}
+// isAdded goes by the name, such as new-2025#1, which no real node can have.
+func isAdded(node *corev1.Node) bool { return strings.Contains(node.Name, "#") }
+
+// poolLabels name one node, its pool or its OS, so a node of a new pool does not have the old values.
+func poolLabels() []string {
+	return []string{
+		corev1.LabelHostname, "agentpool", "kubernetes.azure.com/agentpool", "kubernetes.azure.com/os-sku", "kubernetes.azure.com/node-image-version",
+		"eks.amazonaws.com/nodegroup", "eks.amazonaws.com/nodegroup-image", "alpha.eksctl.io/nodegroup-name",
+		"cloud.google.com/gke-nodepool", "cloud.google.com/gke-windows-os-version", "karpenter.sh/nodepool",
 	}
-	var nodes []*corev1.Node
-	seen := map[string]bool{}
+}
+
+// newNodes returns a Ready node of a build for each kind among the models. It has
+// their other labels, their lasting taints, and the size of the largest.
+func (c *Change) newNodes(build platform.Build, models []*corev1.Node) (nodes []*corev1.Node) {
+	if len(models) == 0 {
+		models = []*corev1.Node{podspec.NodeOf(platform.Platform{OS: platform.Windows, Arch: platform.AMD64})}
+	}
+	byKind := map[string]*corev1.Node{}
 	for _, model := range models {
-		node := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}}
-		node.Labels = maps.Clone(model.Labels)
-		node.Labels[corev1.LabelWindowsBuild] = build.Version()
-		delete(node.Labels, corev1.LabelHostname)
-		kind := labels.Set(node.Labels).String()
-		for _, taint := range model.Spec.Taints {
-			if !policy.IsTransient(&taint) {
-				node.Spec.Taints, kind = append(node.Spec.Taints, taint), kind+" "+taint.ToString()
-			}
+		node := c.nodeLike(model, build)
+		kind := fmt.Sprint(node.Labels, node.Spec.Taints)
+		if byKind[kind] == nil {
+			node.Name = fmt.Sprintf("new-%s#%d", build, len(nodes)+1)
+			byKind[kind], nodes = node, append(nodes, node)
 		}
-		if !seen[kind] {
-			node.Name = fmt.Sprintf("(new-%s-%d)", build, len(nodes)+1)
-			seen[kind], nodes = true, append(nodes, node)
+		if room := model.Status.Allocatable; room.Memory().Cmp(*byKind[kind].Status.Allocatable.Memory()) > 0 {
+			byKind[kind].Status.Allocatable = room
 		}
 	}
 	return nodes
+}
+
+func (c *Change) nodeLike(model *corev1.Node, build platform.Build) *corev1.Node {
+	node := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}}
+	node.Labels = maps.Clone(model.Labels)
+	for _, key := range poolLabels() {
+		delete(node.Labels, key)
+	}
+	maps.Copy(node.Labels, c.Labels)
+	node.Labels[corev1.LabelWindowsBuild] = build.Version()
+	for _, taint := range model.Spec.Taints {
+		replaced := slices.ContainsFunc(c.Taints, func(given corev1.Taint) bool { return given.MatchTaint(&taint) })
+		if !replaced && !policy.IsTransient(&taint) {
+			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+		}
+	}
+	node.Spec.Taints = append(node.Spec.Taints, c.Taints...)
+	return node
 }

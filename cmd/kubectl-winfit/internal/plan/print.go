@@ -3,7 +3,10 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 )
@@ -15,11 +18,11 @@ func (r *Report) Print(out *terminal.Writer) {
 		tone := terminal.Warning
 		if item.Effect.isBad() {
 			tone = terminal.Bad
-		} else if item.Effect == Stays {
+		} else if item.Effect == Stays && item.Message == "" {
 			tone = terminal.Plain
 		}
 		rows = append(rows, terminal.Row{Tone: tone, Cells: []string{
-			string(item.Effect), item.Namespace, strings.ToLower(item.Kind) + "/" + item.Name,
+			string(item.Effect), item.Namespace, item.String(),
 			terminal.Some(item.From, true), terminal.Some(item.To, true), terminal.Some(item.Rebuild, true), item.Message,
 		}})
 	}
@@ -27,6 +30,7 @@ func (r *Report) Print(out *terminal.Writer) {
 		out.Table("", []string{"EFFECT", "NAMESPACE", "WORKLOAD", "FROM", "TO", "REBUILD", "WHY"}, rows)
 		out.Linef("")
 	}
+	printCapacity(out, r.Capacity)
 	out.Linef("Classes added: %s", cmp.Or(strings.Join(r.ClassesAdded, ", "), "none"))
 	out.Linef("Classes retired: %s", cmp.Or(strings.Join(r.ClassesRetired, ", "), "none"))
 	var totals []string
@@ -36,4 +40,25 @@ func (r *Report) Print(out *terminal.Writer) {
 		}
 	}
 	out.Linef("Workloads: %s", cmp.Or(strings.Join(totals, ", "), "none"))
+}
+
+func printCapacity(out *terminal.Writer, all []*Capacity) {
+	if len(all) == 0 {
+		return
+	}
+	var rows []terminal.Row
+	for _, c := range all {
+		rows = append(rows, terminal.Row{Tone: terminal.Plain, Cells: []string{c.Host, amount(c.Moving), amount(c.Requested), amount(c.Allocatable), amount(c.AddedNode)}})
+	}
+	out.Table("", []string{"TO", "REQUESTS THAT MOVE", "REQUESTED THERE", "ITS NODES HOLD", "AN ADDED NODE HOLDS"}, rows)
+	out.Linef("")
+}
+
+func amount(resources corev1.ResourceList) string {
+	if len(resources) == 0 {
+		return "-"
+	}
+	const gibibyte = 1 << 30
+	gibibytes := math.Round(resources.Memory().AsApproximateFloat64()/gibibyte*100) / 100
+	return fmt.Sprintf("%g CPU, %gGi", float64(resources.Cpu().MilliValue())/1000, gibibytes)
 }

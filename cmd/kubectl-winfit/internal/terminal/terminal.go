@@ -7,16 +7,21 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
+	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/mitchellh/go-wordwrap"
+	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
+
+	wording "github.com/winfit/winfit/internal/text"
 )
 
-// Tone is an ANSI colour. All have two digits, so that they widen a column alike.
+// Tone is an ANSI colour.
 type Tone string
 
 // The tones.
@@ -31,11 +36,22 @@ const (
 type Writer struct {
 	out    io.Writer
 	colour bool
-	err    error
+	// width is zero where lines are not wrapped.
+	width int
+	err   error
 }
 
-// New colours only a terminal, and none under NO_COLOR.
-func New(out io.Writer) *Writer { return &Writer{out: out, colour: printers.AllowsColorOutput(out)} }
+// New colours only a terminal, and none under NO_COLOR. It wraps to a terminal's
+// width, or to $COLUMNS. Other output keeps a row on a line, for grep.
+func New(out io.Writer) *Writer {
+	w := &Writer{out: out, colour: printers.AllowsColorOutput(out)}
+	if columns, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil {
+		w.width = max(columns, 0)
+	} else if file, ok := out.(*os.File); ok {
+		w.width, _, _ = term.GetSize(int(file.Fd())) // zero unless it is a terminal
+	}
+	return w
+}
 
 // Err returns the first error in writing.
 func (w *Writer) Err() error { return w.err }
@@ -46,64 +62,53 @@ func (w *Writer) write(text string) {
 	}
 }
 
-func clean(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return '?'
-	}, text)
-}
-
 func (w *Writer) paint(tone Tone, text string) string {
 	if !w.colour {
-		return clean(text)
+		return wording.Printable(text)
 	}
-	return "\x1b[" + string(tone) + "m" + clean(text) + "\x1b[0m"
+	return "\x1b[" + string(tone) + "m" + wording.Printable(text) + "\x1b[0m"
 }
 
-// Linef writes one line.
-func (w *Writer) Linef(format string, args ...any) {
-	w.write(clean(fmt.Sprintf(format, args...)) + "\n")
+// Linef writes one line of prose.
+func (w *Writer) Linef(format string, args ...any) { w.Toned(Plain, fmt.Sprintf(format, args...)) }
+
+// Toned writes one in a colour. If it is wrapped, the rest hangs under its start.
+func (w *Writer) Toned(tone Tone, text string) {
+	words := strings.TrimLeft(text, " ")
+	indent := text[:len(text)-len(words)]
+	for i, line := range w.wrap(words, len(indent)+len(hangingIndent)) {
+		if i == 1 {
+			indent += hangingIndent
+		}
+		if tone != Plain {
+			line = w.paint(tone, line)
+		}
+		w.write(indent + line + "\n")
+	}
 }
 
-// Toned writes one line in a colour.
-func (w *Writer) Toned(tone Tone, text string) { w.write(w.paint(tone, text) + "\n") }
+const hangingIndent = "  "
 
-// Block writes lines with an indent.
+// wrap returns text as the lines that fit to the right of a column.
+func (w *Writer) wrap(text string, column int) []string {
+	text = wording.Printable(text)
+	if w.width == 0 {
+		return []string{text}
+	}
+	return strings.Split(wordwrap.WrapString(text, uint(max(w.width-column, narrowestText))), "\n")
+}
+
+// Block writes lines with an indent, as they are.
 func (w *Writer) Block(indent, text string) {
 	for line := range strings.Lines(text) {
-		w.Linef("%s%s", indent, strings.TrimSuffix(line, "\n"))
+		w.write(indent + wording.Printable(strings.TrimSuffix(line, "\n")) + "\n")
 	}
 }
 
 // Progress rewrites the last line of a terminal. An empty text clears it.
 func (w *Writer) Progress(text string) {
 	if printers.IsTerminal(w.out) {
-		w.write(fmt.Sprintf("\r%-50s\r", clean(text)))
-	}
-}
-
-// Row is a table's row, whose first cell has a tone.
-type Row struct {
-	Tone  Tone
-	Cells []string
-}
-
-// Table writes aligned columns under a header.
-func (w *Writer) Table(indent string, header []string, rows []Row) {
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
-	for _, row := range append([]Row{{Plain, header}}, rows...) {
-		line := indent + w.paint(row.Tone, row.Cells[0])
-		for _, cell := range row.Cells[1:] {
-			line += "\t" + clean(cell)
-		}
-		fmt.Fprintln(columns, line)
-	}
-	_ = columns.Flush() // a strings.Builder does not fail
-	for line := range strings.Lines(text.String()) {
-		w.write(strings.TrimRight(line, " \n") + "\n")
+		w.write(fmt.Sprintf("\r%-50s\r", wording.Printable(text)))
 	}
 }
 
@@ -139,15 +144,14 @@ func Encode[T any](w *Writer, value T, asYAML bool) error {
 	return err
 }
 
-// Some joins the first few names, or all of them.
+// Some joins the first few names for a table, or all of them.
 func Some(names []string, all bool) string {
-	const shown = 3
 	switch {
 	case len(names) == 0:
 		return "-"
-	case len(names) > shown && !all:
-		return fmt.Sprintf("%s +%d", strings.Join(names[:shown], ","), len(names)-shown)
-	default:
+	case all:
 		return strings.Join(names, ",")
+	default:
+		return wording.FirstFew(names, 3)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -59,8 +60,7 @@ func recordOf(pod *corev1.Pod) injected {
 // recorded value. Anyone can forge the record, so it undoes only what winfit
 // could have written: never the selector or class that another controller imposed.
 func (c *Cluster) Undo(original *corev1.Pod) *corev1.Pod {
-	_, wasInjected := original.Annotations[v1alpha1.InjectedAnnotation]
-	if _, wasRefused := original.Annotations[v1alpha1.RefuseAnnotation]; !wasInjected && !wasRefused {
+	if _, wasRefused := original.Annotations[v1alpha1.RefuseAnnotation]; !WasPlaced(original) && !wasRefused {
 		return original
 	}
 	pod, record := *original, recordOf(original)
@@ -72,18 +72,18 @@ func (c *Cluster) Undo(original *corev1.Pod) *corev1.Pod {
 			scheduling = *class.Scheduling
 		}
 	}
-	if spec.OS != nil && spec.OS.Name == corev1.Windows && record.OS == corev1.Windows {
+	if record.OS == corev1.Windows && spec.OS != nil && spec.OS.Name == record.OS {
 		spec.OS = nil
 	}
 	spec.NodeSelector = withoutRecorded(spec.NodeSelector, record.NodeSelector, func(key string) bool {
 		_, ofClass := scheduling.NodeSelector[key]
-		return ofClass || key == corev1.LabelOSStable || key == corev1.LabelArchStable || key == corev1.LabelWindowsBuild
+		return ofClass || isPlatformLabel(key)
 	})
 	spec.Tolerations = slices.DeleteFunc(slices.Clone(spec.Tolerations), func(t corev1.Toleration) bool {
-		ours := c.config.isOSTaintKey(t.Key) || anyCovers(scheduling.Tolerations, t) || anyCovers(c.generic.tolerations, t)
-		return ours && slices.ContainsFunc(record.Tolerations, func(r corev1.Toleration) bool { return covers(r, t) && covers(t, r) })
+		ours := c.config.IsOSTaintKey(t.Key) || podspec.AnyCovers(scheduling.Tolerations, t) || podspec.AnyCovers(c.generic.tolerations, t)
+		return ours && slices.ContainsFunc(record.Tolerations, func(r corev1.Toleration) bool { return podspec.Covers(r, t) && podspec.Covers(t, r) })
 	})
-	widen(&pod, record.Affinity)
+	podspec.Widen(&pod, ourRequirements(record.Affinity))
 
 	pod.Annotations = withoutRecorded(pod.Annotations, record.Annotations, func(key string) bool {
 		return key == v1alpha1.VMCPUAnnotation || key == v1alpha1.VMMemoryAnnotation
@@ -126,31 +126,42 @@ func withoutRecorded(have, recorded map[string]string, ours func(key string) boo
 	return kept
 }
 
-// widen takes out of each of the pod's terms what narrow put in.
-func widen(pod *corev1.Pod, recorded corev1.NodeSelectorTerm) {
-	if isEmpty(recorded) || requiredSelector(pod) == nil {
-		return
-	}
-	without := func(have, recorded []corev1.NodeSelectorRequirement) []corev1.NodeSelectorRequirement {
-		have = slices.Clone(have)
-		for _, r := range recorded {
-			ours := r.Key == corev1.LabelWindowsBuild || r.Key == corev1.LabelArchStable ||
-				r.Key == metav1.ObjectNameField && r.Operator == corev1.NodeSelectorOpNotIn
-			if i := lastIndex(have, r); ours && i >= 0 {
-				have = slices.Delete(have, i, i+1)
-			}
-		}
-		return have
-	}
-	var terms []corev1.NodeSelectorTerm
-	for _, term := range requiredTerms(pod) {
-		wider := corev1.NodeSelectorTerm{
-			MatchExpressions: without(term.MatchExpressions, recorded.MatchExpressions),
-			MatchFields:      without(term.MatchFields, recorded.MatchFields),
-		}
-		if !isEmpty(wider) || isEmpty(term) {
-			terms = append(terms, wider)
+// ourRequirements returns those of a recorded term that winfit could have written.
+func ourRequirements(recorded corev1.NodeSelectorTerm) (ours corev1.NodeSelectorTerm) {
+	for _, r := range recorded.MatchExpressions {
+		if isPlatformLabel(r.Key) && r.Key != corev1.LabelOSStable {
+			ours.MatchExpressions = append(ours.MatchExpressions, r)
 		}
 	}
-	pod.Spec.Affinity = withTerms(pod.Spec.Affinity, terms)
+	for _, r := range recorded.MatchFields {
+		if r.Key == metav1.ObjectNameField && r.Operator == corev1.NodeSelectorOpNotIn {
+			ours.MatchFields = append(ours.MatchFields, r)
+		}
+	}
+	return ours
+}
+
+func isPlatformLabel(key string) bool {
+	return key == corev1.LabelOSStable || key == corev1.LabelArchStable || key == corev1.LabelWindowsBuild
+}
+
+// WasPlaced reports whether a pod has a record of winfit's placement.
+func WasPlaced(pod *corev1.Pod) bool {
+	_, recorded := pod.Annotations[v1alpha1.InjectedAnnotation]
+	return recorded
+}
+
+// Unscheduled returns a stored pod as it was before the scheduler bound it, for
+// asking what a new pod would get. It must not be used on a pod under admission.
+func Unscheduled(stored *corev1.Pod) *corev1.Pod {
+	pod := *stored
+	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; !mirror {
+		pod.Spec.NodeName = ""
+	}
+	// Undo spares the selectors of an earlier hyperV.nodeSelector, in case their
+	// record is forged. A new pod would not have them.
+	if record := recordOf(&pod); IsolationOf(record.Class) == v1alpha1.IsolationHyperV {
+		pod.Spec.NodeSelector = withoutRecorded(pod.Spec.NodeSelector, record.NodeSelector, func(string) bool { return true })
+	}
+	return &pod
 }

@@ -1,0 +1,41 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+)
+
+// Print writes a row for each workload at risk, and the totals. With wide, the unchecked ones get a row too.
+func (r *Report) Print(out *terminal.Writer, scope string, wide bool) {
+	listed := r.Items
+	if wide {
+		listed = slices.Concat(listed, r.Unchecked)
+	}
+	var rows []terminal.Row
+	for _, item := range listed {
+		tone, risk := terminal.Warning, string(item.Risk)
+		if item.stopsPods() {
+			tone = terminal.Bad
+		} else if item.Risk == None {
+			risk = "Unchecked"
+		}
+		rows = append(rows, terminal.Row{Tone: tone, Cells: []string{risk, item.Namespace, item.String(), fmt.Sprint(item.Pods), item.Message}})
+	}
+	if len(rows) > 0 {
+		out.Table("", []string{"RISK", "NAMESPACE", "WORKLOAD", "PODS", "WHY"}, rows)
+		out.Linef("")
+	}
+	totals := ""
+	for _, risk := range worstFirst() {
+		if count := r.Totals[risk]; count > 0 && risk != None {
+			totals += fmt.Sprintf(", %d %s", count, risk)
+		}
+	}
+	out.Linef("%d of %d workloads %s at risk%s", len(r.Items), len(r.Items)+r.Totals[None], scope, strings.Replace(totals, ",", ":", 1))
+	if len(r.Unchecked) > 0 && !wide {
+		out.Toned(terminal.Warning, fmt.Sprintf("%d more could not be checked, though they may use no Windows node; -o wide says why", len(r.Unchecked)))
+	}
+}

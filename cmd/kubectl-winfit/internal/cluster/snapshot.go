@@ -1,0 +1,82 @@
+package cluster
+
+import (
+	"slices"
+
+	nodev1 "k8s.io/api/node/v1"
+
+	"github.com/winfit/winfit/internal/message"
+	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/runtimeclasses"
+)
+
+// Snapshot is a cluster under one policy, ready for verdicts.
+type Snapshot struct {
+	*State
+	Cluster *policy.Cluster
+	Matrix  runtimeclasses.Matrix
+	Answers policy.Answers
+
+	volumesIn map[string]verdict.Volumes
+}
+
+// WithPolicy applies a policy to the cluster. With assumeMatrix, its classes count as existing.
+func (s *State) WithPolicy(spec *v1alpha1.PolicySpec, assumeMatrix bool) *Snapshot {
+	config := policy.CompilePartial(spec)
+	snapshot := &Snapshot{State: s, Matrix: runtimeclasses.Compute(config, s.Nodes), Answers: policy.Answers{}, volumesIn: s.volumes.byNamespace()}
+	classes := s.Classes
+	if assumeMatrix {
+		classes = snapshot.Matrix.Over(classes)
+	}
+	snapshot.Cluster = policy.NewCluster(config, s.Namespace, s.Nodes, classes)
+	return snapshot
+}
+
+// Evaluator returns the one for a namespace.
+func (s *Snapshot) Evaluator(namespace string) verdict.Evaluator {
+	return verdict.Evaluator{
+		Cluster: s.Cluster, Namespace: s.namespace(namespace), Answers: s.Answers, Volumes: s.volumesIn[namespace], ClassesUnknown: s.classesUnknown,
+	}
+}
+
+// Evaluate judges an owner's next pods or, if nothing would replace it, its one pod as it is stored.
+func (s *Snapshot) Evaluate(owner *Owner) verdict.Result {
+	if owner.IsBarePod() {
+		return s.Evaluator(owner.Namespace).EvaluateStored(owner.Pods[0])
+	}
+	return s.Evaluator(owner.Namespace).Evaluate(owner.Next)
+}
+
+// Class returns the RuntimeClass of a name as the cluster has it, or nil.
+func (s *State) Class(name string) *nodev1.RuntimeClass {
+	if i := slices.IndexFunc(s.Classes, func(class *nodev1.RuntimeClass) bool { return class.Name == name }); i >= 0 {
+		return s.Classes[i]
+	}
+	return nil
+}
+
+// Judgement is a verdict as each command's JSON has it.
+type Judgement struct {
+	Verdict verdict.Verdict `json:"verdict"`
+	Reasons []Reason        `json:"reasons"`
+}
+
+// Reason is one of a verdict's.
+type Reason struct {
+	Code    reason.Code `json:"code"`
+	Message string      `json:"message"`
+}
+
+// JudgementOf words some reasons.
+func JudgementOf(v verdict.Verdict, reasons ...reason.Reason) Judgement {
+	j := Judgement{Verdict: v, Reasons: []Reason{}}
+	for _, why := range reasons {
+		if worded := (Reason{Code: why.Code(), Message: message.Of(why)}); !slices.Contains(j.Reasons, worded) {
+			j.Reasons = append(j.Reasons, worded)
+		}
+	}
+	return j
+}

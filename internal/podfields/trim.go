@@ -1,0 +1,40 @@
+package podfields
+
+import (
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Trim drops from a stored pod the bulk that winfit never reads, so that it can be kept in memory.
+func Trim(pod *corev1.Pod) {
+	pod.ManagedFields, pod.Spec.EphemeralContainers = nil, nil
+	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
+	var claims []corev1.Volume
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			claims = append(claims, volume)
+		}
+	}
+	pod.Spec.Volumes = claims
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i, c := range containers {
+			containers[i] = container{c.Name, c.Image, c.ImagePullPolicy, c.RestartPolicy, c.Resources, c.SecurityContext}.core()
+		}
+	}
+	pod.Status = corev1.PodStatus{
+		Phase: pod.Status.Phase, InitContainerStatuses: trimStatuses(pod.Status.InitContainerStatuses), ContainerStatuses: trimStatuses(pod.Status.ContainerStatuses),
+	}
+}
+
+func trimStatuses(statuses []corev1.ContainerStatus) (trimmed []corev1.ContainerStatus) {
+	for _, status := range statuses {
+		state := corev1.ContainerState{Running: status.State.Running}
+		if waiting := status.State.Waiting; waiting != nil {
+			state.Waiting = &corev1.ContainerStateWaiting{Reason: waiting.Reason}
+		}
+		if ended := status.State.Terminated; ended != nil {
+			state.Terminated = &corev1.ContainerStateTerminated{ExitCode: ended.ExitCode}
+		}
+		trimmed = append(trimmed, corev1.ContainerStatus{Name: status.Name, State: state})
+	}
+	return trimmed
+}

@@ -1,0 +1,47 @@
+package podspec
+
+import (
+	"slices"
+	"time" //nolint:depguard // for its types only
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// IsFinished reports whether a pod has ended, and needs no node or class any more.
+func IsFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// ShouldRun reports whether a stored pod has neither ended nor been deleted.
+func ShouldRun(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !IsFinished(pod) }
+
+// IsIdle reports whether a stored pod should be running and has no container that is.
+func IsIdle(pod *corev1.Pod) bool {
+	running := func(status corev1.ContainerStatus) bool { return status.State.Running != nil }
+	return ShouldRun(pod) && !slices.ContainsFunc(statuses(pod), running)
+}
+
+// IsOlderThan reports whether a stored pod has reached an age.
+func IsOlderThan(pod *corev1.Pod, age time.Duration, now time.Time) bool {
+	// Timestamps are in whole seconds, so a shorter age cannot be told.
+	return now.Sub(pod.CreationTimestamp.Time) >= max(age, time.Second)
+}
+
+// StateOf returns a container's state, which is empty until kubelet reports one.
+func StateOf(pod *corev1.Pod, container string) corev1.ContainerState {
+	for _, status := range statuses(pod) {
+		if status.Name == container {
+			return status.State
+		}
+	}
+	return corev1.ContainerState{}
+}
+
+// HasStarted reports whether a container is running, or has run to a good end.
+func HasStarted(state corev1.ContainerState) bool {
+	return state.Running != nil || state.Terminated != nil && state.Terminated.ExitCode == 0
+}
+
+func statuses(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}

@@ -1,0 +1,89 @@
+package reason
+
+import "github.com/winfit/winfit/policy/platform"
+
+// SkipCause is why winfit leaves a pod alone.
+type SkipCause int
+
+// The causes.
+const (
+	MirrorPod SkipCause = iota
+	PodLabelled
+	NamespaceLabelled
+	SystemNamespace
+	ModeDisabled
+	OwnClass
+	SelectsLinux
+)
+
+// Skipped is for a pod that winfit leaves alone.
+type Skipped struct {
+	Cause     SkipCause
+	Namespace string
+}
+
+// Code implements Reason.
+func (Skipped) Code() Code { return CodeSkipped }
+
+// OnLinux is for a Linux pod.
+type OnLinux struct {
+	placed
+	// Pinned is false if pinLinux is off.
+	Pinned bool
+	// Archs are those that it is kept on, if any is ruled out.
+	Archs []platform.Arch
+}
+
+// OnWindows is for a pod that a Windows node or a declared pool fits.
+type OnWindows struct {
+	placed
+	Hosts []platform.Platform
+	// VM is the build of its Hyper-V VM, if it has one.
+	VM    platform.Build
+	Class string
+	// Closed is set if no such node takes the pod now.
+	Closed bool
+}
+
+// Unresolved is for a pod that was decided without some of its images.
+type Unresolved struct {
+	Unreadable
+	// OS is what the rest made certain, if anything.
+	OS platform.OS
+	// Waiting is set if the rest already fits no node.
+	Waiting Reason
+	Cluster Inventory
+}
+
+// LacksHyperV is for a pod that must have Hyper-V, and so is refused.
+type LacksHyperV struct{ Reason }
+
+// AuditOnly is for a decision that Audit mode did not apply.
+type AuditOnly struct{ Reason }
+
+// NoBuildNamed warns of Windows images that name no build.
+type NoBuildNamed struct {
+	warning
+	Containers []Container
+}
+
+// MistypedRequirement warns of a winfit.io/require-isolation that requires nothing.
+type MistypedRequirement struct {
+	warning
+	Value string
+}
+
+// VMTooSmall warns of a VM size that the pod asks for and outgrows.
+type VMTooSmall struct {
+	warning
+	Need, Size VMSize
+}
+
+// DigestNotPinned warns of an index from which containerd would not pull a guest's entry.
+type DigestNotPinned struct {
+	warning
+	Containers []Container
+	Guest      platform.Build
+	// Wanted is set if the policy asks for digests.
+	Wanted bool
+}

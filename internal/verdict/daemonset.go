@@ -1,0 +1,143 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+// daemonSetsTolerate reports whether the DaemonSet controller gives each pod a toleration for a key.
+func daemonSetsTolerate(key string) bool {
+	return slices.Contains([]string{
+		corev1.TaintNodeUnschedulable, corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure, corev1.TaintNodePIDPressure,
+	}, key)
+}
+
+// evaluateDaemonSet follows its controller, which picks nodes from the template
+// alone: before admission, and with no regard for a class or a namespace's selector.
+func (e Evaluator) evaluateDaemonSet(template *corev1.Pod) Result {
+	untied := e.admit(template)
+	all := e.subjectOf(&untied, e.Volumes.of(template))
+	var groups, missed []Group
+	var targeted []admission
+	// Labels that only the admitted pod reads divide the groups too.
+	for _, nodes := range all.split(e.Cluster.Groups(untied.Pod)) {
+		g := Group{Group: nodes, Obstacles: notTargeted(template, &nodes)}
+		switch {
+		case g.MayUse():
+			a := e.admit(podspec.TieTo(template, nodes.Sample.Name))
+			g, targeted = e.daemonPodOn(&a, nodes), append(targeted, a)
+		case e.missesForOSTaint(template, g):
+			missed = append(missed, g)
+		}
+		groups = append(groups, g)
+	}
+
+	worst := untied
+	if len(targeted) > 0 {
+		worst = slices.MaxFunc(targeted, func(a, b admission) int { return cmp.Compare(severity(&a), severity(&b)) })
+	}
+	worst.Groups = groups
+	if len(targeted)+len(missed) == 0 {
+		return withoutNodes(worst)
+	}
+	return withVerdict(worst, missed)
+}
+
+// notTargeted returns why the controller makes no pod for some nodes.
+func notTargeted(template *corev1.Pod, nodes *policy.Group) (obstacles []reason.Reason) {
+	for _, unmet := range podspec.Unmet(template, nodes.Sample) {
+		obstacles = append(obstacles, reason.NotSelected{Constraint: unmet})
+	}
+	if nodes.Declared {
+		obstacles = append(obstacles, reason.NoNodeYet{})
+	}
+	for _, taint := range nodes.Sample.Spec.Taints {
+		if !policy.IsTransient(&taint) && !podspec.Tolerates(template.Spec.Tolerations, &taint) {
+			obstacles = append(obstacles, reason.Tainted{Taint: taint})
+		}
+	}
+	return obstacles
+}
+
+// daemonPodOn counts it as a failure if the pod for a node is refused or cannot be scheduled there.
+func (e Evaluator) daemonPodOn(a *admission, nodes policy.Group) Group {
+	g := e.subjectOf(a, e.Volumes.of(a.Pod)).on(nodes)
+	switch {
+	case a.refusal != nil && a.refusal.Code().IsDoubt():
+		g = g.after(a.refusal)
+	case a.refusal != nil:
+		g.Fault = a.refusal
+	case g.has(reason.CodeImageMismatch) && g.Fault != nil:
+		// The images say more than the placement that rules the node out.
+	case !g.MayUse():
+		g.Fault = reason.StaysPending{Obstacle: g.Obstacles[0]}
+	}
+	g.Obstacles = nil
+	return g
+}
+
+// missesForOSTaint reports whether a DaemonSet could run on some nodes, and is kept off only by OS taints.
+func (e Evaluator) missesForOSTaint(template *corev1.Pod, g Group) bool {
+	tolerant := podspec.TieTo(template, g.Sample.Name)
+	for _, obstacle := range g.Obstacles {
+		tainted, ok := obstacle.(reason.Tainted)
+		if !ok || !e.Cluster.Config().IsOSTaintKey(tainted.Taint.Key) {
+			return false
+		}
+		tolerant.Spec.Tolerations = append(slices.Clip(tolerant.Spec.Tolerations), podspec.TolerationOf(tainted.Taint))
+	}
+	a := e.admit(tolerant)
+	there := e.daemonPodOn(&a, g.Group)
+	// Where its images cannot say whether it is meant for that OS, its selector must.
+	linux, windows := podspec.SelectableOS(template)
+	return there.Fits() && (there.Doubt == nil || linux != windows)
+}
+
+func severity(a *admission) int {
+	order := []v1alpha1.Outcome{v1alpha1.Skipped, v1alpha1.Linux, v1alpha1.Placed, v1alpha1.Waiting, v1alpha1.Unresolved, v1alpha1.Conflict}
+	if a.Denial != "" {
+		return len(order)
+	}
+	return slices.Index(order, a.Decision.Outcome)
+}
+
+// withoutNodes is for a DaemonSet that wants no pod here. Charts ship those for nodes that a cluster may lack.
+func withoutNodes(a admission) Result {
+	a.Verdict = Starts
+	if a.judged.Outcome == v1alpha1.Conflict {
+		a.Verdict, a.Reasons = WontStart, []reason.Reason{a.judged.Reason}
+	}
+	return a.Result
+}
+
+func withVerdict(a admission, missed []Group) Result {
+	a.Verdict = verdictOf(a.Groups)
+	if len(missed) > 0 && a.Verdict != WontStart {
+		a.Verdict = MayNotStart
+	}
+	if a.Verdict == Unknown {
+		a.Reasons = doubtsOf(a.Groups)
+	}
+	if !a.Verdict.IsBad() {
+		return a.Result
+	}
+	a.Reasons = failuresOf(a.Groups, reason.Fix{Action: reason.AddSelector})
+	var taints findings
+	for _, g := range missed {
+		taints.add(g.Obstacles[0], g)
+	}
+	a.Reasons = append(a.Reasons, taints.as(func(why reason.Reason, nodes []string) reason.Reason {
+		return reason.DaemonSetMisses{Taint: why.(reason.Tainted).Taint, Nodes: nodes}
+	})...)
+	if a.Curable = len(a.Reasons) == 0; a.Curable {
+		a.Reasons = obstaclesOf(a.Where(Group.Fits))
+	}
+	return a.Result
+}

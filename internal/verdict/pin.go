@@ -1,0 +1,164 @@
+package verdict
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+// Pinned is a template with its placement written in. If that is not certain, the template is unchanged.
+type Pinned struct {
+	Pod      *corev1.Pod
+	Decision policy.Decision
+	// Problems are what the placement does not solve, beside the decision's own.
+	Problems []reason.Reason
+}
+
+// Succeeded reports whether there is nothing left to fix.
+func (p *Pinned) Succeeded() bool {
+	return !p.Decision.Outcome.NeedsAttention() && len(p.Problems) == 0
+}
+
+// PinLookups returns the images that Pin needs answers for.
+func (e Evaluator) PinLookups(w workload.Workload) []string {
+	if w.Kind != workload.DaemonSet && e.Cluster.ExamineTemplate(w.Pod, e.Namespace.Labels).Skipped() {
+		return nil
+	}
+	return e.Lookups(w.Pod)
+}
+
+// Pin writes a workload's placement into its template.
+func (e Evaluator) Pin(w workload.Workload) Pinned {
+	decision := e.decideTemplate(w.Pod)
+	p := Pinned{Pod: decision.Pod, Decision: decision}
+	switch {
+	case decision.Outcome == v1alpha1.Unresolved || decision.Refused:
+		p.Pod = w.Pod
+	case w.Kind == workload.DaemonSet:
+		e.pinDaemonSet(&p, w.Pod)
+	case decision.Outcome == v1alpha1.Placed:
+		// The images may not be of the build that the template declares.
+		pinned := admission{Result: Result{Pod: e.Cluster.WithClassScheduling(p.Pod)}, judged: decision}
+		pinned.Result = e.schedule(pinned, nil)
+		p.Problems = failuresOf(pinned.Groups, fixFor(&pinned))
+	}
+	return p
+}
+
+func (e Evaluator) decideTemplate(pod *corev1.Pod) policy.Decision {
+	return e.Cluster.ExamineTemplate(pod, e.Namespace.Labels).Decide(e.Answers)
+}
+
+func (e Evaluator) pinDaemonSet(p *Pinned, template *corev1.Pod) {
+	switch outcome := p.Decision.Outcome; {
+	case outcome.NeedsAttention():
+		return
+	case outcome == v1alpha1.Skipped:
+		p.Pod = e.Cluster.WithClassScheduling(p.Pod)
+	case outcome == v1alpha1.Linux && template.Spec.OS == nil:
+		if both := e.pinToBoth(template); both != nil {
+			p.Pod = both
+		}
+	}
+	p.Pod = e.withMissedTaints(p.Pod)
+
+	// One template cannot always say what nodes that differ need.
+	pinned := e.evaluateDaemonSet(p.Pod)
+	kept, before := NodeNames(pinned.Where(Group.Fits)), e.evaluateDaemonSet(template)
+	for _, node := range NodeNames(before.Where(Group.Fits)) {
+		if _, found := slices.BinarySearch(kept, node); !found {
+			p.Pod, p.Problems = template, []reason.Reason{reason.PinWouldDrop{Node: node}}
+			return
+		}
+	}
+	p.Problems = failuresOf(pinned.Groups, reason.Fix{Action: reason.AddSelector})
+}
+
+// withMissedTaints adds tolerations for the OS taints that keep a DaemonSet off nodes where it could run.
+func (e Evaluator) withMissedTaints(template *corev1.Pod) *corev1.Pod {
+	tolerant := *template
+	for _, g := range e.evaluateDaemonSet(template).Groups {
+		if g.MayUse() || !e.missesForOSTaint(template, g) {
+			continue
+		}
+		for _, obstacle := range g.Obstacles {
+			if taint := obstacle.(reason.Tainted).Taint; !podspec.Tolerates(tolerant.Spec.Tolerations, &taint) {
+				tolerant.Spec.Tolerations = append(slices.Clip(tolerant.Spec.Tolerations), podspec.TolerationOf(taint))
+			}
+		}
+	}
+	return &tolerant
+}
+
+// pinToBoth is for a DaemonSet whose images hold Linux and Windows, and which so
+// means to run on both. It rules out just the Windows builds that they lack, as
+// amd64 has them. It returns nil if the DaemonSet is for Linux alone.
+func (e Evaluator) pinToBoth(template *corev1.Pod) *corev1.Pod {
+	onWindows, both := *template, *template
+	onWindows.Spec.OS = &corev1.PodOS{Name: corev1.Windows}
+	onWindows.Spec.NodeSelector = labels.Merge(labels.Set{corev1.LabelArchStable: string(platform.AMD64)}, template.Spec.NodeSelector)
+	windows := e.decideTemplate(&onWindows)
+	if windows.Outcome == v1alpha1.Conflict {
+		return nil
+	}
+	both.Spec.Affinity = windows.Pod.Spec.Affinity
+	// With very many unlabelled nodes, that affinity would shut Linux out too.
+	if e.decideTemplate(&both).Outcome != v1alpha1.Linux {
+		return template
+	}
+	return &both
+}
+
+// withTemplateFix gives a DaemonSet's failures, as their fix, the fields that Pin would set.
+func (e Evaluator) withTemplateFix(w workload.Workload, r Result) Result {
+	first := slices.IndexFunc(r.Reasons, func(why reason.Reason) bool { _, fails := why.(reason.Fails); return fails })
+	if first < 0 {
+		return r
+	}
+	pinned := e.Pin(w)
+	change := changedFields(w.Pod, pinned.Pod)
+	if change == nil || len(pinned.Problems) > 0 {
+		return r
+	}
+	for i, why := range r.Reasons {
+		if fails, ok := why.(reason.Fails); ok {
+			// One change cures them all, so it is told once.
+			if fails.Fix = (reason.Fix{}); i == first {
+				fails.Fix = reason.Fix{Action: reason.SetInTemplate, Template: change}
+			}
+			r.Reasons[i] = fails
+		}
+	}
+	return r
+}
+
+// changedFields returns nil if there are none. Of an affinity it holds just the new requirements.
+func changedFields(before, after *corev1.Pod) *corev1.PodSpec {
+	var change corev1.PodSpec
+	if before.Spec.RuntimeClassName == nil {
+		change.RuntimeClassName = after.Spec.RuntimeClassName
+	}
+	if !maps.Equal(before.Spec.NodeSelector, after.Spec.NodeSelector) {
+		change.NodeSelector = after.Spec.NodeSelector
+	}
+	if len(before.Spec.Tolerations) != len(after.Spec.Tolerations) {
+		change.Tolerations = after.Spec.Tolerations
+	}
+	if added := podspec.AddedRequirements(before, after); len(added) > 0 {
+		change.Affinity = podspec.WithTerms(nil, []corev1.NodeSelectorTerm{{MatchExpressions: added}})
+	}
+	if reflect.ValueOf(change).IsZero() {
+		return nil
+	}
+	return &change
+}

@@ -1,0 +1,52 @@
+package verdict_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/winfit/winfit/internal/message"
+	. "github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/verdict"
+)
+
+func TestAStoredPodIsJudgedAsItIs(t *testing.T) {
+	for name, s := range map[string]situation{
+		"never placed":          {nodes: mixed(), pod: Pod("", "index:2019"), verdict: verdict.MayNotStart, codes: codes{mismatch}, says: words{"delete the pod"}},
+		"bound despite a taint": {nodes: nodes{Node("2019", Taint("db", "yes"), Cordoned)}, pod: Pod(`spec: {nodeName: "2019"}`, "index:2019"), verdict: verdict.Starts},
+		"bound to the wrong OS": {nodes: mixed(), pod: Pod(`spec: {nodeName: linux}`, "index:2019"), verdict: verdict.WontStart, codes: codes{mismatch}},
+		"bound to no node":      {nodes: mixed(), pod: Pod(`spec: {nodeName: gone}`, "index:2019"), verdict: verdict.WontStart, codes: codes{notSelected}},
+	} {
+		t.Run(name, func(t *testing.T) { s.expect(NewWithT(t), evaluatorOf("", s.nodes, s.pod).EvaluateStored(s.pod)) })
+	}
+}
+
+func TestWhichPodsAreStranded(t *testing.T) {
+	placed := Decide(Cluster("compatibility: [{host: 2025, runs: [2025]}, {host: 23h2, runs: [2025]}]", Node("2022")), Pod("", "index:2022"), nil).Pod
+	guest := Decide(Cluster(GuestPolicy, Node("2025", OffersHyperV)), Pod(`spec: {nodeName: "2025"}`, "single:2019"), nil).Pod
+	relabelled := Decide(Cluster("hyperV: {nodeSelector: {old: label}}", Node("2022", Label("old", "label"))), Pod("metadata: {annotations: {winfit.io/isolation: hyperv}}", "index:2022"), nil).Pod
+	for name, c := range map[string]struct {
+		pod   *corev1.Pod
+		nodes []*corev1.Node
+		says  string
+	}{
+		"on the wrong build":         {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019", "2022"), "winfit will place its replacement"},
+		"with nowhere else to go":    {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019"), "would not start either"},
+		"its build was drained":      {placed, []*corev1.Node{Node("2022", Cordoned), Node("2025")}, "no open node"},
+		"Hyper-V's label changed":    {relabelled, []*corev1.Node{Node("2022", OffersHyperV)}, "no open node"},
+		"waiting for capacity":       {placed, NodesOf("2022", "2025"), ""},
+		"with no other node either":  {placed, []*corev1.Node{Node("2022", NotReady)}, ""},
+		"on a node that suits it":    {Pod(`spec: {nodeName: "2025"}`, "single:2022"), NodesOf("2025"), ""},
+		"in a VM that suits it":      {guest, []*corev1.Node{Node("2025", OffersHyperV)}, ""},
+		"on a node of unknown build": {Pod(`spec: {nodeName: windows}`, "single:2022"), NodesOf("windows"), ""},
+		"with an unreadable image":   {Pod(`spec: {nodeName: "2019"}`, "missing:1"), NodesOf("2019"), ""},
+		"running all the same":       {Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, state: {running: {}}}]}}`, "single:2022"), NodesOf("2019"), ""},
+		"beside one that runs":       {Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, state: {running: {}}}]}}`, "single:2019", "index:linux"), NodesOf("2019"), `container "b"`},
+		"without its class":          {Pod(`spec: {nodeName: "2019", runtimeClassName: gone}`, "single:2019"), NodesOf("2019"), "does not exist"},
+	} {
+		finding := message.Of(evaluatorOf(GuestPolicy, c.nodes, c.pod).Stranded(c.pod))
+		NewWithT(t).Expect(finding).To(ContainSubstring(c.says), name)
+		NewWithT(t).Expect(finding == "").To(Equal(c.says == ""), name+": "+finding)
+	}
+}

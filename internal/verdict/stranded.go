@@ -1,0 +1,82 @@
+package verdict
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+// MayBeStranded needs no image. It rules out pods that merely wait for capacity, a volume or their turn.
+func (e Evaluator) MayBeStranded(pod *corev1.Pod) bool {
+	if pod.Spec.NodeName != "" {
+		return true
+	}
+	if !policy.WasPlaced(pod) {
+		return false
+	}
+	return !slices.ContainsFunc(e.Cluster.Reach(pod), func(g policy.Group) bool { return !isClosedTo(pod, &g) })
+}
+
+// Stranded returns why a stored pod will never start where it is, or nil. Such a
+// pod is on a node that cannot start it, or has a placement that a new pod would better.
+func (e Evaluator) Stranded(pod *corev1.Pod) reason.Reason {
+	if !e.MayBeStranded(pod) {
+		return nil
+	}
+	if pod.Spec.NodeName == "" {
+		if next := e.evaluateNext(pod); next.WouldBePlaced() {
+			return reason.KeptOff{Obstacle: reason.RuledOut{Stored: true}, Nodes: NodeNames(next.Where(Group.Fits))}
+		}
+		return nil
+	}
+	stored := e.EvaluateStored(pod)
+	if failing := stored.Where(Group.Fails); len(failing) == 0 || hasStartedAnyway(pod, failing[0].Fault) {
+		return nil
+	}
+	return stored.Reasons[0]
+}
+
+// hasStartedAnyway trusts kubelet over the registry: the node may hold an older image of the tag.
+func hasStartedAnyway(pod *corev1.Pod, fault reason.Reason) bool {
+	mismatch, isMismatch := fault.(reason.Mismatch)
+	if !isMismatch {
+		return !podspec.IsIdle(pod)
+	}
+	return !slices.ContainsFunc(mismatch.Images.Containers, func(c reason.Container) bool { return !podspec.HasStarted(podspec.StateOf(pod, c.Name)) })
+}
+
+// WouldBePlaced reports whether winfit places the pod, and it then starts for certain.
+func (r *Result) WouldBePlaced() bool {
+	return r.Verdict == Starts && r.Decision.Outcome.IsPlaced()
+}
+
+// evaluateNext judges a pod as if it were created again.
+func (e Evaluator) evaluateNext(stored *corev1.Pod) Result {
+	return e.Evaluate(workload.Workload{Kind: workload.Pod, Pod: policy.Unscheduled(stored)})
+}
+
+// fixForBound returns what to do about a pod that is on a node that cannot start it.
+func (e Evaluator) fixForBound(pod *corev1.Pod) reason.Fix {
+	if podspec.OwnedByDaemonSet(pod) {
+		return reason.Fix{Action: reason.PinTemplate}
+	}
+	e.AssumeEnforce = true
+	next := e.evaluateNext(pod)
+	skipped, _ := next.Decision.Reason.(reason.Skipped)
+	switch {
+	case skipped.Cause == reason.ModeDisabled:
+		return reason.Fix{Action: reason.EnforceAndReplacePod}
+	case next.Verdict.IsBad():
+		return reason.Fix{Action: reason.FixNewPod, Because: next.Reasons}
+	case next.Decision.Settings.Mode == v1alpha1.ModeAudit:
+		return reason.Fix{Action: reason.EnforceAndReplacePod}
+	default:
+		return reason.Fix{Action: reason.ReplacePod}
+	}
+}

@@ -1,0 +1,89 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/policy/platform"
+)
+
+// containers are some of a pod's, with their images.
+type containers []Container
+
+// partition divides them by whether their image is known.
+func (all containers) partition(hostProcess bool) (resolved, unresolved containers) {
+	for _, container := range all {
+		if container.Err != nil {
+			unresolved = append(unresolved, container)
+			continue
+		}
+		if hostProcess {
+			container.Image = container.Image.ForHostProcess()
+		}
+		resolved = append(resolved, container)
+	}
+	return resolved, unresolved
+}
+
+func (c *Container) runs(os platform.OS, arch platform.Arch, builds []platform.Build) bool {
+	_, ok := c.Image.Find(os, arch, builds)
+	return ok
+}
+
+func (all containers) allRun(os platform.OS, arch platform.Arch, builds []platform.Build) bool {
+	for i := range all {
+		if !all[i].runs(os, arch, builds) {
+			return false
+		}
+	}
+	return true
+}
+
+func (all containers) where(test func(*Container) bool) (found containers) {
+	for i := range all {
+		if test(&all[i]) {
+			found = append(found, all[i])
+		}
+	}
+	return found
+}
+
+func (all containers) notRunning(host platform.Platform, builds []platform.Build) containers {
+	return all.where(func(c *Container) bool { return !c.runs(host.OS, host.Arch, builds) })
+}
+
+func (all containers) lacking(os platform.OS) containers {
+	return all.where(func(c *Container) bool { return !c.Image.Has(os) })
+}
+
+func (all containers) lackingAnOS() containers {
+	return all.where(func(c *Container) bool { return !c.Image.Has(platform.Linux) || !c.Image.Has(platform.Windows) })
+}
+
+// archsToTry returns amd64, and the architectures of the images and of some groups.
+func (all containers) archsToTry(os platform.OS, groups []Group) []platform.Arch {
+	archs := []platform.Arch{platform.AMD64}
+	add := func(p platform.Platform) {
+		if isNew := p.Arch != "" && !slices.Contains(archs, p.Arch); isNew && p.OS == os {
+			archs = append(archs, p.Arch)
+		}
+	}
+	for _, container := range all {
+		for _, entry := range container.Image.Entries {
+			add(entry.Platform)
+		}
+	}
+	for i := range groups {
+		add(groups[i].Platform)
+	}
+	slices.Sort(archs[1:])
+	return archs
+}
+
+func (all containers) forReason() []reason.Container {
+	described := make([]reason.Container, len(all))
+	for i, c := range all {
+		described[i] = reason.Container{Name: c.Name, ImageName: c.ImageName, Image: c.Image, Err: c.Err}
+	}
+	return described
+}
