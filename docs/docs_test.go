@@ -2,8 +2,10 @@ package docs_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -22,4 +24,13 @@ func TestCommandsNeedNoOneShell(t *testing.T) {
 		}
 	}
 	g.Expect(found).To(BeNumerically(">", 20))
+}
+
+func TestTheArchitectureNamesEveryPackage(t *testing.T) {
+	g, page := NewWithT(t), string(fixture.Must(os.ReadFile("architecture.md")))
+	packages := strings.Fields(string(fixture.Must(exec.CommandContext(t.Context(), "go", "list", "-f={{if .GoFiles}}{{.Dir}}{{end}}", "../...").Output())))
+	g.Expect(len(packages)).To(BeNumerically(">", 30))
+	for _, folder := range packages {
+		g.Expect(strings.Contains(page, filepath.Base(folder)+"`")).To(BeTrue(), folder)
+	}
 }

@@ -86,7 +86,8 @@ func TestWorkloadsAreCheckedWhenTheirTemplatesChange(t *testing.T) {
 		Should(ConsistOf(`winfit: Deployment "shop": fits Windows Server 2022 with process isolation, as class windows-2022 (nodes: win-2022)`))
 	e.Expect(e.warningsOf(daemonSet("agent", "", image2022))).To(ContainElement(ContainSubstring(`"nodeSelector":{"kubernetes.io/os":"windows"}`)))
 	e.Expect(e.warningsOf(deployment("lost", 1, "", "apps/absent:1"))).To(ConsistOf(ContainSubstring("its pods will be denied")))
-	e.Expect(e.warningsOf(deployment("liar", 1, `metadata: {annotations: {winfit.io/image-build: "2022"}}`, image2025))).To(ConsistOf(ContainSubstring("will not start")))
+	e.Expect(e.warningsOf(deployment("liar", 1, `metadata: {annotations: {winfit.io/image-build: "2022"}}`, image2025))).To(ConsistOf(ContainSubstring("rebuild it on ltsc2022")))
+	e.Expect(e.warningsOf(deployment("skipped", 1, `spec: {nodeSelector: {kubernetes.io/os: linux}}`, image2022))).To(ContainElement(ContainSubstring("cannot start on linux")))
 
 	shop := deployment("shop", 1, "", image2022)
 	e.Expect(e.warned(func(c client.Client) error { return c.Create(t.Context(), shop) })).To(BeEmpty())

@@ -139,3 +139,18 @@ func TestAClassIsRetiredOnlyWhenOldAndUnused(t *testing.T) {
 	e.must(e.Client.Status().Update(t.Context(), user))
 	e.Eventually(e.classes).Should(ConsistOf("windows"))
 }
+
+func TestATerminatingClassIsNotReady(t *testing.T) {
+	e := newEnv(t, apiOnly(), hyperV, node2022().WithHyperV(nil))
+	const class = "runtimeclass/windows-2022-hyperv"
+	e.kubectl("patch", class, "-p", `{"metadata": {"finalizers": ["example.com/hold"]}}`)
+	e.kubectl("delete", class, "--wait=false")
+	e.Eventually(e.status).Should(haveCondition("Ready", "remove their finalizers"))
+	e.Expect(e.admitted(barePod("p", asksHyperV, image2022))).Error().To(MatchError(ContainSubstring("see the policy's conditions")))
+	table, _, _ := e.plugin("matrix")
+	e.Expect(table).To(ContainSubstring("held by a finalizer"))
+
+	e.kubectl("patch", class, "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
+	e.Eventually(e.classOf(barePod("p", asksHyperV, image2022))).Should(Equal("windows-2022-hyperv"))
+	e.Eventually(e.status).Should(HaveField("Conditions", ConsistOf(HaveField("Reason", "MatrixApplied"))))
+}
