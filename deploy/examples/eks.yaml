@@ -8,6 +8,7 @@ spec:
   # cluster-autoscaler grows a group from zero only if it has these tags (docs/migration.md):
   #   k8s.io/cluster-autoscaler/node-template/label/kubernetes.io/os=windows
   #   k8s.io/cluster-autoscaler/node-template/label/node.kubernetes.io/windows-build=10.0.20348
+  #   k8s.io/cluster-autoscaler/node-template/label/eks.amazonaws.com/nodegroup=windows-2022
   #   k8s.io/cluster-autoscaler/node-template/resources/vpc.amazonaws.com/PrivateIPv4Address=14
   pools:
     - build: ltsc2022

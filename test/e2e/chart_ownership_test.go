@@ -45,6 +45,21 @@ func TestTheChartKeepsItsPolicyAndNeverReplacesIt(t *testing.T) {
 	}
 }
 
+func TestClientSideHelmNeverDropsAChangeOfPolicy(t *testing.T) {
+	e := newCluster(t, apiOnly())
+	upgrade := []string{"upgrade", "--install", "winfit", chart, "-n", home, "--create-namespace", "--server-side=false", "--set=policy.create=true"}
+	e.Expect(e.helm("template", chart, "--set=policy.create=true,policy.spec.mod=Audit")).Error().To(MatchError(ContainSubstring(`no field "mod"`)))
+	e.mustHelm(append(upgrade, "--set=policy.spec.mode=Audit")...)
+	for _, change := range []string{"--set=policy.spec.mode=Enforce", "--reset-values"} {
+		e.Expect(e.helm(append(upgrade, change)...)).Error().To(MatchError(ContainSubstring("Upgrade once with policy.spec as the cluster has it")))
+	}
+	e.mustHelm(append(upgrade, "--reuse-values")...)
+	for _, mode := range []v1alpha1.Mode{v1alpha1.ModeEnforce, v1alpha1.ModeAudit} {
+		e.mustHelm(append(upgrade, "--set=policy.spec.mode="+string(mode))...)
+		e.Expect(e.policy().Spec.Mode).To(Equal(mode))
+	}
+}
+
 func TestTheChartLeavesAnotherPolicyAloneUntilItIsHandedOver(t *testing.T) {
 	e := newCluster(t, apiOnly())
 	e.mustHelm("install", "winfit", chart, "-n", home, "--create-namespace")

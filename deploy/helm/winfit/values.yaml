@@ -30,7 +30,7 @@ resourceQuota:
   # GKE creates no pod of that priority class without this.
   enabled: false
 # For a control plane that cannot reach pods' addresses, as on EKS with another CNI. The three ports
-# must then be free on the nodes, and the namespace must allow privileged pods.
+# must then be free on the nodes, and the namespace's Pod Security level must be privileged.
 hostNetwork: false
 metricsPort: 8080
 healthPort: 8081

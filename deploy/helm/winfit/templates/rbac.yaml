@@ -2,7 +2,11 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "winfit.metadata" . | nindent 2 }}
-  {{- with .Values.serviceAccount.annotations }}
+  {{- $annotations := deepCopy .Values.serviceAccount.annotations }}
+  {{- if eq (include "winfit.policyState" .) "ours" }}
+  {{- $_ := set $annotations "winfit.io/release-has-policy" "true" }}
+  {{- end }}
+  {{- with $annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
