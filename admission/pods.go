@@ -43,7 +43,7 @@ func (h *Webhooks) mutatePod(ctx context.Context, r *request[podfields.Pod]) (an
 		return answer{}, err
 	}
 
-	examined := cluster.Examine(pod, namespace.Labels)
+	examined := cluster.ExamineIn(pod, namespace)
 	decision := examined.Decide(source.Images(ctx, cluster.Config(), pod, examined.Wanted()))
 	h.Metrics.Decided(&decision)
 	if log := h.Log.V(1); log.Enabled() {

@@ -104,7 +104,7 @@ func warningsAbout(r *verdict.Result, dryRun bool) []string {
 	if dryRun && !r.Verdict.IsBad() && r.Decision.Outcome.IsPlaced() {
 		warnings = append(warnings, r.Decision.Message+nodesOf(r))
 	}
-	warnings = append(warnings, r.Decision.Warnings...)
+	warnings = append(warnings, r.Warnings()...)
 	if dryRun || r.Verdict.IsBad() {
 		warnings = append(warnings, message.Each(r.FurtherReasons())...)
 	}

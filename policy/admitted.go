@@ -4,8 +4,11 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
+	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -34,6 +37,20 @@ func admittedPod(c *Case, p *placement, d *Decision) *corev1.Pod {
 	}
 	pod.Annotations = annotations
 	return pod
+}
+
+// makeRoom keeps winfit's annotations from taking a pod over the API server's limit. The
+// message goes first, and then everything. A pod that is to be denied, or that must
+// have its VM, stays too large, so that filling a pod gains its author nothing.
+func makeRoom(c *Case, d *Decision) {
+	if c.template || apivalidation.ValidateAnnotationsSize(d.Pod.Annotations) == nil {
+		return
+	}
+	delete(d.Pod.Annotations, v1alpha1.MessageAnnotation)
+	mustHaveVM := !c.auditing() && d.Isolation == v1alpha1.IsolationHyperV && c.needsHyperV(d.OS)
+	if !d.Refused && !mustHaveVM && apivalidation.ValidateAnnotationsSize(d.Pod.Annotations) != nil {
+		d.Pod, d.Warnings = c.sent, append(d.Warnings, message.Of(reason.TooManyAnnotations{}))
+	}
 }
 
 // earlierPlacement returns the pod as it came, which keeps what an earlier call

@@ -24,41 +24,49 @@ type Case struct {
 	candidates []Group
 	// template is set when the placement is for a manifest, not for one pod.
 	template bool
+	// hyperVRequired and whitelist are the namespace's.
+	hyperVRequired bool
+	whitelist      podspec.Whitelist
 	// mistypedRequirement is a value of the namespace's require-isolation label that requires nothing.
 	mistypedRequirement string
 }
 
-// Examine begins the decision for a new pod.
-func (c *Cluster) Examine(pod *corev1.Pod, namespaceLabels map[string]string) *Case {
-	examined := &Case{cluster: c, sent: pod, pod: pod}
-	examined.examine(namespaceLabels)
-	return examined
+// ExamineIn begins the decision for a new pod in a namespace.
+func (c *Cluster) ExamineIn(pod *corev1.Pod, namespace *corev1.Namespace) *Case {
+	return (&Case{cluster: c, sent: pod, pod: pod}).examine(namespace)
 }
 
-// ExamineTemplate begins the decision for a manifest that is to carry its own
+// ExamineTemplateIn begins the decision for a manifest that is to carry its own
 // placement. Such a placement needs no webhook, so it holds in Audit mode and
 // in system namespaces too. It names a class only for Hyper-V, and has no
 // annotations of winfit's.
-func (c *Cluster) ExamineTemplate(pod *corev1.Pod, namespaceLabels map[string]string) *Case {
-	examined := &Case{cluster: c, sent: pod, pod: pod, template: true}
-	examined.examine(namespaceLabels)
-	return examined
+func (c *Cluster) ExamineTemplateIn(pod *corev1.Pod, namespace *corev1.Namespace) *Case {
+	return (&Case{cluster: c, sent: pod, pod: pod, template: true}).examine(namespace)
 }
 
-func (c *Case) examine(namespaceLabels map[string]string) {
-	c.settings = c.cluster.config.settingsFor(c.sent.Labels, namespaceLabels)
-	required := RequiresHyperV(namespaceLabels)
-	if required {
+// Examine is ExamineIn for a namespace that has labels and no annotations.
+func (c *Cluster) Examine(pod *corev1.Pod, namespaceLabels map[string]string) *Case {
+	return c.ExamineIn(pod, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: namespaceLabels}})
+}
+
+// ExamineTemplate is ExamineTemplateIn for such a namespace.
+func (c *Cluster) ExamineTemplate(pod *corev1.Pod, namespaceLabels map[string]string) *Case {
+	return c.ExamineTemplateIn(pod, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: namespaceLabels}})
+}
+
+func (c *Case) examine(namespace *corev1.Namespace) *Case {
+	c.settings = c.cluster.config.settingsFor(c.sent.Labels, namespace.Labels)
+	if c.hyperVRequired = RequiresHyperV(namespace.Labels); c.hyperVRequired {
 		c.settings.Isolation, c.settings.PinLinux = v1alpha1.IsolationHyperV, true
 	} else {
-		c.mistypedRequirement = namespaceLabels[v1alpha1.RequireIsolationLabel]
+		c.mistypedRequirement = namespace.Labels[v1alpha1.RequireIsolationLabel]
 	}
 	// A DaemonSet goes to every node that its template allows, so it has no other way to stay off Windows.
 	if c.template && podspec.OwnedByDaemonSet(c.sent) {
 		c.settings.PinLinux = true
 	}
-	if c.skipped = c.exemption(namespaceLabels); c.skipped != nil {
-		return
+	if c.skipped = c.exemption(namespace.Labels); c.skipped != nil {
+		return c
 	}
 	c.pod = c.cluster.Undo(c.sent)
 	switch {
@@ -67,9 +75,11 @@ func (c *Case) examine(namespaceLabels map[string]string) {
 	case podspec.SelectsLinux(c.pod):
 		c.skipped = reason.Skipped{Cause: reason.SelectsLinux}
 	default:
-		c.intent = c.cluster.intentOf(c.pod, required)
+		c.intent = c.cluster.intentOf(c.pod, c.hyperVRequired)
 		c.candidates = c.cluster.candidates(c.pod)
+		c.whitelist = podspec.WhitelistOf(namespace)
 	}
+	return c
 }
 
 func (c *Case) exemption(namespaceLabels map[string]string) Reason {

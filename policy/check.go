@@ -22,14 +22,21 @@ func (c *Cluster) RuntimeClass(pod *corev1.Pod) *nodev1.RuntimeClass {
 	return c.classes[*pod.Spec.RuntimeClassName]
 }
 
-// WithClassScheduling returns the pod with its class's selector and
-// tolerations, as the API server merges them.
+// WithClassScheduling returns the pod with its class's selector,
+// tolerations and overhead, as the API server merges them.
 func (c *Cluster) WithClassScheduling(pod *corev1.Pod) *corev1.Pod {
 	class := c.RuntimeClass(pod)
-	if class == nil || class.Scheduling == nil {
+	if class == nil || class.Scheduling == nil && class.Overhead == nil {
 		return pod
 	}
-	merged, _ := (&placement{nodeSelector: class.Scheduling.NodeSelector, tolerations: class.Scheduling.Tolerations}).apply(pod)
+	var ofClass placement
+	if class.Scheduling != nil {
+		ofClass.nodeSelector, ofClass.tolerations = class.Scheduling.NodeSelector, class.Scheduling.Tolerations
+	}
+	if class.Overhead != nil {
+		ofClass.overhead = class.Overhead.PodFixed
+	}
+	merged, _ := ofClass.apply(pod)
 	return merged
 }
 
@@ -74,11 +81,14 @@ func (s startCheck) on(g *Group) Reason {
 			return reason.RejectedByKubelet{Required: required, Host: g.Platform}
 		}
 	}
+	if g.OS == platform.Windows && podspec.HasPodLevelResources(s.pod) {
+		return reason.PodLevelResources{}
+	}
 	fault, doubt := s.imagesOn(g.Host)
 	switch {
 	case fault != nil:
 		return fault
-	case s.class != nil && lacksHandler(g.Sample, s.class.Handler):
+	case s.class != nil && LacksHandler(g.Sample, s.class.Handler):
 		return reason.HandlerMissing{Class: s.class.Name, Handler: s.class.Handler}
 	case len(s.unresolved) > 0:
 		return reason.Unreadable{Containers: s.unresolved.forReason()}

@@ -38,7 +38,7 @@ type Cluster struct {
 	// builds are the releases and the builds seen or declared, oldest first.
 	builds           []platform.Build
 	inventory        reason.Inventory
-	unlabelled       []string
+	poolLabels       poolLabels
 	linuxTolerations []corev1.Toleration
 }
 
@@ -67,6 +67,7 @@ func NewCluster(config *Config, namespace string, nodes []*corev1.Node, classes 
 	}
 	c.indexNodes(slices.SortedFunc(slices.Values(nodes), func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) }))
 	c.indexHosts()
+	c.poolLabels = indexPoolLabels(config, c.nodeSets)
 	return c
 }
 
@@ -86,19 +87,21 @@ func (c *Cluster) Platforms() []platform.Platform { return c.inventory }
 
 // nodeKey is what winfit reads of a node, whatever the pod.
 type nodeKey struct {
-	host             Host
-	declared         bool
-	cordoned         bool
-	ready            corev1.ConditionStatus
-	hasHostname      bool
-	taints, handlers string
+	host     Host
+	declared bool
+	cordoned bool
+	ready    corev1.ConditionStatus
+	// Labels that kubelet writes, and that other kinds of node may lack.
+	hasHostname, hasOS, hasArch bool
+	taints, handlers            string
 }
 
 func (c *Config) keyOf(node *corev1.Node, declared bool) nodeKey {
-	_, hasHostname := node.Labels[corev1.LabelHostname]
+	has := func(label string) bool { _, ok := node.Labels[label]; return ok }
 	return nodeKey{
 		host: c.HostOf(node), declared: declared, cordoned: node.Spec.Unschedulable, ready: readiness(node),
-		hasHostname: hasHostname, taints: taintsKey(node), handlers: handlersKey(node),
+		hasHostname: has(corev1.LabelHostname), hasOS: has(corev1.LabelOSStable), hasArch: has(corev1.LabelArchStable),
+		taints: taintsKey(node), handlers: handlersKey(node),
 	}
 }
 
@@ -127,9 +130,6 @@ func (c *Cluster) indexNodes(nodes []*corev1.Node) {
 		}
 		for label := range node.Labels {
 			c.labelKeys[label] = true
-		}
-		if key.host.OS == platform.Windows && key.host.Build == 0 {
-			c.unlabelled = append(c.unlabelled, node.Name)
 		}
 	}
 }

@@ -34,6 +34,7 @@ func CompilePartial(spec *v1alpha1.PolicySpec) *Config {
 		addEach("spec.rules", c.spec.Rules, c.addRule),
 		addEach("spec.compatibility", c.spec.Compatibility, c.addCompatibilityRow),
 		addEach("spec.pools", c.spec.Pools, c.addPool),
+		addEach("spec.classes.assumedTaints", assumedTaints(c.spec), c.addAssumedTaint),
 		addEach("spec.images", c.spec.Images, c.addDeclaredImage),
 	)
 	if hyperV := c.spec.HyperV; hyperV != nil {
@@ -107,18 +108,38 @@ func (c *Config) addCompatibilityRow(_ int, row v1alpha1.CompatibilityRow) error
 }
 
 func (c *Config) addPool(index int, pool v1alpha1.Pool) error {
-	build, err := platform.ParseBuild(pool.Build.String())
-	if err != nil {
-		return fmt.Errorf("build: %w", err)
-	}
 	nodeLabels := pool.Labels.Strings()
-	arch := cmp.Or(platform.Arch(nodeLabels[corev1.LabelArchStable]), platform.AMD64)
-	node := podspec.NodeOf(platform.Platform{OS: platform.Windows, Arch: arch, Build: build})
+	host := platform.Platform{OS: platform.Linux, Arch: cmp.Or(platform.Arch(nodeLabels[corev1.LabelArchStable]), platform.AMD64)}
+	if pool.OS != v1alpha1.PoolLinux {
+		build, err := platform.ParseBuild(pool.Build.String())
+		if err != nil {
+			return fmt.Errorf("build: %w", err)
+		}
+		host.OS, host.Build = platform.Windows, build
+	}
+	node := podspec.NodeOf(host)
 	// No node can have this name, so no pod is tied to it.
 	node.Name = fmt.Sprintf("pools[%d]", index)
 	node.Labels = labels.Merge(nodeLabels, node.Labels)
 	node.Spec.Taints = pool.Taints
 	c.pools = append(c.pools, node)
+	return nil
+}
+
+func assumedTaints(spec *v1alpha1.PolicySpec) []corev1.Taint {
+	if spec.Classes.AssumedTaints != nil {
+		return spec.Classes.AssumedTaints
+	}
+	const effect = corev1.TaintEffectNoSchedule
+	return []corev1.Taint{{Key: "os", Value: "windows", Effect: effect}, {Key: "os", Value: "Windows", Effect: effect}, {Key: "node.kubernetes.io/os", Value: "windows", Effect: effect}}
+}
+
+// addAssumedTaint checks what would otherwise make the API server refuse every pod that tolerates the taint.
+func (c *Config) addAssumedTaint(_ int, taint corev1.Taint) error {
+	if _, err := labels.ValidatedSelectorFromSet(labels.Set{taint.Key: taint.Value}); err != nil {
+		return fmt.Errorf("key or value: %w", err)
+	}
+	c.assumed = append(c.assumed, podspec.TolerationOf(taint))
 	return nil
 }
 

@@ -17,6 +17,8 @@ type Config struct {
 	compatibility  platform.Compatibility
 	pools          []*corev1.Node
 	declaredImages []declaredImage
+	// assumed tolerate the policy's assumedTaints.
+	assumed []corev1.Toleration
 	// guests are newest first and sizes smallest first: the order of preference.
 	guests []guest
 	sizes  []v1alpha1.Size

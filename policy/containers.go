@@ -60,6 +60,40 @@ func (all containers) lackingAnOS() containers {
 	return all.where(func(c *Container) bool { return !c.Image.Has(platform.Linux) || !c.Image.Has(platform.Windows) })
 }
 
+// builds returns those that the images name, oldest first.
+func (all containers) builds() (builds []platform.Build) {
+	for _, container := range all {
+		builds = append(builds, container.Image.Builds()...)
+	}
+	slices.Sort(builds)
+	return slices.Compact(builds)
+}
+
+// whole returns the containers with every entry of their images, any of which a digest can name.
+func (all containers) whole() containers {
+	whole := slices.Clone(all)
+	for i := range whole {
+		whole[i].Image = whole[i].whole
+	}
+	return whole
+}
+
+// hiding returns the containers whose index keeps containerd from a platform that passes a test.
+func (all containers) hiding(matters func(platform.Entry) bool) containers {
+	return all.where(func(c *Container) bool {
+		return slices.ContainsFunc(c.whole.Entries, func(entry platform.Entry) bool {
+			return matters(entry) && !slices.ContainsFunc(c.Image.Entries, func(e platform.Entry) bool { return e.Platform == entry.Platform })
+		})
+	})
+}
+
+// needARM reports whether an arm64 node would have to run some image as 32-bit arm, which not every one can.
+func (all containers) needARM() bool {
+	return slices.ContainsFunc(all, func(c Container) bool {
+		return !slices.ContainsFunc(c.Image.Entries, func(e platform.Entry) bool { return e.Arch != platform.ARM && e.RunsOn(platform.Linux, platform.ARM64) })
+	})
+}
+
 // archsToTry returns amd64, and the architectures of the images and of some groups.
 func (all containers) archsToTry(os platform.OS, groups []Group) []platform.Arch {
 	archs := []platform.Arch{platform.AMD64}

@@ -20,6 +20,8 @@ type Decision struct {
 	// Message is one sentence on one line: the reason, and what the mode made of it.
 	Message  string
 	Warnings []string
+	// Obstacle is why a Linux or Placed pod has no node, if it has none. It is among the warnings.
+	Obstacle Reason
 	// Refused is set if the pod is marked for the admission policy to deny.
 	Refused bool
 	// OS is empty if none could be chosen.
@@ -37,6 +39,7 @@ type Decision struct {
 type choice struct {
 	outcome  v1alpha1.Outcome
 	reason   Reason
+	obstacle Reason
 	warnings []Reason
 	os       platform.OS
 	// placement is nil if nothing about the pod is certain.
@@ -53,17 +56,18 @@ func (c *Case) Decide(answers Answers) Decision {
 		return Decision{Outcome: v1alpha1.Skipped, Reason: c.skipped, Message: message.Of(c.skipped), Settings: c.settings, Pod: skippedPod(c)}
 	}
 	chosen := c.choose(answers)
-	d := Decision{Outcome: chosen.outcome, Reason: chosen.reason, OS: chosen.os, Declared: c.intent.declared, Settings: c.settings}
+	d := Decision{Outcome: chosen.outcome, Reason: chosen.reason, Obstacle: chosen.obstacle, OS: chosen.os, Declared: c.intent.declared, Settings: c.settings}
 	if chosen.placement != nil {
 		d.Isolation = chosen.placement.isolation
 	}
-	if c.mistypedRequirement != "" && d.Isolation == v1alpha1.IsolationProcess {
-		chosen.warnings = append(chosen.warnings, reason.MistypedRequirement{Value: c.mistypedRequirement})
+	if chosen.obstacle != nil {
+		chosen.warnings = append(chosen.warnings, chosen.obstacle)
 	}
+	chosen.warnings = append(chosen.warnings, isolationWarnings(c, d.Isolation)...)
 
 	told := chosen.reason
 	d.Refused = c.denies(chosen.outcome)
-	if c.needsHyperV(chosen.os) && d.Isolation != v1alpha1.IsolationHyperV {
+	if d.Isolation != v1alpha1.IsolationHyperV && c.needsHyperV(chosen.os) && !c.isLinuxDaemonPod(chosen.reason) {
 		told, d.Refused = reason.LacksHyperV{Reason: told}, true
 	}
 	if c.auditing() {
@@ -74,6 +78,7 @@ func (c *Case) Decide(answers Answers) Decision {
 	}
 	d.Message, d.Warnings = message.Of(told), message.Each(chosen.warnings)
 	d.Pod = admittedPod(c, chosen.placement, &d)
+	makeRoom(c, &d)
 	return d
 }
 
@@ -99,33 +104,48 @@ func (c *Case) needsHyperV(os platform.OS) bool {
 	return os == platform.Windows && c.isolation() == v1alpha1.IsolationHyperV
 }
 
+// isLinuxDaemonPod is for a DaemonSet's pod on a Windows node, whose images lack Windows. It will never
+// start, so it needs no VM, and a denial would hold up the DaemonSet's other nodes.
+func (c *Case) isLinuxDaemonPod(why Reason) bool {
+	wrong, isWrongOS := why.(reason.WrongOS)
+	if !isWrongOS || c.hyperVRequired {
+		return false
+	}
+	return wrong.Required.OS == platform.Windows && podspec.OwnedByDaemonSet(c.pod)
+}
+
 func (c *Case) choose(answers Answers) choice {
 	if c.intent.conflict != nil {
 		return conflict(c.intent.required.OS, c.intent.conflict)
 	}
 	resolved, unresolved := c.images(answers)
-	var chosen choice
-	switch os, clash := chooseOS(c, resolved, len(unresolved) == 0); {
-	case clash != nil:
-		return conflict(os, clash)
-	case c.isTied() && len(c.candidates) == 0:
-		return conflict(os, reason.TiedNodeNotSelected{Node: c.intent.tiedTo})
-	case os == platform.Linux:
-		chosen = placeOnLinux(c, resolved)
-	case os == platform.Windows:
-		chosen = newWindowsPod(c, resolved).place(answers)
-	default:
-		chosen = choice{outcome: v1alpha1.Waiting, reason: reason.TiedNodeMissing{Node: c.intent.tiedTo}}
-	}
+	chosen := c.chooseFor(resolved, len(unresolved) == 0, answers)
+	chosen.warnings = append(chosen.warnings, indexWarnings(c, resolved, &chosen)...)
 	if len(unresolved) == 0 || chosen.outcome == v1alpha1.Conflict {
 		return chosen
 	}
 	why := reason.Unresolved{Unreadable: reason.Unreadable{Containers: unresolved.forReason()}, OS: chosen.os, Cluster: c.cluster.inventory}
+	why.KeepsEarlier = chosen.placement == nil && WasPlaced(c.sent)
 	if chosen.outcome == v1alpha1.Waiting {
 		why.Waiting = chosen.reason
 	}
 	chosen.outcome, chosen.reason = v1alpha1.Unresolved, why
 	return chosen
+}
+
+func (c *Case) chooseFor(images containers, allResolved bool, answers Answers) choice {
+	switch os, clash := chooseOS(c, images, allResolved); {
+	case clash != nil:
+		return conflict(os, clash)
+	case c.isTied() && len(c.candidates) == 0:
+		return conflict(os, reason.TiedNodeNotSelected{Node: c.intent.tiedTo})
+	case os == platform.Linux:
+		return newLinuxPod(c, images).place()
+	case os == platform.Windows:
+		return newWindowsPod(c, images).place(answers)
+	default:
+		return choice{outcome: v1alpha1.Waiting, reason: reason.TiedNodeMissing{Node: c.intent.tiedTo}}
+	}
 }
 
 func (c *Case) images(answers Answers) (resolved, unresolved containers) {
@@ -140,7 +160,7 @@ func (c *Case) declaredImages() containers {
 	image := platform.Image{Entries: []platform.Entry{{Platform: platform.Platform{OS: platform.Windows, Build: c.intent.declared.Build}}}}
 	var all containers
 	for container := range podspec.Containers(c.pod) {
-		all = append(all, Container{Name: container.Name, ImageName: container.Image, Answer: Answer{Image: image}})
+		all = append(all, Container{Name: container.Name, ImageName: container.Image, Answer: Answer{Image: image}, whole: image})
 	}
 	resolved, _ := all.partition(c.intent.hostProcess)
 	return resolved

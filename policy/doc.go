@@ -3,7 +3,7 @@
 // the same facts.
 //
 // [Compile] parses a policy into a [Config], and [NewCluster] indexes it with the
-// nodes and RuntimeClasses. [Cluster.Examine] then returns a [Case]: a pod whose
+// nodes and RuntimeClasses. [Cluster.ExamineIn] then returns a [Case]: a pod whose
 // decision is made as far as it can be without its images. [Case.Wanted] names
 // the images to look up, and [Case.Decide] takes the answers and returns the [Decision].
 //
@@ -31,7 +31,9 @@
 //	               linux.go                a Linux pod
 //	               windows.go              a Windows pod: which nodes fit, and how
 //	               process.go, hyperv.go   its placement under each isolation
+//	               pools.go                keeping it off declared pools
 //	               unplaced.go             why none fits
+//	               warnings.go             what is worth a word, whatever the outcome
 //	The result     placement.go            what is added to a pod
 //	               admitted.go             winfit's annotations
 //	               record.go               winfit.io/injected, and undoing by it

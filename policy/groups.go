@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/winfit/winfit/internal/podspec"
@@ -84,13 +85,41 @@ func (g *Group) Split(test func(*corev1.Node) bool) []Group {
 
 // Repels returns a lasting taint that keeps the pod off the nodes, or nil.
 // Taints that follow a node's state, such as being cordoned, do not count.
-func (g *Group) Repels(pod *corev1.Pod) *corev1.Taint {
+func (g *Group) Repels(pod *corev1.Pod) *corev1.Taint { return g.repelsWith(pod, nil) }
+
+// repelsWith counts the tolerations that the pod is about to get.
+func (g *Group) repelsWith(pod *corev1.Pod, added []corev1.Toleration) *corev1.Taint {
 	for i := range g.Sample.Spec.Taints {
-		if taint := &g.Sample.Spec.Taints[i]; !IsTransient(taint) && podspec.KeepsOff(taint, pod) {
+		taint := &g.Sample.Spec.Taints[i]
+		if !IsTransient(taint) && podspec.KeepsOff(taint, pod) && !podspec.Tolerates(added, taint) {
 			return taint
 		}
 	}
 	return nil
+}
+
+// shutsOut reports whether a selector matches none of the groups that a pod could use, if it could use any.
+func shutsOut(selector map[string]string, usable []Group) bool {
+	matches := labels.ValidatedSetSelector(selector)
+	// A declared pool does not make up for nodes that exist.
+	hasNodes := slices.ContainsFunc(usable, func(g Group) bool { return !g.Declared })
+	return len(usable) > 0 && !slices.ContainsFunc(usable, func(g Group) bool {
+		return g.Declared != hasNodes && matches.Matches(labels.Set(g.Sample.Labels))
+	})
+}
+
+// closestUnmet returns what keeps a pod off the one of some groups that it comes closest to selecting, or nil.
+func closestUnmet(pod *corev1.Pod, groups []Group) *podspec.Constraint {
+	var closest []podspec.Constraint
+	for _, g := range groups {
+		if unmet := podspec.Unmet(pod, g.Sample); closest == nil || len(unmet) < len(closest) {
+			closest = unmet
+		}
+	}
+	if len(closest) == 0 {
+		return nil
+	}
+	return &closest[0]
 }
 
 // OpenTo reports whether the nodes would take a pod with these tolerations now.

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy/platform"
 )
 
@@ -21,8 +22,8 @@ type Host struct {
 // written counts as missing, since no class or affinity would match it.
 func (c *Config) HostOf(node *corev1.Node) Host {
 	host := Host{Platform: platform.Platform{
-		OS:   platform.OS(node.Labels[corev1.LabelOSStable]),
-		Arch: cmp.Or(platform.Arch(node.Labels[corev1.LabelArchStable]), platform.AMD64),
+		OS:   osOf(node),
+		Arch: platform.Arch(cmp.Or(node.Labels[corev1.LabelArchStable], node.Labels[podspec.LabelArchBeta], string(platform.AMD64))),
 	}}
 	if host.OS != platform.Windows {
 		return host
@@ -43,6 +44,11 @@ func (c *Config) HostOf(node *corev1.Node) Host {
 	return host
 }
 
+// osOf also reads the beta label, which is all that some virtual nodes have.
+func osOf(node *corev1.Node) platform.OS {
+	return platform.OS(cmp.Or(node.Labels[corev1.LabelOSStable], node.Labels[podspec.LabelOSBeta]))
+}
+
 // Pools returns a stand-in node for each declared pool.
 func (c *Config) Pools() []*corev1.Node { return c.pools }
 
@@ -55,16 +61,16 @@ func (c *Config) Knows(host platform.Build) bool {
 // Compatibility returns which images each host runs under process isolation.
 func (c *Config) Compatibility() platform.Compatibility { return c.compatibility }
 
-// lacksHandler reports whether a node is known not to have a runtime handler.
+// LacksHandler reports whether a node is known not to have a runtime handler.
 // Only containerd 2 lists its handlers, and Docker and Linux have none of hcsshim's.
-func lacksHandler(node *corev1.Node, handler string) bool {
+func LacksHandler(node *corev1.Node, handler string) bool {
 	if listed := node.Status.RuntimeHandlers; len(listed) > 0 {
 		return !slices.ContainsFunc(listed, func(h corev1.NodeRuntimeHandler) bool { return h.Name == handler })
 	}
 	if !strings.HasPrefix(handler, "runhcs-") {
 		return false
 	}
-	return runsDocker(node) || node.Labels[corev1.LabelOSStable] == string(platform.Linux)
+	return runsDocker(node) || osOf(node) == platform.Linux
 }
 
 func runsDocker(node *corev1.Node) bool {

@@ -51,13 +51,14 @@ func (w windowsPod) hyperVFits(groups []Group, asGuest bool) []fit {
 		g := &groups[i]
 		classes := w.cluster.classCandidates[g.Host]
 		best := slices.IndexFunc(classes, func(class classCandidate) bool {
-			if class.object == nil || class.isGuest() != asGuest {
+			if class.isGuest() != asGuest || !w.runsInVM(&class.Class, g.Arch) {
 				return false
 			}
-			return w.runsInVM(&class.Class, g.Arch) && w.sizeSuits(&class.Class, ceiling)
+			injectable := w.allowed(&class).object != nil && !LacksHandler(g.Sample, class.Handler)
+			return injectable && w.sizeSuits(&class.Class, ceiling)
 		})
 		if best >= 0 {
-			fits = append(fits, fit{Group: g, class: &classes[best], open: g.OpenTo(classes[best].tolerations, w.pod.Spec.Tolerations)})
+			fits = append(fits, w.fitOf(g, w.allowed(&classes[best])))
 		}
 	}
 	slices.SortStableFunc(fits, compareFits)
@@ -65,7 +66,11 @@ func (w windowsPod) hyperVFits(groups []Group, asGuest bool) []fit {
 }
 
 func (w windowsPod) runsInVM(class *Class, arch platform.Arch) bool {
-	return class.Isolation == v1alpha1.IsolationHyperV && w.images.allRun(platform.Windows, arch, class.ImageBuilds)
+	images := w.images
+	if class.pinDigests {
+		images = images.whole()
+	}
+	return class.Isolation == v1alpha1.IsolationHyperV && images.allRun(platform.Windows, arch, class.ImageBuilds)
 }
 
 func (w windowsPod) sizeSuits(class *Class, ceiling corev1.ResourceList) bool {
@@ -136,7 +141,7 @@ func (w windowsPod) pinDigests(p *placement, class *classCandidate, arch platfor
 		if isSingleManifest := lookedUp && container.Err == nil && !container.Image.Index; isSingleManifest {
 			continue
 		}
-		if entry, _ := container.Image.Find(platform.Windows, arch, class.ImageBuilds); entry.Digest != "" && class.pinDigests {
+		if entry, _ := container.whole.Find(platform.Windows, arch, class.ImageBuilds); entry.Digest != "" && class.pinDigests {
 			p.digests[container.Name] = entry.Digest
 		} else {
 			unpinned = append(unpinned, container)

@@ -21,7 +21,7 @@ func images(want ...string) func(*WithT, *corev1.Pod) {
 func TestChoosingHyperV(t *testing.T) {
 	one, required := nodes{Node("2022", OffersHyperV)}, map[string]string{RequireIsolationLabel: "hyperv"}
 	check(t, map[string]situation{
-		"process comes first": {policy: HyperVPolicy, nodes: one, pod: Pod("", "index:2022"), outcome: Placed, class: "windows-2022", on: words{"2022"}},
+		"process comes first": {policy: HyperVPolicy, nodes: one, pod: Pod("", "index:2022"), outcome: Placed, class: "windows", on: words{"2022"}},
 		"the newest open host": {
 			policy: HyperVPolicy, nodes: nodes{Node("2019", OffersHyperV), Node("2022", OffersHyperV), Node("2022-plain"), Node("2025", OffersHyperV, NotReady)},
 			pod: Pod(AsksHyperV, "index:2019_2022_2025"), outcome: Placed, class: "windows-2022-hyperv", on: words{"2022"},
@@ -53,7 +53,7 @@ func TestChoosingHyperV(t *testing.T) {
 		},
 		"a mistyped requirement": {
 			policy: HyperVPolicy, namespace: map[string]string{RequireIsolationLabel: "true"}, nodes: one, pod: Pod("", "index:2022"),
-			outcome: Placed, class: "windows-2022", on: words{"2022"}, warns: "requires nothing",
+			outcome: Placed, class: "windows", on: words{"2022"}, warns: "requires nothing",
 		},
 		"a requirement also pins Linux": {policy: "pinLinux: false", namespace: required, nodes: mixed(), pod: Pod("", "index:linux"), outcome: Linux, on: words{"linux"}},
 	})

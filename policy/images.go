@@ -3,6 +3,7 @@ package policy
 import (
 	_ "crypto/sha256" // lets the reference package accept digests
 	"errors"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,11 +48,25 @@ func (c *Config) declaredImage(name string) (platform.Image, bool) {
 	return platform.Image{}, false
 }
 
+// placeholderImage is what a service mesh's injector replaces.
+const placeholderImage = "auto"
+
+// withImages yields the containers of a pod whose images are real.
+func withImages(pod *corev1.Pod) iter.Seq[*corev1.Container] {
+	return func(yield func(*corev1.Container) bool) {
+		for container := range podspec.Containers(pod) {
+			if container.Image != placeholderImage && !yield(container) {
+				return
+			}
+		}
+	}
+}
+
 // Lookups returns the images of a pod that only a registry can tell about, each
 // once, even if the decision would skip the pod or go by the build that it declares.
 func (c *Config) Lookups(pod *corev1.Pod) []string {
 	var names []string
-	for container := range podspec.Containers(pod) {
+	for container := range withImages(pod) {
 		if _, declared := c.declaredImage(container.Image); !declared && container.ImagePullPolicy != corev1.PullNever {
 			names = append(names, container.Image)
 		}
@@ -64,14 +79,17 @@ func (c *Config) Lookups(pod *corev1.Pod) []string {
 type Container struct {
 	Name      string
 	ImageName string
+	// Answer has only the entries that containerd can pull, and whole has all.
 	Answer
+	whole platform.Image
 }
 
 // Containers returns what the policy and the answers say of each of a pod's images.
 func (c *Config) Containers(pod *corev1.Pod, answers Answers) []Container {
 	var all []Container
-	for container := range podspec.Containers(pod) {
-		all = append(all, Container{Name: container.Name, ImageName: container.Image, Answer: c.answerFor(container, answers)})
+	for container := range withImages(pod) {
+		answer := c.answerFor(container, answers)
+		all = append(all, Container{Name: container.Name, ImageName: container.Image, Answer: Answer{Image: answer.Image.AsPulled(), Err: answer.Err}, whole: answer.Image})
 	}
 	return all
 }

@@ -11,32 +11,132 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-func placeOnLinux(c *Case, images containers) choice {
-	archs := slices.DeleteFunc(images.archsToTry(platform.Linux, c.candidates), func(arch platform.Arch) bool {
-		return !images.allRun(platform.Linux, arch, nil)
-	})
-	fits := func(g Group) bool { return g.OS == platform.Linux && slices.Contains(archs, g.Arch) }
-	if !slices.ContainsFunc(c.candidates, fits) {
-		if c.isTied() {
-			return conflict(platform.Linux, unfitOnTiedNode(c, images))
-		}
-		hosts := make([]platform.Platform, len(archs))
-		for i, arch := range archs {
-			hosts[i] = platform.Platform{OS: platform.Linux, Arch: arch}
-		}
-		if len(images) > 0 && !slices.ContainsFunc(hosts, podspec.SelectedPlatforms(c.pod)) {
-			return conflict(platform.Linux, noConceivableHost(c, images, hosts))
-		}
-	}
+// linuxPod is a case that goes to Linux, with the images that are known.
+type linuxPod struct {
+	*Case
+	images      containers
+	tolerations []corev1.Toleration
+}
 
-	p, why := &placement{}, reason.OnLinux{Pinned: c.settings.PinLinux}
-	if why.Pinned {
-		p.nodeSelector = map[string]string{corev1.LabelOSStable: string(platform.Linux)}
-		p.tolerations = c.cluster.linuxTolerations
-		if slices.ContainsFunc(c.candidates, func(g Group) bool { return g.OS == platform.Linux && !fits(g) }) {
-			p.requireArch(archs)
-			why.Archs = archs
+func newLinuxPod(c *Case, images containers) linuxPod {
+	l := linuxPod{Case: c, images: images}
+	if c.settings.PinLinux {
+		l.tolerations = c.whitelist.Filter(c.cluster.linuxTolerations)
+	}
+	return l
+}
+
+func (l linuxPod) runsOn(arch platform.Arch) bool { return l.images.allRun(platform.Linux, arch, nil) }
+
+// fits gives a node that does not say its OS the benefit of the doubt.
+func (l linuxPod) fits(g Group) bool { return g.OS == "" || isLinux(g) && l.runsOn(g.Arch) }
+
+// usable returns the candidates that fit, and have no lasting taint against the pod.
+func (l linuxPod) usable() []Group {
+	return slices.DeleteFunc(slices.Clone(l.candidates), func(g Group) bool { return !l.fits(g) || g.repelsWith(l.pod, l.tolerations) != nil })
+}
+
+// hosts returns the Linux hosts that could run the images, whether or not the cluster has one.
+func (l linuxPod) hosts() (hosts []platform.Platform) {
+	for _, arch := range append(l.images.archsToTry(platform.Linux, l.candidates), platform.ARM64) {
+		if l.runsOn(arch) {
+			hosts = append(hosts, platform.Platform{OS: platform.Linux, Arch: arch})
 		}
 	}
-	return choice{outcome: v1alpha1.Linux, reason: why, os: platform.Linux, placement: p}
+	return hosts
+}
+
+func (l linuxPod) place() choice {
+	chosen := choice{outcome: v1alpha1.Linux, os: platform.Linux, placement: &placement{}}
+	usable := l.usable()
+	if !slices.ContainsFunc(l.candidates, l.fits) {
+		if l.isTied() {
+			return conflict(platform.Linux, unfitOnTiedNode(l.Case, l.images))
+		}
+		if hosts := l.hosts(); len(l.images) > 0 && !slices.ContainsFunc(hosts, podspec.SelectedPlatforms(l.pod)) {
+			return conflict(platform.Linux, noConceivableHost(l.Case, l.images, hosts))
+		}
+	}
+	if l.couldBeMeantForWindows() && !l.hyperVRequired {
+		chosen.reason, chosen.warnings = reason.OnLinux{Unchanged: reason.OSInDoubt}, []Reason{reason.AsksForOS{}}
+		return chosen
+	}
+	if len(usable) == 0 && l.intent.tiedTo == "" {
+		chosen.obstacle = l.whyNoNode()
+	}
+	switch {
+	case !l.settings.PinLinux:
+		chosen.reason = reason.OnLinux{Unchanged: reason.PinLinuxOff}
+	case l.isTiedDaemonPod() && !l.hyperVRequired:
+		// Karpenter sizes new nodes, Windows ones too, by a DaemonSet's newest pod.
+		chosen.reason = reason.OnLinux{Unchanged: reason.DaemonSetPod}
+	default:
+		chosen.reason = reason.OnLinux{Avoided: l.pin(chosen.placement, usable)}
+	}
+	return chosen
+}
+
+func (l linuxPod) isTiedDaemonPod() bool {
+	return l.intent.tiedTo != "" && podspec.OwnedByDaemonSet(l.pod)
+}
+
+// couldBeMeantForWindows is for a pod that nothing makes a Linux pod, and that selects no Linux node.
+func (l linuxPod) couldBeMeantForWindows() bool {
+	holdsWindows := len(l.images.lacking(platform.Windows)) == 0
+	return l.intent.required.OS == "" && holdsWindows && selectsNoLinux(l.Case)
+}
+
+// pin fills in the placement, and returns the architectures that it rules out.
+func (l linuxPod) pin(p *placement, usable []Group) []platform.Arch {
+	var avoided []platform.Arch
+	if !l.isTied() {
+		avoided = l.unfitArchs(usable)
+	}
+	usable = slices.DeleteFunc(slices.Clone(usable), func(g Group) bool { return slices.Contains(avoided, g.Arch) })
+	p.tolerations = l.tolerations
+	selector := map[string]string{corev1.LabelOSStable: string(platform.Linux)}
+	switch {
+	case l.hyperVRequired || !shutsOut(selector, usable):
+		p.nodeSelector = selector
+	case slices.ContainsFunc(l.candidates, func(g Group) bool { return g.OS == platform.Windows }):
+		p.affinity = append(p.affinity, notOn(platform.Windows, corev1.LabelOSStable))
+	}
+	p.avoidArchs(avoided)
+	return avoided
+}
+
+// notOn does for nodes that lack the OS label what a selector does for the rest.
+func notOn(os platform.OS, key string) corev1.NodeSelectorRequirement {
+	return corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpNotIn, Values: []string{string(os)}}
+}
+
+// unfitArchs includes those that no node has yet, since an autoscaler would start the cheapest.
+func (l linuxPod) unfitArchs(usable []Group) (unfit []platform.Arch) {
+	archs := []platform.Arch{platform.AMD64, platform.ARM64}
+	for _, host := range l.cluster.inventory.Of(platform.Linux) {
+		archs = append(archs, host.Arch)
+	}
+	slices.Sort(archs)
+	hasNativeNode := slices.ContainsFunc(usable, func(g Group) bool { return g.Arch != platform.ARM64 })
+	selects := podspec.SelectedPlatforms(l.pod)
+	for _, arch := range slices.Compact(archs) {
+		secondBest := arch == platform.ARM64 && hasNativeNode && l.images.needARM()
+		if (secondBest || !l.runsOn(arch)) && selects(platform.Platform{OS: platform.Linux, Arch: arch}) {
+			unfit = append(unfit, arch)
+		}
+	}
+	return unfit
+}
+
+// whyNoNode is for a pod that is admitted all the same, since an autoscaler may yet help it.
+func (l linuxPod) whyNoNode() Reason {
+	if i := slices.IndexFunc(l.candidates, l.fits); i >= 0 {
+		return reason.KeptOff{Obstacle: reason.Tainted{Taint: *l.candidates[i].repelsWith(l.pod, l.tolerations)}}
+	}
+	if unmet := closestUnmet(l.pod, slices.DeleteFunc(l.cluster.Groups(l.pod), func(g Group) bool { return !l.fits(g) })); unmet != nil {
+		return reason.KeptOff{Obstacle: reason.NotSelected{Constraint: *unmet}}
+	}
+	hosts := l.hosts()
+	wanted := hosts[max(0, slices.IndexFunc(hosts, podspec.SelectedPlatforms(l.pod)))]
+	return reason.NewNoNodeRuns(l.blame(l.images), wanted, l.cluster.inventory, nil)
 }

@@ -2,6 +2,9 @@ package policy
 
 import (
 	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/reason"
@@ -36,8 +39,30 @@ func chooseOS(c *Case, images containers, allResolved bool) (os platform.OS, cla
 	}
 }
 
-// isHeadedForWindows reports whether, without winfit, the pod could start only on Windows.
+// isHeadedForWindows is for a pod whose images hold both systems. Linux comes
+// first, but never at the cost of the only nodes that the pod could start on.
 func isHeadedForWindows(c *Case, images containers) bool {
-	return !slices.ContainsFunc(c.candidates, func(g Group) bool { return g.OS == platform.Linux && images.allRun(g.OS, g.Arch, nil) }) &&
-		slices.ContainsFunc(c.candidates, func(g Group) bool { return g.OS == platform.Windows && g.Repels(c.pod) == nil })
+	if len(newLinuxPod(c, images).usable()) > 0 {
+		return false
+	}
+	selectsLinux := slices.ContainsFunc(c.candidates, isLinux)
+	for _, g := range c.candidates {
+		if g.OS != platform.Windows || g.Repels(c.pod) != nil {
+			continue
+		}
+		if !selectsLinux || newWindowsPod(c, images).runsInProcess(g.Arch, g.Build) {
+			return true
+		}
+	}
+	// Its pool may have no node now, and then its tolerations are all that tell.
+	return selectsNoLinux(c) && slices.ContainsFunc(c.pod.Spec.Tolerations, func(t corev1.Toleration) bool {
+		return c.cluster.config.IsOSTaintKey(t.Key) && strings.EqualFold(t.Value, string(platform.Windows))
+	})
+}
+
+func isLinux(g Group) bool { return g.OS == platform.Linux }
+
+// selectsNoLinux reports whether the pod has a selector or an affinity that matches no Linux node or pool.
+func selectsNoLinux(c *Case) bool {
+	return podspec.HasConstraints(c.pod) && !slices.ContainsFunc(c.candidates, isLinux)
 }

@@ -25,7 +25,7 @@ func TestChoosingTheOS(t *testing.T) {
 		"GMSA":                         windows(Pod(`spec: {securityContext: {windowsOptions: {gmsaCredentialSpecName: web}}}`, both)),
 		"no Linux candidate":           {nodes: NodesOf("2019"), pod: Pod("", both), outcome: Placed, class: "windows-2019", on: words{"2019"}},
 		"no Linux candidate that fits": {nodes: NodesOf("linux", "2019"), pod: Pod("", "index:linux.arm64_2019"), outcome: Placed, class: "windows-2019", on: words{"2019"}},
-		"an emptied Linux pool":        {nodes: nodes{Node("2019", Taint("os", "windows"))}, pod: Pod("", both), outcome: Linux, also: later(NodesOf("linux"), "linux")},
+		"an emptied Linux pool":        {nodes: nodes{Node("2019", Taint("os", "windows"))}, pod: Pod("", both), outcome: Linux, warns: "no Linux node", also: later(NodesOf("linux"), "linux")},
 		"a tag without Windows":        {nodes: mixed(), pod: Pod(`spec: {os: {name: windows}}`, "index:linux"), outcome: Conflict, unchanged: true, says: words{`"a"`, "Linux", "spec.os"}},
 		"a Linux sidecar":              {nodes: mixed(), pod: Pod("", "index:2022", both, "index:linux"), outcome: Conflict, unchanged: true, says: words{`"a"`, `"c"`}},
 		"two statements":               {nodes: mixed(), pod: Pod(`spec: {os: {name: linux}, nodeName: "2019"}`, both), outcome: Conflict, unchanged: true, says: words{"spec.os", `node "2019"`}},

@@ -6,16 +6,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
-
-// maxNamedNodes bounds the affinity that keeps a pod off nodes with no build label.
-const maxNamedNodes = 100
 
 // placement is what a pod should have, whether or not it has some of it already.
 type placement struct {
@@ -25,7 +21,7 @@ type placement struct {
 	nodeSelector map[string]string
 	tolerations  []corev1.Toleration
 	// affinity goes into each required term, since terms are alternatives.
-	affinity    corev1.NodeSelectorTerm
+	affinity    []corev1.NodeSelectorRequirement
 	annotations map[string]string
 	// digests is by container name.
 	digests map[string]string
@@ -46,27 +42,16 @@ func placementOf(class *classCandidate) *placement {
 	return p
 }
 
+// require adds nothing for no values. It is never given matchFields, for which
+// Karpenter starts no node, nor Exists, which makes it nominate an unlabelled one.
 func (p *placement) require(key string, operator corev1.NodeSelectorOperator, values []string) {
-	if len(values) > 0 || operator == corev1.NodeSelectorOpExists {
-		p.affinity.MatchExpressions = append(p.affinity.MatchExpressions, corev1.NodeSelectorRequirement{Key: key, Operator: operator, Values: values})
+	if len(values) > 0 {
+		p.affinity = append(p.affinity, corev1.NodeSelectorRequirement{Key: key, Operator: operator, Values: values})
 	}
 }
 
-func (p *placement) requireArch(archs []platform.Arch) {
-	p.require(corev1.LabelArchStable, corev1.NodeSelectorOpIn, text.Strings(archs))
-}
-
-func (p *placement) avoidUnlabelled(nodes []string) {
-	if len(nodes) > maxNamedNodes {
-		p.require(corev1.LabelWindowsBuild, corev1.NodeSelectorOpExists, nil)
-		return
-	}
-	for _, node := range nodes {
-		// A field requirement takes one value.
-		p.affinity.MatchFields = append(p.affinity.MatchFields, corev1.NodeSelectorRequirement{
-			Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{node},
-		})
-	}
+func (p *placement) avoidArchs(archs []platform.Arch) {
+	p.require(corev1.LabelArchStable, corev1.NodeSelectorOpNotIn, text.Strings(archs))
 }
 
 // apply returns the pod with the placement, and a record of what it lacked.
@@ -91,7 +76,7 @@ func (p *placement) apply(original *corev1.Pod) (*corev1.Pod, injected) {
 		}
 	}
 	spec.Tolerations = append(slices.Clip(spec.Tolerations), added.Tolerations...)
-	added.Affinity = podspec.Narrow(&pod, p.affinity)
+	added.Affinity.MatchExpressions = podspec.Narrow(&pod, p.affinity)
 	changeImages(&pod, len(p.digests) > 0, func(container, image string) string {
 		name, was, _ := strings.Cut(image, "@")
 		digest, ok := p.digests[container]

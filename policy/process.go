@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy/platform"
 )
 
@@ -12,7 +13,7 @@ func (w windowsPod) processFits(groups []Group) []fit {
 	fits := make([]fit, 0, len(groups))
 	for i := range groups {
 		if g := &groups[i]; g.OS == platform.Windows && w.runsInProcess(g.Arch, g.Build) {
-			fits = append(fits, fit{Group: g, open: g.OpenTo(w.cluster.generic.tolerations, w.pod.Spec.Tolerations)})
+			fits = append(fits, w.fitOf(g, nil))
 		}
 	}
 	slices.SortStableFunc(fits, compareFits)
@@ -29,15 +30,24 @@ func (w windowsPod) runsOnAny(archs []platform.Arch, host platform.Build) bool {
 }
 
 func (w windowsPod) processPlacement(fits []fit) *placement {
-	if own := w.classOfOneBuild(fits); own != nil {
-		return placementOf(own)
+	usable := groupsOf(slices.DeleteFunc(slices.Clone(fits), func(f fit) bool { return f.taint != nil }))
+	var p *placement
+	class := w.classOfOneBuild(fits)
+	if class != nil && !shutsOut(class.NodeSelector, usable) {
+		p = placementOf(class)
+	} else {
+		class, p = w.generic, w.genericPlacement(w.fittingArchs(fits), usable)
 	}
-	return w.genericPlacement(w.fittingArchs(fits))
+	// With no class a node uses its default handler, which is for process isolation.
+	if slices.ContainsFunc(fits, func(f fit) bool { return LacksHandler(f.Sample, class.Handler) }) {
+		p.class = ""
+	}
+	return p
 }
 
 // classOfOneBuild returns nil if the generic class is the better choice. A class
-// of one build would shut out the build that replaces it, so it is used only
-// while that build can take the pod.
+// of one build shuts out every other, so an autoscaler could neither overflow to
+// a newer pool nor replace the nodes. It is used only where no other build would do.
 func (w windowsPod) classOfOneBuild(fits []fit) *classCandidate {
 	best := fits[0]
 	if w.template || w.runsInProcess(best.Arch, 0) {
@@ -47,7 +57,15 @@ func (w windowsPod) classOfOneBuild(fits []fit) *classCandidate {
 	if !w.isTied() && (severalHosts || !best.open) {
 		return nil
 	}
-	if own := &w.cluster.classCandidates[best.Host][0]; own.object != nil {
+	selects := podspec.SelectedPlatforms(w.pod)
+	wouldAlsoDo := func(build platform.Build) bool {
+		other := platform.Platform{OS: platform.Windows, Arch: best.Arch, Build: build}
+		return build != best.Build && w.runsInProcess(other.Arch, build) && selects(other)
+	}
+	if slices.ContainsFunc(w.cluster.builds, wouldAlsoDo) {
+		return nil
+	}
+	if own := w.allowed(&w.cluster.classCandidates[best.Host][0]); own.object != nil {
 		return own
 	}
 	return nil
@@ -73,30 +91,54 @@ func (w windowsPod) fittingArchs(fits []fit) []platform.Arch {
 	return archs
 }
 
-// genericPlacement admits every Windows node but those known not to fit. It
-// never lists the builds that do fit: an autoscaler's template for an empty
-// group has no build label, and would match no such list.
-func (w windowsPod) genericPlacement(archs []platform.Arch) *placement {
-	p := placementOf(&w.cluster.generic)
+// genericPlacement admits every Windows node but those known not to fit.
+func (w windowsPod) genericPlacement(archs []platform.Arch, usable []Group) *placement {
+	p := placementOf(w.generic)
 	if w.template {
 		p.class = ""
 	}
-	welcome := w.welcomeArchs(archs)
-	if slices.ContainsFunc(w.candidates, func(g Group) bool { return g.OS == platform.Windows && !slices.Contains(welcome, g.Arch) }) {
-		p.requireArch(welcome)
+	if shutsOut(p.nodeSelector, usable) {
+		p.class, p.nodeSelector = "", nil
+		p.affinity = append(p.affinity, notOn(platform.Linux, podspec.LabelOSBeta), notOn(platform.Linux, corev1.LabelOSStable))
 	}
-	if w.runsOnAny(archs, 0) {
+	if w.isTied() {
 		return p
 	}
-	var unfit []string
-	for _, build := range w.cluster.builds {
-		if !w.runsOnAny(archs, build) {
-			unfit = append(unfit, build.Version())
+	welcome := w.welcomeArchs(archs)
+	var unwelcome []platform.Arch
+	for _, g := range w.candidates {
+		if g.OS == platform.Windows && !slices.Contains(welcome, g.Arch) {
+			unwelcome = append(unwelcome, g.Arch)
 		}
 	}
-	p.require(corev1.LabelWindowsBuild, corev1.NodeSelectorOpNotIn, unfit)
-	p.avoidUnlabelled(w.cluster.unlabelled)
+	slices.Sort(unwelcome)
+	p.avoidArchs(slices.Compact(unwelcome))
+	if !w.runsOnAny(archs, 0) {
+		w.requireBuilds(p, archs)
+		w.avoidUnfitPools(p)
+	}
 	return p
+}
+
+// requireBuilds lists the builds that do not fit, since an autoscaler's template for an empty
+// pool may have no build label. Only a list of those that do keeps a pod off an unlabelled node.
+func (w windowsPod) requireBuilds(p *placement, archs []platform.Arch) {
+	couldUseUnlabelled := slices.ContainsFunc(w.candidates, func(g Group) bool {
+		return g.OS == platform.Windows && g.Build == 0 && g.repelsWith(w.pod, p.tolerations) == nil
+	})
+	operator, builds := corev1.NodeSelectorOpNotIn, w.cluster.builds
+	if couldUseUnlabelled {
+		operator, builds = corev1.NodeSelectorOpIn, slices.Compact(slices.Sorted(slices.Values(slices.Concat(builds, w.images.builds()))))
+	}
+	var listed []string
+	for _, build := range builds {
+		if w.runsOnAny(archs, build) == couldUseUnlabelled {
+			listed = append(listed, build.Version())
+		}
+	}
+	if couldUseUnlabelled || w.selectsUnfitBuild(archs) {
+		p.require(corev1.LabelWindowsBuild, operator, listed)
+	}
 }
 
 // welcomeArchs adds to some architectures each other that runs the images on all the same builds.
@@ -107,5 +149,15 @@ func (w windowsPod) welcomeArchs(archs []platform.Arch) []platform.Arch {
 		}
 		lacks := func(build platform.Build) bool { return w.runsOnAny(archs, build) && !w.runsInProcess(arch, build) }
 		return lacks(0) || slices.ContainsFunc(w.cluster.builds, lacks)
+	})
+}
+
+func (w windowsPod) selectsUnfitBuild(archs []platform.Arch) bool {
+	selects := podspec.SelectedPlatforms(w.pod)
+	return slices.ContainsFunc(w.cluster.builds, func(build platform.Build) bool {
+		isSelected := func(arch platform.Arch) bool {
+			return selects(platform.Platform{OS: platform.Windows, Arch: arch, Build: build})
+		}
+		return !w.runsOnAny(archs, build) && slices.ContainsFunc(archs, isSelected)
 	})
 }

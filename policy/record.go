@@ -83,7 +83,7 @@ func (c *Cluster) Undo(original *corev1.Pod) *corev1.Pod {
 		ours := c.config.IsOSTaintKey(t.Key) || podspec.AnyCovers(scheduling.Tolerations, t) || podspec.AnyCovers(c.generic.tolerations, t)
 		return ours && slices.ContainsFunc(record.Tolerations, func(r corev1.Toleration) bool { return podspec.Covers(r, t) && podspec.Covers(t, r) })
 	})
-	podspec.Widen(&pod, ourRequirements(record.Affinity))
+	podspec.Widen(&pod, c.config.ourRequirements(record.Affinity))
 
 	pod.Annotations = withoutRecorded(pod.Annotations, record.Annotations, func(key string) bool {
 		return key == v1alpha1.VMCPUAnnotation || key == v1alpha1.VMMemoryAnnotation
@@ -127,12 +127,15 @@ func withoutRecorded(have, recorded map[string]string, ours func(key string) boo
 }
 
 // ourRequirements returns those of a recorded term that winfit could have written.
-func ourRequirements(recorded corev1.NodeSelectorTerm) (ours corev1.NodeSelectorTerm) {
+func (c *Config) ourRequirements(recorded corev1.NodeSelectorTerm) (ours corev1.NodeSelectorTerm) {
 	for _, r := range recorded.MatchExpressions {
-		if isPlatformLabel(r.Key) && r.Key != corev1.LabelOSStable {
+		onHost := r.Key == corev1.LabelWindowsBuild || r.Key == corev1.LabelArchStable
+		offOneOS := (r.Key == corev1.LabelOSStable || r.Key == podspec.LabelOSBeta) && r.Operator == corev1.NodeSelectorOpNotIn
+		if onHost || offOneOS || c.couldAvoid(r) {
 			ours.MatchExpressions = append(ours.MatchExpressions, r)
 		}
 	}
+	// Pods that are still stored may be kept off unlabelled nodes by name.
 	for _, r := range recorded.MatchFields {
 		if r.Key == metav1.ObjectNameField && r.Operator == corev1.NodeSelectorOpNotIn {
 			ours.MatchFields = append(ours.MatchFields, r)

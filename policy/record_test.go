@@ -29,6 +29,9 @@ func TestASecondCall(t *testing.T) {
 			policy: setOS, nodes: mixed(), pod: withContainer(first, sidecar), outcome: Conflict, class: "windows", on: words{"2019", "2022", "2025"},
 			also: func(g *WithT, pod *corev1.Pod) { g.Expect(pod.Spec.OS).To(BeNil()) },
 		},
+		"an image that cannot be read leaves the placement, and says so": {
+			nodes: mixed(), pod: Overlay(linux.DeepCopy(), `spec: {containers: [{image: "missing:1"}]}`), outcome: Unresolved, unchanged: true, says: words{"keeps the placement"},
+		},
 		"a swapped image lifts a refusal": {
 			policy: "onUnresolved: Deny", nodes: mixed(), pod: Overlay(refused.DeepCopy(), `spec: {containers: [{image: "index:linux"}]}`), outcome: Linux, on: words{"linux"},
 			also: func(g *WithT, pod *corev1.Pod) { g.Expect(pod.Annotations).NotTo(HaveKey(RefuseAnnotation)) },
@@ -55,10 +58,11 @@ func TestAForgedRecordUndoesNothingOfOthers(t *testing.T) {
 func TestAStoredRecordIsUndone(t *testing.T) {
 	pod := Pod(`spec: {runtimeClassName: windows-2019-on-2022-hyperv, overhead: {cpu: 100m}, os: {name: windows}, nodeSelector: {kubernetes.io/os: windows, hyperv: "yes"},
 	  tolerations: [{key: os, operator: Equal, value: windows, effect: NoSchedule}], `+
-		Required(`{matchExpressions: [{key: kubernetes.io/arch, operator: In, values: [amd64]}]}`)+"}", "app:1@sha256:b")
+		Required(`{matchExpressions: [{key: kubernetes.io/arch, operator: In, values: [amd64]}], matchFields: [{key: metadata.name, operator: NotIn, values: [x]}]}`)+"}", "app:1@sha256:b")
 	pod.Annotations = map[string]string{VMCPUAnnotation: "4", InjectedAnnotation: `{"class":"windows-2019-on-2022-hyperv","overhead":{"cpu":"100m"},"os":"windows",` +
 		`"nodeSelector":{"hyperv":"yes","kubernetes.io/os":"windows"},"tolerations":[{"key":"os","operator":"Equal","value":"windows","effect":"NoSchedule"}],` +
-		`"affinity":{"matchExpressions":[{"key":"kubernetes.io/arch","operator":"In","values":["amd64"]}]},` +
+		`"affinity":{"matchExpressions":[{"key":"kubernetes.io/arch","operator":"In","values":["amd64"]}],` +
+		`"matchFields":[{"key":"metadata.name","operator":"NotIn","values":["x"]}]},` +
 		`"annotations":{"io.microsoft.virtualmachine.computetopology.processor.count":"4"},"digests":[{"container":"a","digest":"sha256:b","was":"sha256:a"}]}`}
 	NewWithT(t).Expect(Cluster(GuestPolicy, Node("2022", OffersHyperV)).Undo(pod).String()).To(Equal(Pod("", "app:1@sha256:a").String()))
 }

@@ -47,7 +47,7 @@ func TestModesAndRules(t *testing.T) {
 		},
 		"spec.os would make the pod invalid": {
 			policy: rules, namespace: teamA, nodes: mixed(), pod: Pod(`spec: {containers: [{securityContext: {privileged: false}}]}`, "index:2019"),
-			outcome: Placed, class: "windows-2019", on: words{"2019"}, also: podOS(nil),
+			outcome: Placed, class: "windows-2019", on: words{"2019"}, also: podOS(nil), warns: "containers[a].securityContext.privileged",
 		},
 		"the first match wins, and Audit denies nothing": {
 			policy: rules, namespace: teamA, nodes: mixed(), outcome: Waiting, unchanged: true,

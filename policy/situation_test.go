@@ -19,6 +19,8 @@ type (
 type situation struct {
 	policy    string
 	namespace map[string]string
+	// whitelist is the namespace's tolerationsWhitelist.
+	whitelist string
 	nodes     nodes
 	pod       *corev1.Pod
 
@@ -42,7 +44,10 @@ func check(t *testing.T, situations map[string]situation) {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			sent := s.pod.DeepCopy()
-			d := Decide(Cluster(s.policy, s.nodes...), s.pod, s.namespace)
+			namespace := &corev1.Namespace{}
+			namespace.Labels, namespace.Annotations = s.namespace, map[string]string{"scheduler.alpha.kubernetes.io/tolerationsWhitelist": s.whitelist}
+			examined := Cluster(s.policy, s.nodes...).ExamineIn(s.pod, namespace)
+			d := examined.Decide(Answers(examined.Wanted()))
 
 			g.Expect(s.pod).To(Equal(sent), "the argument was modified")
 			g.Expect(d.Outcome).To(Equal(s.outcome), d.Message)

@@ -20,9 +20,7 @@ func (c *Config) Tolerations(class Class, taints []corev1.Taint) []corev1.Tolera
 	}
 	if class.HostBuild == 0 {
 		// The pool that will take a pod may have no node yet.
-		for _, usual := range [][2]string{{"os", "windows"}, {"os", "Windows"}, {"node.kubernetes.io/os", "windows"}} {
-			tolerations = append(tolerations, podspec.TolerationOf(corev1.Taint{Key: usual[0], Value: usual[1], Effect: corev1.TaintEffectNoSchedule}))
-		}
+		tolerations = append(tolerations, c.assumed...)
 	}
 	return podspec.WithoutRedundant(append(tolerations, c.osTolerations(taints)...))
 }
@@ -43,7 +41,7 @@ func (c *Config) osTolerations(taints []corev1.Taint) []corev1.Toleration {
 
 // IsOSTaintKey reports whether taints of a key only mark a node's OS.
 func (c *Config) IsOSTaintKey(key string) bool {
-	return slices.Contains(c.spec.Nodes.OSTaintKeys, v1alpha1.LabelKey(key))
+	return slices.ContainsFunc(c.spec.Nodes.OSTaintKeys, func(listed v1alpha1.LabelKey) bool { return strings.EqualFold(string(listed), key) })
 }
 
 // IsTransient reports whether Kubernetes or an autoscaler sets and clears the taint as a node's state changes.

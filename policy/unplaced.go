@@ -18,6 +18,9 @@ func (w windowsPod) unplaced() choice {
 		}
 	}
 	if w.isTied() {
+		if why := w.hyperVClassAtFault(); needsHyperV && why != nil {
+			return conflict(platform.Windows, why)
+		}
 		return conflict(platform.Windows, unfitOnTiedNode(w.Case, w.images))
 	}
 	hosts := w.conceivableHosts()
@@ -28,7 +31,7 @@ func (w windowsPod) unplaced() choice {
 	wanted := hosts[selected]
 	chosen := choice{outcome: v1alpha1.Waiting, reason: w.whyWaiting(wanted, needsHyperV), os: platform.Windows}
 	if !needsHyperV {
-		chosen.placement = w.genericPlacement([]platform.Arch{wanted.Arch})
+		chosen.placement = w.genericPlacement([]platform.Arch{wanted.Arch}, nil)
 	}
 	w.finish(&chosen)
 	return chosen
@@ -44,12 +47,8 @@ func (w windowsPod) whyWaiting(wanted platform.Platform, needsHyperV bool) Reaso
 	if w.cluster.config.spec.HyperV == nil {
 		return reason.NoHyperVSection{}
 	}
-	for _, g := range w.candidates {
-		for _, class := range w.cluster.classCandidates[g.Host] {
-			if class.object == nil && w.runsInVM(&class.Class, g.Arch) {
-				return reason.ClassUnusable{Name: class.Name}
-			}
-		}
+	if why := w.hyperVClassAtFault(); why != nil {
+		return why
 	}
 	why := reason.NoHyperVNode{Images: w.blame(w.images), Wanted: wanted, Cluster: w.cluster.inventory}
 	for _, set := range w.cluster.nodeSets {
@@ -60,29 +59,37 @@ func (w windowsPod) whyWaiting(wanted platform.Platform, needsHyperV bool) Reaso
 	return why
 }
 
-// selectorAtFault names what keeps the pod off the nodes that would run it, if there are any.
-func (w windowsPod) selectorAtFault() Reason {
-	var closest []podspec.Constraint
-	for _, f := range w.bestFits(w.cluster.Groups(w.pod)) {
-		if unmet := podspec.Unmet(w.pod, f.Sample); closest == nil || len(unmet) < len(closest) {
-			closest = unmet
+// hyperVClassAtFault says why the pod cannot have a class that would run it, if there is one.
+func (w windowsPod) hyperVClassAtFault() Reason {
+	for _, g := range w.candidates {
+		for _, class := range w.cluster.classCandidates[g.Host] {
+			switch {
+			case !w.runsInVM(&class.Class, g.Arch):
+			case class.object == nil:
+				return reason.ClassUnusable{Name: class.Name}
+			case LacksHandler(g.Sample, class.Handler):
+				return reason.NoNodeHasHandler{HandlerMissing: reason.HandlerMissing{Class: class.Name, Handler: class.Handler}}
+			case w.allowed(&class).object == nil:
+				return reason.ClassNotAllowed{Name: class.Name}
+			}
 		}
 	}
-	if len(closest) == 0 {
+	return nil
+}
+
+// selectorAtFault names what keeps the pod off the nodes that would run it, if there are any.
+func (w windowsPod) selectorAtFault() Reason {
+	unmet := closestUnmet(w.pod, groupsOf(w.bestFits(w.cluster.Groups(w.pod))))
+	if unmet == nil {
 		return nil
 	}
-	return reason.SelectsUnfit{Images: w.blame(w.images), Constraint: closest[0]}
+	return reason.SelectsUnfit{Images: w.blame(w.images), Constraint: *unmet}
 }
 
 // conceivableHosts returns the Windows hosts that could run the images, whether
 // or not the cluster has one. Those of the images' own builds come first, newest first.
 func (w windowsPod) conceivableHosts() []platform.Platform {
-	var builds []platform.Build
-	for _, container := range w.images {
-		builds = append(builds, container.Image.Builds()...)
-	}
-	slices.Sort(builds)
-	builds = slices.Concat(w.cluster.builds, slices.Compact(builds))
+	builds := slices.Concat(w.cluster.builds, w.images.builds())
 	slices.Reverse(builds)
 
 	var hosts []platform.Platform

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy/platform"
@@ -14,19 +16,57 @@ import (
 type windowsPod struct {
 	*Case
 	images containers
+	// generic is the class for every Windows node, as the pod's namespace allows it.
+	generic *classCandidate
 }
 
-func newWindowsPod(c *Case, images containers) windowsPod { return windowsPod{Case: c, images: images} }
+func newWindowsPod(c *Case, images containers) windowsPod {
+	w := windowsPod{Case: c, images: images}
+	w.generic = w.allowed(&c.cluster.generic)
+	return w
+}
+
+// allowed returns a class less the tolerations for which the API server would
+// refuse the pod in its namespace. If the object carries one, it cannot be injected.
+func (w windowsPod) allowed(class *classCandidate) *classCandidate {
+	if w.whitelist.AllowsAll(class.tolerations) {
+		return class
+	}
+	allowed := *class
+	allowed.tolerations = w.whitelist.Filter(class.tolerations)
+	if class.object != nil && !w.whitelist.AllowsAll(class.object.Scheduling.Tolerations) {
+		allowed.object = nil
+	}
+	return &allowed
+}
 
 // fit is a group that runs all of a pod's images.
 type fit struct {
 	*Group
-	open bool
+	// open is set if they take the pod now, and taint is a lasting one that keeps it off.
+	open  bool
+	taint *corev1.Taint
 	// class is nil under process isolation.
 	class *classCandidate
 }
 
+func (w windowsPod) fitOf(g *Group, class *classCandidate) fit {
+	tolerations := cmp.Or(class, w.generic).tolerations
+	return fit{Group: g, class: class, open: g.OpenTo(tolerations, w.pod.Spec.Tolerations), taint: g.repelsWith(w.pod, tolerations)}
+}
+
+func groupsOf(fits []fit) []Group {
+	groups := make([]Group, len(fits))
+	for i, f := range fits {
+		groups[i] = *f.Group
+	}
+	return groups
+}
+
 func (w windowsPod) place(answers Answers) choice {
+	if podspec.HasPodLevelResources(w.pod) {
+		return conflict(platform.Windows, reason.PodLevelResources{})
+	}
 	fits := w.bestFits(w.candidates)
 	if len(fits) == 0 {
 		return w.unplaced()
@@ -42,6 +82,9 @@ func (w windowsPod) place(answers Answers) choice {
 			why.Hosts = append(why.Hosts, f.Platform)
 		}
 	}
+	if taint := fits[0].taint; taint != nil && !w.isTied() {
+		chosen.obstacle = reason.KeptOff{Obstacle: reason.Tainted{Taint: *taint}}
+	}
 	why.Class = chosen.placement.class
 	chosen.reason = why
 	w.finish(&chosen)
@@ -52,7 +95,10 @@ func (w windowsPod) place(answers Answers) choice {
 func (w windowsPod) finish(chosen *choice) {
 	wantsOS := w.settings.SetPodOS && !w.template && w.pod.Spec.OS == nil
 	if wantsOS && chosen.placement != nil {
-		chosen.placement.setOS = podspec.LinuxOnlyField(w.pod) == ""
+		field := podspec.LinuxOnlyField(w.pod)
+		if chosen.placement.setOS = field == ""; field != "" {
+			chosen.warnings = append(chosen.warnings, reason.PodOSNotSet{Field: field})
+		}
 	}
 	buildless := w.images.where(func(c *Container) bool {
 		return slices.ContainsFunc(c.Image.Entries, func(e platform.Entry) bool { return e.OS == platform.Windows && e.Build == 0 })
@@ -90,15 +136,20 @@ func (w windowsPod) bestFits(groups []Group) []fit {
 
 func hasOpen(sorted []fit) bool { return len(sorted) > 0 && sorted[0].open }
 
-// compareFits orders open nodes first, then the newest host and the newest VM.
+// compareFits orders open nodes first and tainted ones last, then by the newest host and the newest VM.
 func compareFits(a, b fit) int {
+	return cmp.Or(cmp.Compare(a.wait(), b.wait()), cmp.Compare(b.Build, a.Build), cmp.Compare(b.vm(), a.vm()), cmp.Compare(a.Arch, b.Arch))
+}
+
+// wait ranks how soon the nodes take the pod: now, later or never.
+func (f fit) wait() int {
 	switch {
-	case a.open && !b.open:
-		return -1
-	case b.open && !a.open:
+	case f.open:
+		return 0
+	case f.taint == nil:
 		return 1
 	default:
-		return cmp.Or(cmp.Compare(b.Build, a.Build), cmp.Compare(b.vm(), a.vm()), cmp.Compare(a.Arch, b.Arch))
+		return 2
 	}
 }
 

@@ -20,9 +20,9 @@ func TestProcessIsolation(t *testing.T) {
 		"one build fits":  {nodes: mixed(), pod: Pod("", "index:2019"), outcome: Placed, class: "windows-2019", on: words{"2019"}},
 		"two builds fit":  {nodes: mixed(), pod: Pod("", "single:2022"), outcome: Placed, class: "windows", on: words{"2022", "2025"}, also: later(NodesOf("2016", "23h2", "windows"), "23h2", "windows")},
 		"an init narrows": {nodes: mixed(), pod: Pod(`spec: {initContainers: [{name: i, image: "index:2025"}]}`, "index:2022"), outcome: Placed, class: "windows-2025", on: words{"2025"}},
-		"23H2 runs 2022":  {nodes: NodesOf("23h2"), pod: Pod("", "index:2022"), outcome: Placed, class: "windows-23h2", on: words{"23h2"}},
-		"an unknown host": {nodes: NodesOf("26200", "2022"), pod: Pod("", "index:2025"), outcome: Placed, class: "windows-26200", on: words{"26200"}},
-		"an admin's row":  {policy: `compatibility: [{host: 2025, runs: [2025]}]`, nodes: mixed(), pod: Pod("", "index:2022"), outcome: Placed, class: "windows-2022", on: words{"2022"}},
+		"23H2 runs 2022":  {nodes: NodesOf("23h2"), pod: Pod("", "index:2022"), outcome: Placed, class: "windows", on: words{"23h2"}},
+		"an unknown host": {nodes: NodesOf("26200", "2022"), pod: Pod("", "index:2025"), outcome: Placed, class: "windows", on: words{"26200"}},
+		"an admin's row":  {policy: `compatibility: [{host: 2025, runs: [2025]}, {host: 23h2, runs: [2025]}]`, nodes: mixed(), pod: Pod("", "index:2022"), outcome: Placed, class: "windows-2022", on: words{"2022"}},
 		"no stated build": {nodes: NodesOf("2019", "windows"), pod: Pod("", "index:windows"), outcome: Placed, class: "windows", on: words{"2019", "windows"}, warns: "names no Windows build"},
 		"unlabelled nodes are avoided": {
 			nodes: nodes{Node("2022"), Node("2025"), Node("windows-a"), Node("windows-b", Label(corev1.LabelWindowsBuild, "ltsc2022"))},
@@ -45,7 +45,7 @@ func TestProcessIsolation(t *testing.T) {
 			pod: Pod("spec: {"+Required(`{}, {matchExpressions: [{key: z, operator: In, values: [a]}]}, {matchExpressions: [{key: z, operator: In, values: [b]}]}`)+"}",
 				"index:2022"), outcome: Placed, class: "windows", on: words{"2022", "2025-b"},
 		},
-		"a hostname selects": {nodes: NodesOf("2022-a", "2022-b", "2025"), pod: Pod(`spec: {nodeSelector: {kubernetes.io/hostname: 2022-b}}`, "index:2022"), outcome: Placed, class: "windows-2022", on: words{"2022-b"}},
+		"a hostname selects": {nodes: NodesOf("2022-a", "2022-b", "2025"), pod: Pod(`spec: {nodeSelector: {kubernetes.io/hostname: 2022-b}}`, "index:2022"), outcome: Placed, class: "windows", on: words{"2022-b"}},
 		"a declared pool fits a template with no build label": {
 			policy: `{onNoFit: Deny, pools: [{build: ltsc2019, labels: {pool: burst}}]}`, nodes: NodesOf("2022"), pod: Pod(`spec: {nodeSelector: {pool: burst}}`, "index:2019"),
 			outcome: Placed, class: "windows", also: later(nodes{Node("windows", Label("pool", "burst"), Taint("os", "windows"))}, "windows"),
@@ -60,8 +60,8 @@ func TestProcessIsolation(t *testing.T) {
 		"builds that differ by architecture": {
 			nodes: NodesOf("2019", "2025", "2025.arm64"), pod: Pod("", "index:2019_2025.arm64"), outcome: Placed, class: "windows", on: words{"2025.arm64"},
 		},
-		"a DaemonSet's pod gets its node's class": {nodes: mixed(), pod: daemonPod("2025", "index:linux_2022"), outcome: Placed, class: "windows-2025", on: words{"2025"}},
-		"so does one with a nodeName":             {nodes: nodes{Node("2022", Cordoned), Node("2025")}, pod: Pod(`spec: {nodeName: "2022"}`, "index:2022"), outcome: Placed, class: "windows-2022", on: words{"2022"}},
+		"a DaemonSet's pod gets its node's class": {nodes: mixed(), pod: daemonPod("2025", "index:linux_2025"), outcome: Placed, class: "windows-2025", on: words{"2025"}},
+		"so does one with a nodeName":             {nodes: nodes{Node("2019", Cordoned), Node("2025")}, pod: Pod(`spec: {nodeName: "2019"}`, "index:2019"), outcome: Placed, class: "windows-2019", on: words{"2019"}},
 	})
 }
 

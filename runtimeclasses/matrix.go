@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/internal/classstate"
 	"github.com/winfit/winfit/policy"
@@ -26,6 +27,8 @@ type Matrix struct {
 	Unlabelled []string
 	// UnknownBuilds are host builds that neither winfit nor the policy describes.
 	UnknownBuilds []platform.Build
+	// HandlerMissing names, for each handler, the nodes that lack it although a class with it selects them.
+	HandlerMissing map[string][]string
 	// NoHyperVNodes is set if the policy has Hyper-V but no node or pool matches it.
 	NoHyperVNodes bool
 }
@@ -73,8 +76,30 @@ func Compute(config *policy.Config, nodes []*corev1.Node) Matrix {
 	slices.Sort(matrix.Unlabelled)
 	slices.Sort(matrix.UnknownBuilds)
 	matrix.UnknownBuilds = slices.Compact(matrix.UnknownBuilds)
-	matrix.Entries = entriesOf(config, hosts)
+	matrix.Entries, matrix.HandlerMissing = entriesOf(config, hosts), missingHandlers(config, nodes)
 	return matrix
+}
+
+func missingHandlers(config *policy.Config, nodes []*corev1.Node) map[string][]string {
+	missing, handlersOf := map[string][]string{}, map[policy.Host]sets.Set[string]{}
+	for _, node := range nodes {
+		host := config.HostOf(node)
+		if host.OS == platform.Windows && handlersOf[host] == nil {
+			handlersOf[host] = sets.New(config.GenericClass().Handler)
+			for _, class := range config.ClassesOf(host) {
+				handlersOf[host].Insert(class.Handler)
+			}
+		}
+		for handler := range handlersOf[host] {
+			if policy.LacksHandler(node, handler) {
+				missing[handler] = append(missing[handler], node.Name)
+			}
+		}
+	}
+	for _, names := range missing {
+		slices.Sort(names)
+	}
+	return missing
 }
 
 func entriesOf(config *policy.Config, hosts map[policy.Host]tally) []Entry {

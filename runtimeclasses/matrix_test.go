@@ -70,3 +70,8 @@ func TestWhatIsNoticed(t *testing.T) {
 	g.Expect(matrix.UnknownBuilds).To(ConsistOf(platform.Build(26200)))
 	g.Expect(matrix.NoHyperVNodes).To(BeTrue())
 }
+
+func TestNodesThatLackAHandlerAreNamed(t *testing.T) {
+	matrix := compute(HyperVPolicy, Node("2022-a", OffersHyperV, Handlers("runhcs-wcow-process")), Node("2022-b", Docker), Node("2022-c"), Node("linux", Handlers("runc")))
+	NewWithT(t).Expect(matrix.HandlerMissing).To(Equal(map[string][]string{"runhcs-wcow-hypervisor": {"2022-a"}, "runhcs-wcow-process": {"2022-b"}}))
+}

@@ -67,6 +67,44 @@ spec:
                 default: {}
                 description: How RuntimeClasses are generated.
                 properties:
+                  assumedTaints:
+                    description: |-
+                      The taints that the class for every Windows node tolerates although no node has them
+                      yet. If absent, they are os=windows, os=Windows and node.kubernetes.io/os=windows. [] means none.
+                    items:
+                      description: |-
+                        The node this Taint is attached to has the "effect" on
+                        any pod that does not tolerate the Taint.
+                      properties:
+                        effect:
+                          description: |-
+                            Required. The effect of the taint on pods
+                            that do not tolerate the taint.
+                            Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: Required. The taint key to be applied to a
+                            node.
+                          type: string
+                        timeAdded:
+                          description: TimeAdded represents the time at which the
+                            taint was added.
+                          format: date-time
+                          type: string
+                        value:
+                          description: The taint value corresponding to the taint
+                            key.
+                          type: string
+                      required:
+                      - effect
+                      - key
+                      type: object
+                      x-kubernetes-validations:
+                      - message: effect must be NoSchedule, PreferNoSchedule or NoExecute
+                        rule: self.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute']
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                   prefix:
                     default: windows
                     description: The start of every class's name.
@@ -485,7 +523,7 @@ spec:
                     - windows
                     description: |-
                       Keys of the taints that only mark a node's OS. winfit tolerates these for
-                      pods, and no others.
+                      pods, and no others. Letter case does not matter.
                     items:
                       description: LabelKey is the key of a label or a taint.
                       maxLength: 317
@@ -515,16 +553,16 @@ spec:
                 description: Keep Linux pods off Windows nodes.
                 type: boolean
               pools:
-                description: Windows pools that exist even at zero nodes.
+                description: Pools that exist even at zero nodes.
                 items:
-                  description: Pool is a group of Windows nodes that an autoscaler
-                    can bring up.
+                  description: Pool is a group of nodes that an autoscaler can bring
+                    up.
                   properties:
                     build:
                       anyOf:
                       - type: integer
                       - type: string
-                      description: The nodes' Windows build.
+                      description: The nodes' Windows build. A Linux pool has none.
                       maxLength: 24
                       pattern: ^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$
                       x-kubernetes-int-or-string: true
@@ -554,6 +592,12 @@ spec:
                       x-kubernetes-validations:
                       - message: every key must be a label key, such as example.com/pool
                         rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    os:
+                      description: The nodes' OS, which is windows if it is absent.
+                      enum:
+                      - windows
+                      - linux
+                      type: string
                     taints:
                       description: The nodes' taints.
                       items:
@@ -592,9 +636,11 @@ spec:
                       maxItems: 16
                       type: array
                       x-kubernetes-list-type: atomic
-                  required:
-                  - build
                   type: object
+                  x-kubernetes-validations:
+                  - message: 'a Windows pool needs a build, and a pool with os: linux
+                      takes none'
+                    rule: has(self.build) == (self.?os.orValue('windows') == 'windows')
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic

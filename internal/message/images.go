@@ -38,6 +38,10 @@ func ofImages(r reason.Reason) string {
 		return "the policy has no hyperV section; add one that selects the nodes that offer Hyper-V"
 	case reason.ClassUnusable:
 		return fmt.Sprintf("the class %s is missing, is being changed or is not winfit's; see the policy's conditions", r.Name)
+	case reason.ClassNotAllowed:
+		return fmt.Sprintf("the class %s has a toleration that the namespace's tolerationsWhitelist does not allow; add it there", r.Name)
+	case reason.NoNodeHasHandler:
+		return "on each node that could run the pod, " + sentence(r.HandlerMissing) + "; add it to their containerd"
 	case reason.NoHyperVNode:
 		return noHyperVNode(r)
 	case reason.Unreadable:

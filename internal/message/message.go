@@ -59,7 +59,7 @@ func Each(reasons []reason.Reason) (sentences []string) {
 func All(reasons []reason.Reason) string { return strings.Join(Each(reasons), ". Also, ") }
 
 func sentence(r reason.Reason) string {
-	for _, topic := range []func(reason.Reason) string{ofOutcome, ofPod, ofImages, ofNodes} {
+	for _, topic := range []func(reason.Reason) string{ofOutcome, ofWarning, ofPod, ofImages, ofNodes} {
 		if words := topic(r); words != "" {
 			return words
 		}

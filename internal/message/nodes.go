@@ -152,6 +152,8 @@ func fix(f reason.Fix) string {
 		return "winfit goes by the build that the pod declares, so correct or remove " + declaration(f.Declared)
 	case reason.PinDigests:
 		return "set pinDigests on the guest, or name that entry by its digest"
+	case reason.ConfigureHandler:
+		return "add the handler to their containerd, or take them out of hyperV.nodeSelector"
 	case reason.Enforce:
 		return "let winfit place it, with a policy in Enforce mode"
 	case reason.ReplacePod:

@@ -3,6 +3,8 @@ package message
 import (
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -22,6 +24,25 @@ func ofOutcome(r reason.Reason) string {
 		return "no Hyper-V class fits, and the pod must have one: " + sentence(r.Reason)
 	case reason.AuditOnly:
 		return "in Audit mode, so unchanged: " + sentence(r.Reason)
+	default:
+		return ""
+	}
+}
+
+func ofWarning(r reason.Reason) string {
+	switch r := r.(type) {
+	case reason.IndexHidesEntries:
+		return fmt.Sprintf("the index of %s lacks os.version or a platform on some entries, so containerd pulls the first of those on every node, and never the others; "+
+			"push it again with each entry's platform and os.version", containerNames(r.Containers))
+	case reason.AsksForOS:
+		return "the pod's images hold both Linux and Windows, and its selector matches no node that it could use, so winfit cannot tell its OS; " +
+			"add the nodeSelector " + corev1.LabelOSStable + ", as linux or windows"
+	case reason.OldIsolationAnnotation:
+		return fmt.Sprintf("the annotation %s does nothing any more; for Hyper-V, write %s: hyperv", r.Key, v1alpha1.IsolationAnnotation)
+	case reason.PodOSNotSet:
+		return fmt.Sprintf("setPodOS is on, but spec.os cannot be windows while the pod sets %s; remove that field", shortened(r.Field))
+	case reason.TooManyAnnotations:
+		return "admitted unchanged, since the pod's annotations leave no room for winfit's within 256 KiB; shorten them"
 	case reason.NoBuildNamed:
 		return fmt.Sprintf("the image of %s names no Windows build, so it may go to a node that cannot start it; "+
 			"set its os.version, or annotate the pod with %s", containerNames(r.Containers), v1alpha1.ImageBuildAnnotation)
@@ -51,10 +72,14 @@ func skipped(r reason.Skipped) string {
 
 func onLinux(r reason.OnLinux) string {
 	switch {
-	case !r.Pinned:
+	case r.Unchanged == reason.PinLinuxOff:
 		return "a Linux pod, left as it is because pinLinux is off"
-	case len(r.Archs) > 0:
-		return "a Linux pod, kept off Windows nodes and on " + text.List(r.Archs)
+	case r.Unchanged == reason.DaemonSetPod:
+		return "a DaemonSet's pod for a Linux node, left as it is"
+	case r.Unchanged == reason.OSInDoubt:
+		return "taken for a Linux pod, and left as it is because it selects no Linux node"
+	case len(r.Avoided) > 0:
+		return "a Linux pod, kept off Windows and " + text.List(r.Avoided) + " nodes"
 	default:
 		return "a Linux pod, kept off Windows nodes"
 	}
@@ -79,6 +104,8 @@ func onWindows(r reason.OnWindows) string {
 func unresolved(r reason.Unresolved) string {
 	causes := sentence(r.Unreadable)
 	switch {
+	case r.KeepsEarlier:
+		return causes + " (the pod keeps the placement that it got before its images changed)"
 	case r.OS == "":
 		return causes + " (the pod is not placed, and " + inventory(r.Cluster) + ")"
 	case r.Waiting != nil:

@@ -31,12 +31,16 @@ func ofPod(r reason.Reason) string {
 		return badSize(r)
 	case reason.SharesHost:
 		return "a HostProcess or hostNetwork pod cannot run in a VM; remove those settings, or the annotation that asks for Hyper-V"
+	case reason.PodLevelResources:
+		return "a Windows kubelet rejects a pod with pod-level resources; move spec.resources to its containers"
 	case reason.NoVMHolds:
 		return fmt.Sprintf("the pod needs %s, but the largest VM size, %s, has %s; lower its limits, or add a size to the policy", vmSize(r.Need), r.Largest.Name, vmSize(r.Largest))
 	case reason.Denied:
 		return "its pods will be denied: " + r.Message
 	case reason.SelectorClash:
 		return fmt.Sprintf("the pod selects %s=%s, against %s, so the API server refuses it; remove one of them", shortened(r.Imposed.Key), shortened(r.Own), constraint(r.Imposed))
+	case reason.TolerationNotAllowed:
+		return fmt.Sprintf("the namespace's tolerationsWhitelist does not allow the toleration for %s, so the API server refuses the pod; remove it, or allow it", quoted(r.Key))
 	case reason.ClassMissing:
 		return fmt.Sprintf("the RuntimeClass %s does not exist, so no pod that names it can start; remove runtimeClassName, and winfit will choose", quoted(r.Name))
 	case reason.ClassUnknown:

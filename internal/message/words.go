@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -132,14 +133,14 @@ func builtFor(images reason.Images) string {
 	case declared.Build != 0:
 		return fmt.Sprintf("the annotation %s says that the pod's images are of %s", v1alpha1.ImageBuildAnnotation, Windows(declared.Build))
 	case len(images.Containers) == 0:
-		return "the pod needs Windows"
+		return "the pod needs a node"
 	}
 	return strings.Join(each(images.Containers, func(c reason.Container) string {
 		platforms := make([]platform.Platform, len(c.Image.Entries))
 		for i, entry := range c.Image.Entries {
 			platforms[i] = entry.Platform
 		}
-		return containerName(c) + " is built for " + describe(platforms, buildlessImage)
+		return containerName(c) + " is built for " + cmp.Or(describe(platforms, buildlessImage), "no platform that containerd pulls")
 	}), ", and ")
 }
 

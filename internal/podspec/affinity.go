@@ -89,30 +89,27 @@ func TieTo(template *corev1.Pod, node string) *corev1.Pod {
 
 // Narrow adds requirements to each term of a shallow copy of a pod, since terms
 // are alternatives. It returns those that some term lacked.
-func Narrow(pod *corev1.Pod, wanted corev1.NodeSelectorTerm) (added corev1.NodeSelectorTerm) {
+func Narrow(pod *corev1.Pod, wanted []corev1.NodeSelectorRequirement) (added []corev1.NodeSelectorRequirement) {
 	terms := slices.Clone(RequiredTerms(pod))
-	inEachTerm := func(r corev1.NodeSelectorRequirement) bool {
-		for _, term := range terms {
-			if !IsEmpty(term) && lastIndex(slices.Concat(term.MatchExpressions, term.MatchFields), r) < 0 {
-				return false
-			}
+	for _, r := range wanted {
+		lacks := func(term corev1.NodeSelectorTerm) bool {
+			return !IsEmpty(term) && lastIndex(term.MatchExpressions, r) < 0
 		}
-		return len(terms) > 0
+		if len(terms) == 0 || slices.ContainsFunc(terms, lacks) {
+			added = append(added, r)
+		}
 	}
-	added.MatchExpressions = slices.DeleteFunc(slices.Clone(wanted.MatchExpressions), inEachTerm)
-	added.MatchFields = slices.DeleteFunc(slices.Clone(wanted.MatchFields), inEachTerm)
-	if IsEmpty(added) {
-		return corev1.NodeSelectorTerm{}
+	if len(added) == 0 {
+		return nil
 	}
 	for i, term := range terms {
 		// An empty term matches no node. With a requirement it would match some.
 		if !IsEmpty(term) {
-			terms[i].MatchExpressions = slices.Concat(term.MatchExpressions, added.MatchExpressions)
-			terms[i].MatchFields = slices.Concat(term.MatchFields, added.MatchFields)
+			terms[i].MatchExpressions = slices.Concat(term.MatchExpressions, added)
 		}
 	}
 	if len(terms) == 0 {
-		terms = []corev1.NodeSelectorTerm{added}
+		terms = []corev1.NodeSelectorTerm{{MatchExpressions: added}}
 	}
 	pod.Spec.Affinity = WithTerms(pod.Spec.Affinity, terms)
 	return added

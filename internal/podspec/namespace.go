@@ -1,19 +1,51 @@
 package podspec
 
 import (
+	"encoding/json"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// NodeSelectorAnnotation is that of the API server's PodNodeSelector plugin.
-const NodeSelectorAnnotation = "scheduler.alpha.kubernetes.io/node-selector"
+// The annotations of the API server's PodNodeSelector and PodTolerationRestriction plugins.
+const (
+	nodeSelectorAnnotation = "scheduler.alpha.kubernetes.io/node-selector"
+	whitelistAnnotation    = "scheduler.alpha.kubernetes.io/tolerationsWhitelist"
+)
 
 // NamespaceAnnotations returns the keys of those that bear on a pod's node.
-func NamespaceAnnotations() []string { return []string{NodeSelectorAnnotation} }
+func NamespaceAnnotations() []string { return []string{nodeSelectorAnnotation, whitelistAnnotation} }
+
+// Whitelist holds the tolerations that a namespace allows its pods. An empty one allows all.
+type Whitelist []corev1.Toleration
+
+// WhitelistOf returns a namespace's.
+func WhitelistOf(namespace *corev1.Namespace) (allowed Whitelist) {
+	text := namespace.Annotations[whitelistAnnotation]
+	if text == "" || json.Unmarshal([]byte(text), &allowed) != nil {
+		// Where it cannot be read, no pod is created at all.
+		return nil
+	}
+	return allowed
+}
+
+// Filter returns the tolerations that are allowed.
+func (w Whitelist) Filter(tolerations []corev1.Toleration) []corev1.Toleration {
+	if len(w) == 0 {
+		return tolerations
+	}
+	return slices.DeleteFunc(slices.Clone(tolerations), func(t corev1.Toleration) bool { return !AnyCovers(w, t) })
+}
+
+// AllowsAll reports whether the API server admits a pod with some tolerations.
+func (w Whitelist) AllowsAll(tolerations []corev1.Toleration) bool {
+	return len(w.Filter(tolerations)) == len(tolerations)
+}
 
 // NamespaceSelector returns what a namespace adds to the nodeSelector of each of its pods.
 func NamespaceSelector(namespace *corev1.Namespace) map[string]string {
-	selector, err := labels.ConvertSelectorToLabelsMap(namespace.Annotations[NodeSelectorAnnotation])
+	selector, err := labels.ConvertSelectorToLabelsMap(namespace.Annotations[nodeSelectorAnnotation])
 	if err != nil {
 		// No pod is created there at all, and the API server says why.
 		return nil

@@ -34,6 +34,9 @@ type PlatformFilter func(platform.Platform) bool
 // SelectedPlatforms returns what the pod says of a node's OS, architecture and
 // build: what can be said of a node that does not exist yet.
 func SelectedPlatforms(pod *corev1.Pod) PlatformFilter {
+	if !HasConstraints(pod) {
+		return func(platform.Platform) bool { return true }
+	}
 	return filterOn(pod, corev1.LabelOSStable, LabelOSBeta, corev1.LabelArchStable, LabelArchBeta, corev1.LabelWindowsBuild)
 }
 

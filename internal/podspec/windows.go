@@ -2,6 +2,7 @@ package podspec
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	resourcehelpers "k8s.io/component-helpers/resource"
 )
 
 func anyWindowsOptions(pod *corev1.Pod, test func(*corev1.WindowsSecurityContextOptions) bool) bool {
@@ -72,3 +73,6 @@ func LinuxOnlyField(pod *corev1.Pod) string {
 	}
 	return name
 }
+
+// HasPodLevelResources reports whether the pod sets spec.resources, for which a Windows kubelet rejects it.
+func HasPodLevelResources(pod *corev1.Pod) bool { return resourcehelpers.IsPodLevelResourcesSet(pod) }

@@ -142,6 +142,15 @@ type ClassUnusable struct {
 	Name string
 }
 
+// ClassNotAllowed is for a pod that needs a Hyper-V class with a toleration that its namespace forbids.
+type ClassNotAllowed struct {
+	denied
+	Name string
+}
+
+// NoNodeHasHandler is for a pod that needs a Hyper-V class whose nodes all lack its handler.
+type NoNodeHasHandler struct{ HandlerMissing }
+
 // NoHyperVNode is for a pod that needs Hyper-V, where no node has a VM for its images.
 type NoHyperVNode struct {
 	imageMismatch

@@ -131,6 +131,7 @@ const (
 	RemoveClass
 	CorrectDeclaredBuild
 	PinDigests
+	ConfigureHandler
 	Enforce
 	ReplacePod
 	EnforceAndReplacePod

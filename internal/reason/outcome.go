@@ -28,11 +28,21 @@ func (Skipped) Code() Code { return CodeSkipped }
 // OnLinux is for a Linux pod.
 type OnLinux struct {
 	placed
-	// Pinned is false if pinLinux is off.
-	Pinned bool
-	// Archs are those that it is kept on, if any is ruled out.
-	Archs []platform.Arch
+	// Unchanged is zero if it is kept off Windows.
+	Unchanged WhyUnchanged
+	// Avoided are the architectures that it is kept off too.
+	Avoided []platform.Arch
 }
+
+// WhyUnchanged is why a Linux pod gets no placement.
+type WhyUnchanged int
+
+// The causes.
+const (
+	PinLinuxOff WhyUnchanged = iota + 1
+	DaemonSetPod
+	OSInDoubt
+)
 
 // OnWindows is for a pod that a Windows node or a declared pool fits.
 type OnWindows struct {
@@ -52,7 +62,9 @@ type Unresolved struct {
 	OS platform.OS
 	// Waiting is set if the rest already fits no node.
 	Waiting Reason
-	Cluster Inventory
+	// KeepsEarlier is set if it stays as an earlier call placed it.
+	KeepsEarlier bool
+	Cluster      Inventory
 }
 
 // LacksHyperV is for a pod that must have Hyper-V, and so is refused.
@@ -87,3 +99,27 @@ type DigestNotPinned struct {
 	// Wanted is set if the policy asks for digests.
 	Wanted bool
 }
+
+// IndexHidesEntries warns of an index that lacks os.version or platforms, so that containerd pulls only its first entry.
+type IndexHidesEntries struct {
+	warning
+	Containers []Container
+}
+
+// AsksForOS warns of a pod whose images hold both systems, and that selects no node that it could use.
+type AsksForOS struct{ warning }
+
+// OldIsolationAnnotation warns of the annotation that asked Docker for Hyper-V.
+type OldIsolationAnnotation struct {
+	warning
+	Key string
+}
+
+// PodOSNotSet warns of a field that keeps setPodOS from a pod.
+type PodOSNotSet struct {
+	warning
+	Field string
+}
+
+// TooManyAnnotations warns of a pod that has no room for winfit's record.
+type TooManyAnnotations struct{ warning }

@@ -76,6 +76,9 @@ type BadSize struct {
 // SharesHost is for a HostProcess or hostNetwork pod that asks for Hyper-V.
 type SharesHost struct{ invalidPod }
 
+// PodLevelResources is for a Windows pod with spec.resources.
+type PodLevelResources struct{ invalidPod }
+
 // VMSize is a utility VM's size, in the units of hcsshim's annotations.
 type VMSize struct {
 	// Name is empty for what a pod needs.
@@ -101,6 +104,12 @@ type SelectorClash struct {
 	denied
 	Imposed podspec.Constraint
 	Own     string
+}
+
+// TolerationNotAllowed is for a pod with a toleration that its namespace forbids.
+type TolerationNotAllowed struct {
+	denied
+	Key string
 }
 
 // ClassMissing is for a pod that names a class that does not exist.

@@ -10,13 +10,15 @@ import (
 	"github.com/opencontainers/go-digest"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/policy/platform"
 )
 
 const (
 	// maxEntries counts those of nested indexes too.
-	maxEntries = 256
-	maxNesting = 3
+	maxEntries     = 256
+	maxNesting     = 3
+	longestVariant = 16
 )
 
 // manifest is an index if it has Manifests.
@@ -28,15 +30,23 @@ type manifest struct {
 type descriptor struct {
 	MediaType   types.MediaType   `json:"mediaType"`
 	Digest      digest.Digest     `json:"digest"`
-	Platform    *statedPlatform   `json:"platform"`
+	Platform    *declaredPlatform `json:"platform"`
 	Annotations map[string]string `json:"annotations"`
 }
 
-// statedPlatform is spelt alike in an index entry and in a config.
-type statedPlatform struct {
+func (d *descriptor) isAttestation() bool {
+	if d.Annotations["vnd.docker.reference.type"] == "attestation-manifest" {
+		return true
+	}
+	return d.Platform != nil && d.Platform.OS == "unknown"
+}
+
+// declaredPlatform is spelt alike in an index entry and in a config.
+type declaredPlatform struct {
 	OS           string `json:"os"`
 	Architecture string `json:"architecture"`
 	OSVersion    string `json:"os.version"`
+	Variant      string `json:"variant"`
 }
 
 func overLimit(what string) *failure {
@@ -55,7 +65,7 @@ type walker struct {
 }
 
 func (w *walker) read(ctx context.Context, top []byte) (platform.Image, error) {
-	if err := w.walk(ctx, top, "", 0); err != nil {
+	if err := w.walk(ctx, top, platform.Entry{}, 0); err != nil {
 		return platform.Image{}, err
 	}
 	if len(w.image.Entries) == 0 {
@@ -64,13 +74,14 @@ func (w *walker) read(ctx context.Context, top []byte) (platform.Image, error) {
 	return w.image, nil
 }
 
-func (w *walker) walk(ctx context.Context, body []byte, id digest.Digest, depth int) error {
+// walk takes what the index says of the manifest, if it is in one.
+func (w *walker) walk(ctx context.Context, body []byte, listed platform.Entry, depth int) error {
 	var m manifest
 	if json.Unmarshal(body, &m) != nil {
 		return malformed("a manifest is not JSON of the right shape")
 	}
 	if m.Manifests == nil {
-		return w.readConfig(ctx, m.Config, id)
+		return w.readConfig(ctx, m.Config, listed)
 	}
 	w.image.Index = true
 	if w.entries += len(m.Manifests); w.entries > maxEntries {
@@ -79,9 +90,9 @@ func (w *walker) walk(ctx context.Context, body []byte, id digest.Digest, depth 
 	if depth == maxNesting {
 		return overLimit(fmt.Sprintf("more than %d levels of nested indexes", maxNesting))
 	}
-	for _, text := range m.Manifests {
+	for _, raw := range m.Manifests {
 		var entry descriptor
-		if json.Unmarshal(text, &entry) != nil || entry.Digest.Validate() != nil {
+		if json.Unmarshal(raw, &entry) != nil || entry.Digest.Validate() != nil {
 			return malformed("an index entry has no valid digest, or is not of the right shape")
 		}
 		if err := w.visit(ctx, entry, depth); err != nil {
@@ -92,20 +103,23 @@ func (w *walker) walk(ctx context.Context, body []byte, id digest.Digest, depth 
 }
 
 func (w *walker) visit(ctx context.Context, entry descriptor, depth int) error {
-	stated := entry.Platform
-	if entry.Annotations["vnd.docker.reference.type"] == "attestation-manifest" || stated != nil && stated.OS == "unknown" {
+	declared := entry.Platform
+	if entry.isAttestation() {
 		return nil
 	}
-	if stated != nil && stated.OS != "" && !entry.MediaType.IsIndex() {
-		p, ok := stated.parse()
-		if !ok {
+	listed := platform.Entry{Digest: entry.Digest.String(), Unlisted: declared == nil || declared.OS == ""}
+	if !listed.Unlisted && !entry.MediaType.IsIndex() {
+		var ok bool
+		if listed.Platform, ok = declared.parse(); !ok {
 			return nil
 		}
-		if p.OS != platform.Windows || stated.OSVersion != "" {
+		listed.BuildInIndex, listed.Variant = listed.Build != 0, text.Truncate(strings.ToLower(declared.Variant), longestVariant)
+		if listed.OS != platform.Windows || listed.BuildInIndex {
+			w.image.Entries = append(w.image.Entries, listed)
+			return nil
+		}
+		if declared.OSVersion != "" {
 			// containerd matches a malformed version with no host.
-			if p.OS != platform.Windows || p.Build != 0 {
-				w.image.Entries = append(w.image.Entries, platform.Entry{Platform: p, Digest: entry.Digest.String(), BuildInIndex: p.Build != 0})
-			}
 			return nil
 		}
 	}
@@ -113,24 +127,26 @@ func (w *walker) visit(ctx context.Context, entry descriptor, depth int) error {
 	if err != nil {
 		return err
 	}
-	return w.walk(ctx, body, entry.Digest, depth+1)
+	return w.walk(ctx, body, listed, depth+1)
 }
 
-func (w *walker) readConfig(ctx context.Context, config descriptor, id digest.Digest) error {
+func (w *walker) readConfig(ctx context.Context, config descriptor, listed platform.Entry) error {
 	// Signatures, charts and other artifacts have a config of another type, or none.
-	if config.Digest == "" || config.MediaType != "" && !config.MediaType.IsConfig() && config.MediaType != "application/octet-stream" {
+	ofImage := config.MediaType == "" || config.MediaType.IsConfig() || config.MediaType == "application/octet-stream"
+	if config.Digest == "" || !ofImage {
 		return nil
 	}
 	body, err := w.part(ctx, "blobs", config.Digest)
 	if err != nil {
 		return err
 	}
-	var stated statedPlatform
-	if json.Unmarshal(body, &stated) != nil {
+	var declared declaredPlatform
+	if json.Unmarshal(body, &declared) != nil {
 		return malformed("a config is not JSON of the right shape")
 	}
-	if p, ok := stated.parse(); ok {
-		w.image.Entries = append(w.image.Entries, platform.Entry{Platform: p, Digest: id.String()})
+	if p, ok := declared.parse(); ok {
+		listed.Platform = p
+		w.image.Entries = append(w.image.Entries, listed)
 	}
 	return nil
 }
@@ -144,7 +160,7 @@ func (w *walker) part(ctx context.Context, kind string, id digest.Digest) ([]byt
 }
 
 // parse refuses words that no node could have as a label, since they may end up in an affinity.
-func (s *statedPlatform) parse() (platform.Platform, bool) {
+func (s *declaredPlatform) parse() (platform.Platform, bool) {
 	p := platform.Platform{OS: platform.OS(strings.ToLower(s.OS)), Arch: platform.ParseArch(s.Architecture)}
 	if parts := strings.SplitN(s.OSVersion, ".", 4); p.OS == platform.Windows && len(parts) >= 3 {
 		p.Build, _ = platform.ParseVersion(strings.Join(parts[:3], "."))

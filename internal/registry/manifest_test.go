@@ -6,10 +6,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	. "github.com/onsi/gomega"
 	"github.com/opencontainers/go-digest"
 
+	"github.com/winfit/winfit/internal/credentials"
 	"github.com/winfit/winfit/internal/testsupport/fixture"
 	. "github.com/winfit/winfit/internal/testsupport/registrytest"
 )
@@ -32,6 +35,26 @@ func TestEveryShapeOfImage(t *testing.T) {
 	}
 	r.Expect(r.registry.Count("GET /v2/oci/")).To(Equal(1), "an index that states its builds is one request")
 	r.Expect(r.look(r.registry.Host + "/single:ignored@" + fixture.Must(Single(WS2019).Digest()).String())).To(Equal(ws2019))
+}
+
+func TestWhatAnIndexLeavesOutIsKeptForThePull(t *testing.T) {
+	r := newRig(t, Setup{})
+	unlisted := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: Single(WS2019)}, mutate.IndexAddendum{Add: Single(Linux)})
+	for name, c := range map[string]struct {
+		image  remote.Taggable
+		pulled []string
+	}{
+		"bare":     {BareIndex(WS2022, Linux, WS2019), []string{ws2022, "linux/amd64"}},
+		"unlisted": {Nested(unlisted), []string{ws2019}},
+		"variant":  {Index("linux/amd64/v3", "linux/arm/v7"), []string{"linux/arm"}},
+	} {
+		image := r.push(name+":1", c.image)
+		var pulled []string
+		for _, entry := range r.Lookup(t.Context(), r.policy, []string{image}, credentials.PullSecretRefs{})[image].Image.AsPulled().Entries {
+			pulled = append(pulled, entry.String())
+		}
+		r.Expect(pulled).To(Equal(c.pulled), name)
+	}
 }
 
 func TestEachLimitAndFaultNamesItsCause(t *testing.T) {

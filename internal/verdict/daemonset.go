@@ -45,7 +45,7 @@ func (e Evaluator) evaluateDaemonSet(template *corev1.Pod) Result {
 	}
 	worst.Groups = groups
 	if len(targeted)+len(missed) == 0 {
-		return withoutNodes(worst)
+		return withoutNodes(worst, template)
 	}
 	return withVerdict(worst, missed)
 }
@@ -108,11 +108,16 @@ func severity(a *admission) int {
 	return slices.Index(order, a.Decision.Outcome)
 }
 
-// withoutNodes is for a DaemonSet that wants no pod here. Charts ship those for nodes that a cluster may lack.
-func withoutNodes(a admission) Result {
-	a.Verdict = Starts
-	if a.judged.Outcome == v1alpha1.Conflict {
+func withoutNodes(a admission, template *corev1.Pod) Result {
+	repelling := a.Where(func(g Group) bool { return !g.Declared && !g.has(reason.CodeNotSelected) })
+	switch {
+	case a.judged.Outcome == v1alpha1.Conflict:
 		a.Verdict, a.Reasons = WontStart, []reason.Reason{a.judged.Reason}
+	case podspec.HasConstraints(template) && len(repelling) > 0:
+		// The cluster does not lack the nodes that it asks for.
+		a.Verdict, a.Reasons = WontStart, obstaclesOf(repelling)
+	default:
+		a.Verdict = Starts
 	}
 	return a.Result
 }
@@ -128,7 +133,7 @@ func withVerdict(a admission, missed []Group) Result {
 	if !a.Verdict.IsBad() {
 		return a.Result
 	}
-	a.Reasons = failuresOf(a.Groups, reason.Fix{Action: reason.AddSelector})
+	a.Reasons = failuresOf(a.Groups, selectorIfItHelps(&a))
 	var taints findings
 	for _, g := range missed {
 		taints.add(g.Obstacles[0], g)

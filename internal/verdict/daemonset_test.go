@@ -51,10 +51,14 @@ func TestOtherDaemonSets(t *testing.T) {
 	check(t, map[string]situation{
 		"for nodes that the cluster lacks": {kind: ds, nodes: NodesOf("linux"), pod: Pod(onWindows, "index:2022"), verdict: verdict.Starts},
 		"for none that could exist":        {kind: ds, nodes: NodesOf("linux"), pod: Pod(onWindows, "index:linux"), verdict: verdict.WontStart, codes: codes{mismatch}},
-		"rightly kept off by a taint":      {kind: ds, nodes: tainted2022, pod: Pod("", "index:linux"), verdict: verdict.Starts},
-		"unread, and meant for Windows":    {kind: ds, nodes: tainted2022, pod: Pod(onWindows, "missing:1"), verdict: verdict.WontStart, codes: codes{tainted}},
-		"unread, and silent":               {kind: ds, nodes: tainted2022, pod: Pod("", "missing:1"), verdict: verdict.Unknown, codes: codes{reason.CodeImageUnknown}},
-		"while its nodes reboot":           {kind: ds, nodes: nodes{Node("2022", NotReady)}, pod: Pod("", "index:2022"), verdict: verdict.WontStart, codes: codes{closed}, curable: true},
+		"for nodes that all repel it":      {kind: ds, nodes: nodes{Node("2022", Taint("db", ""))}, pod: Pod(onWindows, "index:2022"), verdict: verdict.WontStart, codes: codes{tainted}},
+		"where no selector would help": {
+			kind: ds, nodes: NodesOf("linux"), pod: Pod("spec: {runtimeClassName: gone}", "index:linux"), verdict: verdict.WontStart, codes: codes{reason.CodeClassMissing}, lacks: words{"selector"},
+		},
+		"rightly kept off by a taint":   {kind: ds, nodes: tainted2022, pod: Pod("", "index:linux"), verdict: verdict.Starts},
+		"unread, and meant for Windows": {kind: ds, nodes: tainted2022, pod: Pod(onWindows, "missing:1"), verdict: verdict.WontStart, codes: codes{tainted}},
+		"unread, and silent":            {kind: ds, nodes: tainted2022, pod: Pod("", "missing:1"), verdict: verdict.Unknown, codes: codes{reason.CodeImageUnknown}},
+		"while its nodes reboot":        {kind: ds, nodes: nodes{Node("2022", NotReady)}, pod: Pod("", "index:2022"), verdict: verdict.WontStart, codes: codes{closed}, curable: true},
 		"beyond its namespace's selector": {
 			kind: ds, namespace: `metadata: {annotations: {scheduler.alpha.kubernetes.io/node-selector: "pool=a"}}`, nodes: nodes{Node("linux-a", Label("pool", "a")), Node("linux-b")},
 			pod: Pod("", "index:linux"), verdict: verdict.MayNotStart, codes: codes{notSelected}, says: words{"on linux-b", "stays Pending"},

@@ -76,8 +76,11 @@ func (e Evaluator) evaluateBound(pod *corev1.Pod) Result {
 		// Kubelet needs the class each time that it makes the pod's sandbox.
 		why = firstOf(e.classFault(pod), why)
 	}
+	g.Closed = pod.Status.Phase == corev1.PodPending && isNotReady(nodes.Sample)
 	switch {
-	case why == nil:
+	case why == nil && g.Closed:
+		r.Reasons, r.Curable = obstaclesOf([]Group{g}), true
+	case why == nil || pod.Status.Phase == corev1.PodRunning && !why.Code().IsDoubt() && hasStartedAnyway(pod, why):
 		r.Verdict, r.Reasons = Starts, nil
 	case why.Code().IsDoubt():
 		r.Verdict, r.Reasons, g.Doubt = Unknown, []reason.Reason{why}, why
@@ -106,7 +109,7 @@ func (e Evaluator) admit(pod *corev1.Pod) (a admission) {
 	if len(namespaceSelector) > 0 {
 		sent.Spec.NodeSelector = labels.Merge(namespaceSelector, pod.Spec.NodeSelector)
 	}
-	examined := e.Cluster.Examine(&sent, e.Namespace.Labels)
+	examined := e.Cluster.ExamineIn(&sent, e.Namespace)
 	a.Sent, a.Decision = &sent, examined.Decide(e.Answers)
 	a.Denial = policy.Denial(e.Cluster.WithClassScheduling(a.Decision.Pod), e.Namespace.Labels)
 
@@ -118,7 +121,7 @@ func (e Evaluator) admit(pod *corev1.Pod) (a admission) {
 	if message := cmp.Or(a.Denial, policy.Denial(a.Pod, e.Namespace.Labels)); message != "" {
 		denied = reason.Denied{Message: message}
 	}
-	a.refusal = firstOf(clash, clashOf(a.Pod, e.imposedByClass(a.Pod)), denied, e.classFault(a.Pod))
+	a.refusal = firstOf(clash, clashOf(a.Pod, e.imposedByClass(a.Pod)), e.forbiddenToleration(a.Pod), denied, e.classFault(a.Pod))
 	return a
 }
 
@@ -126,6 +129,17 @@ func firstOf(reasons ...reason.Reason) reason.Reason {
 	for _, r := range reasons {
 		if r != nil {
 			return r
+		}
+	}
+	return nil
+}
+
+// forbiddenToleration finds one that the pod's author or its own class brought. winfit adds none.
+func (e Evaluator) forbiddenToleration(pod *corev1.Pod) reason.Reason {
+	whitelist := podspec.WhitelistOf(e.Namespace)
+	for i, toleration := range pod.Spec.Tolerations {
+		if !whitelist.AllowsAll(pod.Spec.Tolerations[i : i+1]) {
+			return reason.TolerationNotAllowed{Key: toleration.Key}
 		}
 	}
 	return nil

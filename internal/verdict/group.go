@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/reason"
@@ -108,8 +109,7 @@ func (s *subject) on(nodes policy.Group) Group {
 	if taint := nodes.Repels(s.placed); taint != nil {
 		g.Obstacles = append(g.Obstacles, reason.Tainted{Taint: *taint})
 	}
-	// A declared pool's zones are not known, unless its labels say them.
-	if why := unreachableFrom(node, s.volumes); why != nil && (!nodes.Declared || hasLabel(node, why.Requirement.Key)) {
+	if why := unreachableFrom(node, s.volumes); why != nil && !mayYetGetLabel(nodes, why.Requirement.Key) {
 		g.Obstacles = append(g.Obstacles, *why)
 	}
 	if why := s.tooLargeFor(node); why != nil {
@@ -118,9 +118,10 @@ func (s *subject) on(nodes policy.Group) Group {
 	return g
 }
 
-func hasLabel(node *corev1.Node, key string) bool {
-	_, ok := node.Labels[key]
-	return ok
+// mayYetGetLabel is for a declared pool: an autoscaler starts its node in a volume's zone, but never under an old node's name.
+func mayYetGetLabel(nodes policy.Group, key string) bool {
+	_, has := nodes.Sample.Labels[key]
+	return nodes.Declared && !has && key != corev1.LabelHostname && key != metav1.ObjectNameField
 }
 
 // tooLargeFor returns nil for a node that does not say its size, as a declared pool does not.
@@ -145,10 +146,8 @@ func (s *subject) tooLargeFor(node *corev1.Node) reason.Reason {
 // isClosedTo reports whether the nodes' present state keeps a pod from starting there.
 func isClosedTo(pod *corev1.Pod, nodes *policy.Group) bool {
 	node := nodes.Sample
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue {
-			return true
-		}
+	if isNotReady(node) {
+		return true
 	}
 	taints := node.Spec.Taints
 	if node.Spec.Unschedulable {
@@ -159,5 +158,11 @@ func isClosedTo(pod *corev1.Pod, nodes *policy.Group) bool {
 			return false
 		}
 		return policy.IsTransient(&taint) && podspec.KeepsOff(&taint, pod)
+	})
+}
+
+func isNotReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
 	})
 }

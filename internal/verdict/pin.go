@@ -31,7 +31,7 @@ func (p *Pinned) Succeeded() bool {
 
 // PinLookups returns the images that Pin needs answers for.
 func (e Evaluator) PinLookups(w workload.Workload) []string {
-	if w.Kind != workload.DaemonSet && e.Cluster.ExamineTemplate(w.Pod, e.Namespace.Labels).Skipped() {
+	if w.Kind != workload.DaemonSet && e.Cluster.ExamineTemplateIn(w.Pod, e.Namespace).Skipped() {
 		return nil
 	}
 	return e.Lookups(w.Pod)
@@ -56,7 +56,7 @@ func (e Evaluator) Pin(w workload.Workload) Pinned {
 }
 
 func (e Evaluator) decideTemplate(pod *corev1.Pod) policy.Decision {
-	return e.Cluster.ExamineTemplate(pod, e.Namespace.Labels).Decide(e.Answers)
+	return e.Cluster.ExamineTemplateIn(pod, e.Namespace).Decide(e.Answers)
 }
 
 func (e Evaluator) pinDaemonSet(p *Pinned, template *corev1.Pod) {
@@ -64,7 +64,10 @@ func (e Evaluator) pinDaemonSet(p *Pinned, template *corev1.Pod) {
 	case outcome.NeedsAttention():
 		return
 	case outcome == v1alpha1.Skipped:
-		p.Pod = e.Cluster.WithClassScheduling(p.Pod)
+		// The API server gives each pod its class's overhead.
+		scheduled := *e.Cluster.WithClassScheduling(p.Pod)
+		scheduled.Spec.Overhead = p.Pod.Spec.Overhead
+		p.Pod = &scheduled
 	case outcome == v1alpha1.Linux && template.Spec.OS == nil:
 		if both := e.pinToBoth(template); both != nil {
 			p.Pod = both
@@ -107,14 +110,16 @@ func (e Evaluator) pinToBoth(template *corev1.Pod) *corev1.Pod {
 	onWindows, both := *template, *template
 	onWindows.Spec.OS = &corev1.PodOS{Name: corev1.Windows}
 	onWindows.Spec.NodeSelector = labels.Merge(labels.Set{corev1.LabelArchStable: string(platform.AMD64)}, template.Spec.NodeSelector)
+	// An affinity that kept it off unlabelled nodes would keep it off Linux too, so those are set aside.
+	podspec.Narrow(&onWindows, []corev1.NodeSelectorRequirement{{Key: corev1.LabelWindowsBuild, Operator: corev1.NodeSelectorOpExists}})
 	windows := e.decideTemplate(&onWindows)
 	if windows.Outcome == v1alpha1.Conflict {
 		return nil
 	}
-	both.Spec.Affinity = windows.Pod.Spec.Affinity
-	// With very many unlabelled nodes, that affinity would shut Linux out too.
-	if e.decideTemplate(&both).Outcome != v1alpha1.Linux {
-		return template
+	for _, r := range podspec.AddedRequirements(&onWindows, windows.Pod) {
+		if r.Key == corev1.LabelWindowsBuild && r.Operator == corev1.NodeSelectorOpNotIn {
+			podspec.Narrow(&both, []corev1.NodeSelectorRequirement{r})
+		}
 	}
 	return &both
 }

@@ -32,7 +32,7 @@ func (e Evaluator) reasonsFor(a *admission, s *subject) (reasons []reason.Reason
 	able := slices.DeleteFunc(a.Where(func(g Group) bool { return g.Fault == nil }), func(g Group) bool { return !isWorthNaming(a, g, os) })
 	selectsNone := !slices.ContainsFunc(a.Groups, func(g Group) bool { return !g.has(reason.CodeNotSelected) })
 	if !slices.ContainsFunc(a.Groups, Group.Fails) {
-		curable = slices.ContainsFunc(able, isMerelyClosedOrSmall) || selectsNone && os == platform.Linux && holds(images, os)
+		curable = slices.ContainsFunc(able, isMerelyClosedOrSmall) || selectsNone && os == platform.Linux && holds(images, os) && !e.lacksArchitecture(able)
 	}
 
 	switch {
@@ -156,16 +156,34 @@ func fixFor(a *admission) reason.Fix {
 		return reason.Fix{Action: reason.AddSelector}
 	case slices.ContainsFunc(a.Groups, missesGuestEntry):
 		return reason.Fix{Action: reason.PinDigests}
+	case a.judged.Isolation == v1alpha1.IsolationHyperV && slices.ContainsFunc(a.Groups, lacksHandler):
+		return reason.Fix{Action: reason.ConfigureHandler}
 	case a.judged.Declared.Build != 0:
 		return reason.Fix{Action: reason.CorrectDeclaredBuild, Declared: a.judged.Declared}
 	case a.judged.Settings.Mode != v1alpha1.ModeEnforce:
 		return reason.Fix{Action: reason.Enforce}
 	default:
+		return selectorIfItHelps(a)
+	}
+}
+
+// selectorIfItHelps gives no fix where a selector would cure none of the faults, whose sentences have their own.
+func selectorIfItHelps(a *admission) reason.Fix {
+	aboutImages := func(g Group) bool { return g.Fails() && g.Fault.Code() == reason.CodeImageMismatch }
+	if slices.ContainsFunc(a.Groups, Group.Fits) || slices.ContainsFunc(a.Groups, aboutImages) {
 		return reason.Fix{Action: reason.AddSelector}
 	}
+	return reason.Fix{}
 }
 
 func missesGuestEntry(g Group) bool {
 	_, misses := g.Fault.(reason.GuestEntryNotPulled)
 	return misses
+}
+
+func lacksHandler(g Group) bool { return g.Fails() && g.Fault.Code() == reason.CodeHandlerMissing }
+
+// lacksArchitecture reports whether there are Linux nodes, and none of them could run a Linux pod's images.
+func (e Evaluator) lacksArchitecture(able []Group) bool {
+	return len(able) == 0 && slices.ContainsFunc(e.Cluster.Platforms(), func(p platform.Platform) bool { return p.OS == platform.Linux })
 }

@@ -16,7 +16,13 @@ func TestAStoredPodIsJudgedAsItIs(t *testing.T) {
 		"never placed":          {nodes: mixed(), pod: Pod("", "index:2019"), verdict: verdict.MayNotStart, codes: codes{mismatch}, says: words{"delete the pod"}},
 		"bound despite a taint": {nodes: nodes{Node("2019", Taint("db", "yes"), Cordoned)}, pod: Pod(`spec: {nodeName: "2019"}`, "index:2019"), verdict: verdict.Starts},
 		"bound to the wrong OS": {nodes: mixed(), pod: Pod(`spec: {nodeName: linux}`, "index:2019"), verdict: verdict.WontStart, codes: codes{mismatch}},
-		"bound to no node":      {nodes: mixed(), pod: Pod(`spec: {nodeName: gone}`, "index:2019"), verdict: verdict.WontStart, codes: codes{notSelected}},
+		"bound to a node that is down": {
+			nodes: nodes{Node("2019", NotReady)}, pod: Pod(`{spec: {nodeName: "2019"}, status: {phase: Pending}}`, "index:2019"), verdict: verdict.WontStart, codes: codes{closed}, curable: true,
+		},
+		"running an older image of its tag": {
+			nodes: mixed(), pod: Pod(`{spec: {nodeName: "2019"}, status: {phase: Running, containerStatuses: [{name: a, state: {running: {}}}]}}`, "index:2022"), verdict: verdict.Starts,
+		},
+		"bound to no node": {nodes: mixed(), pod: Pod(`spec: {nodeName: gone}`, "index:2019"), verdict: verdict.WontStart, codes: codes{notSelected}},
 	} {
 		t.Run(name, func(t *testing.T) { s.expect(NewWithT(t), evaluatorOf("", s.nodes, s.pod).EvaluateStored(s.pod)) })
 	}

@@ -20,6 +20,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -87,6 +88,15 @@ func (r *Result) FurtherReasons() []reason.Reason {
 			return reflect.DeepEqual(why, r.Decision.Reason)
 		}
 	})
+}
+
+// Warnings returns the decision's, less one that the reasons put better.
+func (r *Result) Warnings() []string {
+	if r.Decision.Obstacle == nil || !r.Verdict.IsBad() {
+		return r.Decision.Warnings
+	}
+	obstacle := message.Of(r.Decision.Obstacle)
+	return slices.DeleteFunc(slices.Clone(r.Decision.Warnings), func(warning string) bool { return warning == obstacle })
 }
 
 // NodeNames returns the existing nodes of some groups, in order.

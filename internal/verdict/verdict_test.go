@@ -44,7 +44,7 @@ func evaluatorOf(spec string, all nodes, pod *corev1.Pod) verdict.Evaluator {
 	matrix := runtimeclasses.Compute(config, all)
 	classes := matrix.Over([]*nodev1.RuntimeClass{
 		Overlay(&nodev1.RuntimeClass{}, `{metadata: {name: house}, handler: runhcs-wcow-process, scheduling: {nodeSelector: {node.kubernetes.io/windows-build: 10.0.17763}}}`),
-		Overlay(&nodev1.RuntimeClass{}, `{metadata: {name: anywhere}, handler: runhcs-wcow-process}`),
+		Overlay(&nodev1.RuntimeClass{}, `{metadata: {name: anywhere}, handler: runhcs-wcow-process, overhead: {podFixed: {memory: 2Gi}}}`),
 		Overlay(&nodev1.RuntimeClass{}, `{metadata: {name: vm}, handler: their-hypervisor, scheduling: {nodeSelector: {kubernetes.io/os: windows}}}`),
 	})
 	e := verdict.Evaluator{Cluster: policy.NewCluster(config, "winfit-system", all, classes), Namespace: &corev1.Namespace{}}
@@ -134,6 +134,14 @@ func TestTheOneThingAtFaultIsNamed(t *testing.T) {
 			policy: `hyperV: {nodeSelector: {}, guests: [{build: 2019, handler: vm}]}`, nodes: NodesOf("2022"), pod: Pod("", "index:2019"),
 			verdict: verdict.WontStart, codes: codes{mismatch}, says: words{"pinDigests"},
 		},
+		"a node of a Hyper-V class that lacks its handler": {
+			policy: HyperVPolicy, nodes: nodes{Node("2022-a", OffersHyperV), Node("2022-b", OffersHyperV, Handlers("house"))}, pod: Pod(AsksHyperV, "index:2022"),
+			verdict: verdict.MayNotStart, codes: codes{reason.CodeHandlerMissing}, says: words{"on 2022-b", "add the handler"},
+		},
+		"a toleration that the namespace forbids": {
+			namespace: `metadata: {annotations: {scheduler.alpha.kubernetes.io/tolerationsWhitelist: '[{"key": "a", "operator": "Exists"}]'}}`,
+			nodes:     mixed(), pod: Pod(`spec: {runtimeClassName: windows}`, "index:2019_2022"), verdict: verdict.WontStart, codes: codes{reason.CodeDenied},
+		},
 		"a stale build selector": {
 			nodes: NodesOf("linux", "2022"), pod: Pod(on2019, "index:2019_2022"),
 			verdict: verdict.WontStart, codes: codes{notSelected}, says: words{"windows-build=10.0.17763"}, lacks: words{"rebuild", "is built for"},
@@ -163,6 +171,11 @@ func TestTheOneThingAtFaultIsNamed(t *testing.T) {
 		},
 		"a Windows one is not cured by waiting": {nodes: mixed(), pod: Pod(`spec: {nodeSelector: {pool: gpu}}`, "index:2022"), verdict: verdict.WontStart, codes: codes{notSelected}},
 		"small nodes":                           {nodes: nodes{Node("2019", Memory("8Gi"))}, pod: Pod(large, "index:2019"), verdict: verdict.WontStart, codes: codes{reason.CodeTooLarge}, curable: true},
+		"with its own class's overhead": {
+			nodes: nodes{Node("2019", Memory("8Gi"))}, pod: Pod(`spec: {runtimeClassName: anywhere, containers: [{resources: {limits: {memory: 7Gi}}}]}`, "index:2019"),
+			verdict: verdict.WontStart, codes: codes{reason.CodeTooLarge}, curable: true,
+		},
+		"no pool at zero cures an architecture": {nodes: mixed(), pod: Pod(`spec: {nodeSelector: {pool: gpu}}`, "index:linux.arm64"), verdict: verdict.WontStart, codes: codes{mismatch}},
 		"and one large one":                     {nodes: nodes{Node("2019-a", Memory("8Gi")), Node("2019-b", Memory("16Gi"))}, pod: Pod(large, "index:2019"), verdict: verdict.Starts},
 	})
 }
@@ -172,9 +185,15 @@ func TestVolumes(t *testing.T) {
 	in := func(claim, zone string) verdict.Volume {
 		return verdict.Volume{Claim: claim, Name: "disk", Affinity: Overlay(&corev1.NodeSelector{}, `nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [`+zone+`]}]}]`)}
 	}
+	local := in("data", "gone")
+	local.Affinity.NodeSelectorTerms[0].MatchExpressions[0].Key = corev1.LabelHostname
 	const mounts = `spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}`
 	check(t, map[string]situation{
-		"in a zone that fits":  {nodes: zones, pod: Pod(mounts, "index:2022"), volumes: verdict.Volumes{"data": in("data", "b")}, verdict: verdict.Starts},
+		"in a zone that fits":       {nodes: zones, pod: Pod(mounts, "index:2022"), volumes: verdict.Volumes{"data": in("data", "b")}, verdict: verdict.Starts},
+		"that a pool may grow into": {policy: "pools: [{build: 2022}]", pod: Pod(mounts, "index:2022"), volumes: verdict.Volumes{"data": in("data", "b")}, verdict: verdict.Starts},
+		"on a node that has gone": {
+			policy: "pools: [{build: 2022}]", pod: Pod(mounts, "index:2022"), volumes: verdict.Volumes{"data": local}, verdict: verdict.WontStart, codes: codes{reason.CodeVolumeZone},
+		},
 		"in one that does not": {nodes: zones, pod: Pod(mounts, "index:2022"), volumes: verdict.Volumes{"data": in("data", "c")}, verdict: verdict.WontStart, codes: codes{reason.CodeVolumeZone}},
 	})
 

@@ -32,7 +32,8 @@ type release struct {
 	supportEnds string
 }
 
-// releases is in build order. The dates are from Microsoft's base image life cycle.
+// releases is in build order. The dates are from Microsoft's base image life cycle,
+// but for that of 23H2, which has no base images and is from endoflife.date.
 func releases() [11]release {
 	return [...]release{
 		{Server2016, "2016", "ltsc2016", "2027-01-11"},
@@ -44,7 +45,7 @@ func releases() [11]release {
 		{19041, "2004", "2004", "2021-12-14"},
 		{19042, "20H2", "20H2", "2022-08-09"},
 		{Server2022, "2022", "ltsc2022", "2031-10-14"},
-		{Server23H2, "23H2", "", ""},
+		{Server23H2, "23H2", "", "2026-05-12"},
 		{Server2025, "2025", "ltsc2025", "2034-10-10"},
 	}
 }

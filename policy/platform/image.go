@@ -19,8 +19,12 @@ const (
 // Arch is a processor architecture, as Go spells it.
 type Arch string
 
-// AMD64 is the architecture that class names leave out.
-const AMD64 Arch = "amd64"
+// The architectures that rules depend on. Class names leave out AMD64.
+const (
+	AMD64 Arch = "amd64"
+	ARM64 Arch = "arm64"
+	ARM   Arch = "arm"
+)
 
 // ParseArch accepts the other spellings that containerd accepts.
 func ParseArch(text string) Arch {
@@ -28,9 +32,9 @@ func ParseArch(text string) Arch {
 	case "x86_64", "x86-64":
 		return AMD64
 	case "aarch64":
-		return "arm64"
+		return ARM64
 	case "armhf", "armel":
-		return "arm"
+		return ARM
 	case "i386":
 		return "386"
 	default:
@@ -86,8 +90,26 @@ func Compare(a, b Platform) int {
 // RunsOn reports whether an image of this platform suits the OS and the
 // processor of a host, whatever their builds.
 func (p Platform) RunsOn(os OS, arch Arch) bool {
-	emulated := os == Linux && p.Arch == "386" && arch == AMD64
-	return p.OS == os && (p.Arch == "" || p.Arch == arch || emulated)
+	switch {
+	case p.OS != os:
+		return false
+	case p.Arch == "" || p.Arch == arch:
+		return true
+	default:
+		return os == Linux && p.Arch == thirtyTwoBit(arch)
+	}
+}
+
+// thirtyTwoBit returns the older architecture that containerd also accepts on a Linux host.
+func thirtyTwoBit(arch Arch) Arch {
+	switch arch {
+	case AMD64:
+		return "386"
+	case ARM64:
+		return ARM
+	default:
+		return ""
+	}
 }
 
 // Entry is one platform of an image.
@@ -98,6 +120,10 @@ type Entry struct {
 	// BuildInIndex is set when the index states the build, and not only the
 	// config. containerd then refuses the pull on other hosts.
 	BuildInIndex bool
+	// Unlisted is set when the index gives the entry no platform, so that all of it is from the config.
+	Unlisted bool
+	// Variant is the one in the index, such as v3.
+	Variant string
 }
 
 // Image is what an image name holds.
@@ -144,7 +170,7 @@ func (i Image) Find(os OS, arch Arch, builds []Build) (found Entry, ok bool) {
 func (i Image) ForHostProcess() Image {
 	relaxed := Image{Entries: slices.Clone(i.Entries), Index: i.Index}
 	for n, e := range relaxed.Entries {
-		if !e.BuildInIndex {
+		if !e.BuildInIndex && !e.Unlisted {
 			relaxed.Entries[n].Build = 0
 		}
 	}

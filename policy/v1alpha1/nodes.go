@@ -25,6 +25,13 @@ type Classes struct {
 	// +kubebuilder:validation:items:XValidation:rule="self.?operator.orValue('') == 'Exists' ? self.?value.orValue('') == '' : self.?key.orValue('') != ''",message="operator Exists takes no value, and Equal needs a key"
 	// +kubebuilder:validation:items:XValidation:rule="!has(self.tolerationSeconds) || self.?effect.orValue('') == 'NoExecute'",message="tolerationSeconds needs the effect NoExecute"
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+	// The taints that the class for every Windows node tolerates although no node has them
+	// yet. If absent, they are os=windows, os=Windows and node.kubernetes.io/os=windows. [] means none.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:XValidation:rule="self.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute']",message="effect must be NoSchedule, PreferNoSchedule or NoExecute"
+	// +optional
+	AssumedTaints []corev1.Taint `json:"assumedTaints,omitzero"`
 	// How long a class must be unneeded before it is deleted. A class that an
 	// unfinished pod names is kept regardless.
 	// +kubebuilder:default="24h"
@@ -37,7 +44,7 @@ type Classes struct {
 // Nodes configures how nodes are read.
 type Nodes struct {
 	// Keys of the taints that only mark a node's OS. winfit tolerates these for
-	// pods, and no others.
+	// pods, and no others. Letter case does not matter.
 	// +kubebuilder:default={"os","kubernetes.io/os","node.kubernetes.io/os","cattle.io/os","windows"}
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
@@ -52,10 +59,15 @@ type Nodes struct {
 	KernelVersionLabel string `json:"kernelVersionLabel,omitempty"`
 }
 
-// Pool is a group of Windows nodes that an autoscaler can bring up.
+// Pool is a group of nodes that an autoscaler can bring up.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.build) == (self.?os.orValue('windows') == 'windows')",message="a Windows pool needs a build, and a pool with os: linux takes none"
 type Pool struct {
-	// The nodes' Windows build.
-	Build Build `json:"build"`
+	// The nodes' OS, which is windows if it is absent.
+	OS PoolOS `json:"os,omitempty"`
+	// The nodes' Windows build. A Linux pool has none.
+	// +optional
+	Build Build `json:"build,omitzero"`
 	// The nodes' labels. kubernetes.io/arch is amd64 unless it is given here.
 	Labels Labels `json:"labels,omitempty"`
 	// The nodes' taints.
@@ -64,6 +76,17 @@ type Pool struct {
 	// +kubebuilder:validation:items:XValidation:rule="self.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute']",message="effect must be NoSchedule, PreferNoSchedule or NoExecute"
 	Taints []corev1.Taint `json:"taints,omitempty"`
 }
+
+// PoolOS is the OS of a pool's nodes.
+//
+// +kubebuilder:validation:Enum=windows;linux
+type PoolOS string
+
+// The operating systems of pools.
+const (
+	PoolWindows PoolOS = "windows"
+	PoolLinux   PoolOS = "linux"
+)
 
 // CompatibilityRow says which images a host runs under process isolation.
 type CompatibilityRow struct {

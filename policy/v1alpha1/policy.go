@@ -78,7 +78,7 @@ type PolicySpec struct {
 	// Which nodes offer Hyper-V isolation, and how. Without it no pod gets Hyper-V.
 	HyperV *HyperV `json:"hyperV,omitempty"`
 
-	// Windows pools that exist even at zero nodes.
+	// Pools that exist even at zero nodes.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Pools []Pool `json:"pools,omitempty"`

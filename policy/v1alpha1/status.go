@@ -19,6 +19,8 @@ const (
 	ConditionUnlabelledNodes = "UnlabelledNodes"
 	// ConditionUnknownBuilds names host builds that winfit has no facts about.
 	ConditionUnknownBuilds = "UnknownBuilds"
+	// ConditionHandlerMissing names Windows nodes that lack the handler of a class that selects them.
+	ConditionHandlerMissing = "HandlerMissing"
 	// ConditionBackfillFailed means that a node's build label could not be written.
 	ConditionBackfillFailed = "BackfillFailed"
 	// ConditionEvictionForbidden means that repair.evict is set, but winfit may not evict.

@@ -3,6 +3,7 @@ package reconciler
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -99,6 +100,8 @@ func (p *reconciliation) problems(backfillErr error) []problem {
 		when(len(m.UnknownBuilds) > 0, v1alpha1.ConditionUnknownBuilds,
 			"winfit does not know the builds %s, and assumes Microsoft's general rule for them; state what they run in spec.compatibility",
 			some(versions(m.UnknownBuilds))),
+		when(len(m.HandlerMissing) > 0, v1alpha1.ConditionHandlerMissing,
+			"%s; pods that fit such nodes get no class, and no Hyper-V there; add the handler to their containerd, or name theirs in the policy", lacking(m.HandlerMissing)),
 		when(backfillErr != nil, v1alpha1.ConditionBackfillFailed,
 			"the build label could not be written (the chart's rbac.labelNodes allows it): %v", backfillErr),
 	}
@@ -116,6 +119,14 @@ func (p *reconciliation) classStatuses() []v1alpha1.ClassStatus {
 		}
 	}
 	return classes
+}
+
+func lacking(nodesOf map[string][]string) string {
+	var parts []string
+	for _, handler := range slices.Sorted(maps.Keys(nodesOf)) {
+		parts = append(parts, fmt.Sprintf("the nodes %s lack the handler %s", some(nodesOf[handler]), handler))
+	}
+	return text.List(parts)
 }
 
 func versions(builds []platform.Build) []string {

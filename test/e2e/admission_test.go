@@ -75,14 +75,14 @@ func TestBadImagesGetAClearAnswer(t *testing.T) {
 	e.installWinfit()
 	e.startManager("--lookup-timeout=2s")
 	e.setPolicy(`registries: [{host: "` + closed + `"}]`)
-	e.Eventually(e.classOf(barePod("p", "", image2022))).Should(Equal("windows-2022"))
+	e.Eventually(e.classOf(barePod("p", "", image2022))).Should(Equal("windows"))
 	e.registry.Intercept(func(_ http.ResponseWriter, request *http.Request) bool { <-request.Context().Done(); return true })
 
 	// The API server gives up on a webhook that misses its deadline, and then there is no warning.
 	for image, cause := range map[string]string{closed + "/app:1": "is unreachable", "NOT/a:name:": "not a valid image name", linuxImage: "timed out"} {
 		e.Expect(e.warningsOf(barePod("p", "", image))).To(ConsistOf(And(ContainSubstring(image), ContainSubstring(cause))))
 	}
-	e.Expect(e.classOf(barePod("p", "", image2022))()).To(Equal("windows-2022"))
+	e.Expect(e.classOf(barePod("p", "", image2022))()).To(Equal("windows"))
 
 	e.setPolicy("onUnresolved: Deny")
 	e.Expect(e.admitted(barePod("p", "", "bad name\r\n\"x\""))).Error().To(MatchError(ContainSubstring(`container "a" (bad name??"x") cannot be read`)))

@@ -83,7 +83,7 @@ func TestWorkloadsAreCheckedWhenTheirTemplatesChange(t *testing.T) {
 	e := newEnv(t, apiOnly(), "onUnresolved: Deny", linuxNode(), node2022())
 	const calls = `winfit_admission_duration_seconds_count{webhook="check-workloads"}`
 	e.Eventually(func() ([]string, error) { return e.warningsOf(deployment("shop", 1, "", image2022)) }).
-		Should(ConsistOf(`winfit: Deployment "shop": fits Windows Server 2022 with process isolation, as class windows-2022 (nodes: win-2022)`))
+		Should(ConsistOf(`winfit: Deployment "shop": fits Windows Server 2022 with process isolation, as class windows (nodes: win-2022)`))
 	e.Expect(e.warningsOf(daemonSet("agent", "", image2022))).To(ContainElement(ContainSubstring(`"nodeSelector":{"kubernetes.io/os":"windows"}`)))
 	e.Expect(e.warningsOf(deployment("lost", 1, "", "apps/absent:1"))).To(ConsistOf(ContainSubstring("its pods will be denied")))
 	e.Expect(e.warningsOf(deployment("liar", 1, `metadata: {annotations: {winfit.io/image-build: "2022"}}`, image2025))).To(ConsistOf(ContainSubstring("rebuild it on ltsc2022")))

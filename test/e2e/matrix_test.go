@@ -91,12 +91,12 @@ func TestWhatIsWrongIsAConditionAndAnEvent(t *testing.T) {
 }
 
 func TestHeartbeatsRebootsAndRestartsWriteNothing(t *testing.T) {
-	e := newEnv(t, apiOnly(), hyperV, linuxNode(), node2022().WithHyperV(nil))
+	e := newEnv(t, apiOnly(), hyperV, linuxNode(), node2019().WithHyperV(nil))
 	e.Eventually(e.writes("events")).Should(HaveLen(3))
 	before := e.writes("")()
 
 	for range 20 {
-		e.editNode("win-2022", func(node *corev1.Node) { node.Status.Conditions[0].LastHeartbeatTime = metav1.Now() })
+		e.editNode("win-2019", func(node *corev1.Node) { node.Status.Conditions[0].LastHeartbeatTime = metav1.Now() })
 	}
 	for _, state := range []struct {
 		ready  corev1.ConditionStatus
@@ -104,17 +104,26 @@ func TestHeartbeatsRebootsAndRestartsWriteNothing(t *testing.T) {
 		class  string
 	}{
 		{corev1.ConditionFalse, []corev1.Taint{{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoExecute}}, "windows"},
-		{corev1.ConditionTrue, nil, "windows-2022"},
+		{corev1.ConditionTrue, nil, "windows-2019"},
 	} {
-		e.editNode("win-2022", func(node *corev1.Node) {
+		e.editNode("win-2019", func(node *corev1.Node) {
 			node.Status.Conditions[0].Status, node.Spec.Taints = state.ready, state.taints
 		})
-		e.Eventually(e.classOf(barePod("p", "", image2022))).Should(Equal(state.class))
+		e.Eventually(e.classOf(barePod("p", "", image2019))).Should(Equal(state.class))
 	}
 	e.must(e.manager.Stop())
 	e.startManager()
 	e.Eventually(e.metric("winfit_leader")).Should(BeEquivalentTo(1))
 	e.Consistently(e.writes(""), 2*time.Second).Should(Equal(before))
+}
+
+func TestANodeThatLacksAHandler(t *testing.T) {
+	e := newEnv(t, apiOnly(), "", node2019())
+	e.Eventually(e.classOf(barePod("p", "", image2019))).Should(Equal("windows-2019"))
+	e.editNode("win-2019", func(node *corev1.Node) { node.Status.NodeInfo.ContainerRuntimeVersion = "docker://20.10.9" })
+	e.Eventually(e.status).Should(haveCondition("HandlerMissing", "win-2019"))
+	e.Eventually(func() (*corev1.Pod, error) { return e.admitted(barePod("p", "", image2019)) }).Should(HaveField("Spec", And(
+		HaveField("RuntimeClassName", BeNil()), HaveField("NodeSelector", HaveKeyWithValue(corev1.LabelWindowsBuild, simnode.WS2019)))))
 }
 
 func TestAClassIsRetiredOnlyWhenOldAndUnused(t *testing.T) {

@@ -46,7 +46,7 @@ func installChart(t *testing.T) *replicas {
 }
 
 func (r *replicas) awaitHealth() {
-	r.Eventually(r.classOf(barePod("p", "", image2022))).MustPassRepeatedly(10).Should(Equal("windows-2022"))
+	r.Eventually(r.classOf(barePod("p", "", image2022))).MustPassRepeatedly(10).Should(Equal("windows"))
 	r.Eventually(r.leaders).Should(HaveLen(1))
 }
 

@@ -52,6 +52,6 @@ func TestTheReleasedProgramsWorkOutsideTheCheckout(t *testing.T) {
 	e.installWinfit()
 	t.Cleanup(fixture.Must(e.installation.StartManager(t.Context(), unpacked)).Kill)
 	e.setPolicy("")
-	e.Eventually(e.classOf(barePod("p", "", image2022))).Should(Equal("windows-2022"))
-	e.Expect(run(unpacked, "./kubectl-winfit", "explain", "--image", image2022, "--kubeconfig", e.Kubeconfig)).To(ContainSubstring("as class windows-2022"))
+	e.Eventually(e.classOf(barePod("p", "", image2022))).Should(Equal("windows"))
+	e.Expect(run(unpacked, "./kubectl-winfit", "explain", "--image", image2022, "--kubeconfig", e.Kubeconfig)).To(ContainSubstring("as class windows"))
 }

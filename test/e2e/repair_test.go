@@ -84,7 +84,8 @@ func TestStrandedPodsAreReportedAndOnRequestRepaired(t *testing.T) {
 }
 
 func TestAPodPinnedToABuildThatHasGoneIsRepaired(t *testing.T) {
-	e := newEnv(t, withControllers(), reportOnly, node2022())
+	const onlyOn2022 = "\ncompatibility: [{host: 2025, runs: [2025]}, {host: 23h2, runs: [2025]}]"
+	e := newEnv(t, withControllers(), reportOnly+onlyOn2022, node2022())
 	e.grant("rbac.evictPods=true")
 	e.create(deployment("shop", 2, "spec: {containers: [{resources: {requests: {cpu: 10}}}]}", image2022))
 	e.Eventually(e.states("shop")).Should(ConsistOf("Running win-2022 windows-2022", "Pending windows-2022"))

@@ -29,7 +29,7 @@ func (e *env) effects(args ...string) map[string]string {
 func TestAMigrationNeedsNoManifestChange(t *testing.T) {
 	e := newEnv(t, withControllers(), "classes: {retireAfter: 1s}", linuxNode(), node2019(), node2022())
 	e.create(deployment("shop", 3, "", image2022), deployment("api", 2, "", linuxImage), deployment("crm", 1, "", image2019))
-	e.Eventually(e.states("shop")).Should(times(3, "Running win-2022 windows-2022"))
+	e.Eventually(e.states("shop")).Should(times(3, "Running win-2022 windows"))
 	e.Eventually(e.states("api")).Should(times(2, "Running linux"))
 	e.Eventually(e.states("crm")).Should(times(1, "Running win-2019 windows-2019"))
 	before, api := e.pods("shop"), e.pods("api")
@@ -63,29 +63,36 @@ func TestOldImagesMoveIntoGuestVMs(t *testing.T) {
 func TestANodeUpgradedInPlace(t *testing.T) {
 	e := newEnv(t, withControllers(), "", node2022())
 	e.create(deployment("shop", 2, "", image2022))
-	e.Eventually(e.states("shop")).Should(times(2, "Running win-2022 windows-2022"))
+	e.Eventually(e.states("shop")).Should(times(2, "Running win-2022 windows"))
+	before := e.pods("shop")
 
-	// Kubelet writes the label as it starts, and gets to its pods a little later.
-	e.editNode("win-2022", func(node *corev1.Node) { node.Labels[corev1.LabelWindowsBuild] = node2025().Build })
-	e.Eventually(e.classOf(barePod("p", "", image2022))).Should(Equal("windows-2025"))
 	upgraded := node2025()
 	upgraded.Name = "win-2022"
 	e.join(upgraded)
-	const rejected, running = "NodeAffinity win-2022 windows-2022", "Running win-2022 windows-2025"
-	e.Eventually(e.states("shop")).Should(ConsistOf(rejected, rejected, running, running))
+	e.Eventually(e.classOf(barePod("p", "", image2025))).Should(Equal("windows-2025"))
+	e.Consistently(e.states("shop")).Should(times(2, "Running win-2022 windows"), "kubelet has no pin to reject them for")
+	e.Expect(e.pods("shop")).To(HaveEach(HaveField("UID", BeElementOf(before[0].UID, before[1].UID))))
+}
+
+func TestPodsOverflowToANewerBuild(t *testing.T) {
+	e := newEnv(t, withControllers(), "", node2019(), node2022())
+	e.create(deployment("shop", 2, "spec: {containers: [{resources: {requests: {cpu: 10}}}]}", image2022))
+	e.Eventually(e.states("shop")).Should(ConsistOf("Running win-2022 windows", "Pending windows"))
+	e.join(node2025())
+	e.Eventually(e.states("shop")).Should(ConsistOf("Running win-2022 windows", "Running win-2025 windows"))
 }
 
 func TestOneDaemonSetRunsOnEveryBuild(t *testing.T) {
 	e := newEnv(t, withControllers(), "", linuxNode(), node2019(), node2022(), node2025())
 	e.create(daemonSet("agent", "", imageForAll))
-	all := []string{"Running linux", "Running win-2019 windows-2019", "Running win-2022 windows-2022", "Running win-2025 windows-2025"}
+	all := []string{"Running linux", "Running win-2019 windows", "Running win-2022 windows", "Running win-2025 windows"}
 	e.Eventually(e.states("agent")).Should(ConsistOf(all))
 
 	t.Log("So does its pod for a node that has only just joined.")
 	joining := node2022()
 	joining.Name = "late"
 	e.join(joining)
-	e.Eventually(e.states("agent")).Should(ConsistOf(append(all, "Running late windows-2022")))
+	e.Eventually(e.states("agent")).Should(ConsistOf(append(all, "Running late windows")))
 }
 
 func TestScaleFromZero(t *testing.T) {

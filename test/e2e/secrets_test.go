@@ -35,7 +35,7 @@ func TestPrivateImages(t *testing.T) {
 	e.Expect(e.explain("-n", namespace, "--image", image).Outcome).To(Equal("Placed"))
 
 	e.grant("pullSecrets.namespaces={" + namespace + "}")
-	e.Eventually(e.classOf(barePod("p", "", image))).Should(Equal("windows-2022"))
+	e.Eventually(e.classOf(barePod("p", "", image))).Should(Equal("windows"))
 	e.Eventually(func() ([]string, error) { return e.warningsOf(deployment("d", 1, "", image)) }).Should(ConsistOf(ContainSubstring("fits Windows Server 2022")))
 
 	t.Log("That answer serves no other namespace, until the policy has a secret for all.")
@@ -45,6 +45,6 @@ func TestPrivateImages(t *testing.T) {
 	login(install.Namespace)
 	entry.PullSecret = "login"
 	useEntry()
-	e.Expect(e.classOf(stranger)()).To(Equal("windows-2022"))
+	e.Expect(e.classOf(stranger)()).To(Equal("windows"))
 	e.Expect(e.manager.Log()).NotTo(ContainSubstring(password))
 }

@@ -31,6 +31,7 @@ func Nodes(t *rapid.T) (all []*corev1.Node) {
 	traits := []fixture.Trait{
 		fixture.OffersHyperV, fixture.Label("zone", "a"), fixture.Label("zone", "b"),
 		fixture.Taint("os", "Windows"), fixture.Cordoned, fixture.NotReady, fixture.Taint("spot", "yes"),
+		fixture.OffersHyperV, fixture.Virtual, fixture.Docker, fixture.Handlers("runhcs-wcow-process"),
 	}
 	for i := range rapid.IntRange(0, 7).Draw(t, "nodes") {
 		node := fixture.Node(fmt.Sprint(OneOf(t, "platform", "2022", "2025", "2019", "linux", "23h2", "26200", "2025.arm64", "linux.arm64", "windows"), "-", i))
@@ -47,7 +48,8 @@ func Policy(t *rapid.T) string {
 	return strings.Join([]string{
 		OneOf(t, "hyperV", "", fixture.GuestPolicy, fixture.HyperVPolicy, fixture.SizesPolicy),
 		OneOf(t, "settings", "", "setPodOS: true", "isolation: HyperV", "isolation: Process", "onNoFit: Deny", "onUnresolved: Deny", "mode: Audit"),
-		OneOf(t, "pools", "", "pools: [{build: 2019}]", `pools: [{build: 2025, labels: {hyperv: "yes", zone: a}}]`),
+		OneOf(t, "pools", "", "pools: [{build: 2019}]", `pools: [{build: 2025, labels: {hyperv: "yes", zone: a}}]`,
+			"pools: [{os: linux}, {build: 2019, labels: {zone: b}}]"),
 		OneOf(t, "tolerations", "", "classes: {tolerations: [{key: spot, operator: Exists}, {key: os, value: Windows}]}"),
 		OneOf(t, "rules", "", "rules: [{name: r, podSelector: {matchLabels: {tier: a}}, isolation: HyperV}, {name: s, isolation: Process}]"),
 	}, "\n")
@@ -60,10 +62,12 @@ func NamespaceLabels(t *rapid.T) map[string]string {
 
 // Image draws a name for fixture.Answers.
 func Image(t *rapid.T) string {
-	platforms := rapid.SampledFrom([]string{"2022", "2019", "linux", "2025", "2025.arm64", "linux.arm64"})
-	switch shape := OneOf(t, "shape", "index", "index", "index", "index", "single", "single", "missing"); shape {
+	platforms := rapid.SampledFrom([]string{"2022", "2019", "linux", "2025", "2025.arm64", "linux.arm64", "linux.arm"})
+	switch shape := OneOf(t, "shape", "index", "index", "index", "index", "single", "single", "missing", "bare", "unlisted", "variant"); shape {
 	case "missing":
 		return "missing:1"
+	case "variant":
+		return "index:linux.amd64.v3_" + platforms.Draw(t, "platform")
 	case "single":
 		return "single:" + platforms.Draw(t, "platform")
 	default:

@@ -72,12 +72,31 @@ func (f *Fleet) Join(ctx context.Context, nodes ...Node) error {
 		if err != nil {
 			return err
 		}
-		f.mu.Lock()
-		f.nodes[n.Name] = n
-		f.starts[n.Name]++
-		f.mu.Unlock()
+		f.run(n)
 	}
 	return nil
+}
+
+// Adopt starts a kubelet for a node that an autoscaler has registered, unless it has one.
+func (f *Fleet) Adopt(ctx context.Context, registered *corev1.Node) error {
+	if _, _, ours := f.node(registered.Name); ours {
+		return nil
+	}
+	n := Node{Name: registered.Name, Build: registered.Labels[corev1.LabelWindowsBuild], Arch: registered.Labels[corev1.LabelArchStable]}
+	ready := registered.DeepCopy()
+	ready.Status.Capacity, ready.Status.Conditions = ready.Status.Allocatable, n.Object().Status.Conditions
+	if err := f.api.Status().Patch(ctx, ready, client.MergeFrom(registered)); err != nil {
+		return err
+	}
+	f.run(n)
+	return nil
+}
+
+func (f *Fleet) run(n Node) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.nodes[n.Name] = n
+	f.starts[n.Name]++
 }
 
 // Leave stops a kubelet and deletes its node.

@@ -26,7 +26,9 @@ const HyperVLabel = "example.com/hyperv"
 type Node struct {
 	Name string
 	// Build is empty for Linux.
-	Build  string
+	Build string
+	// Arch is empty for amd64.
+	Arch   string
 	Labels map[string]string
 	Taints []corev1.Taint
 	// VMs maps each Hyper-V handler of the node to the build that it boots.
@@ -48,9 +50,11 @@ func (n Node) os() string {
 	return "windows"
 }
 
+func (n Node) arch() string { return cmp.Or(n.Arch, "amd64") }
+
 // Object returns the node as its kubelet would register it.
 func (n Node) Object() *corev1.Node {
-	labels := map[string]string{corev1.LabelHostname: n.Name, corev1.LabelOSStable: n.os(), corev1.LabelArchStable: "amd64"}
+	labels := map[string]string{corev1.LabelHostname: n.Name, corev1.LabelOSStable: n.os(), corev1.LabelArchStable: n.arch()}
 	if n.Build != "" {
 		labels[corev1.LabelWindowsBuild] = n.Build
 	}
@@ -64,7 +68,7 @@ func (n Node) Object() *corev1.Node {
 		Status: corev1.NodeStatus{
 			Capacity: room, Allocatable: room,
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()}},
-			NodeInfo:   corev1.NodeSystemInfo{OperatingSystem: n.os(), Architecture: "amd64", KernelVersion: cmp.Or(n.Build, "6.8") + ".1"},
+			NodeInfo:   corev1.NodeSystemInfo{OperatingSystem: n.os(), Architecture: n.arch(), KernelVersion: cmp.Or(n.Build, "6.8") + ".1"},
 		},
 	}
 }

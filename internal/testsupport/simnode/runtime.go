@@ -22,7 +22,7 @@ type containerRuntime struct {
 	pulled       map[pull]specs.Platform
 }
 
-type pull struct{ image, hostBuild string }
+type pull struct{ image, hostBuild, hostArch string }
 
 // startFailure is a container that will not start, as its pod's status shows it.
 type startFailure struct {
@@ -37,7 +37,7 @@ func pullFailure(message string) error {
 }
 
 func matcherOf(node Node) platforms.Matcher {
-	return platforms.NewMatcher(specs.Platform{OS: node.os(), Architecture: "amd64", OSVersion: node.Build})
+	return platforms.NewMatcher(specs.Platform{OS: node.os(), Architecture: node.arch(), OSVersion: node.Build})
 }
 
 func (r *containerRuntime) start(ctx context.Context, node Node, handler string, hostProcess bool, container corev1.Container) error {
@@ -45,7 +45,7 @@ func (r *containerRuntime) start(ctx context.Context, node Node, handler string,
 	if !inVM && handler != "" && (handler != "runhcs-wcow-process" || node.Build == "") {
 		return &startFailure{corev1.PodPending, "ContainerCreating", fmt.Sprintf("no runtime for %q is configured", handler)}
 	}
-	key := pull{container.Image, node.Build}
+	key := pull{container.Image, node.Build, node.arch()}
 	image, cached := r.pulled[key]
 	if !cached {
 		var err error

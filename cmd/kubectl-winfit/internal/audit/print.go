@@ -36,6 +36,6 @@ func (r *Report) Print(out *terminal.Writer, scope string, wide bool) {
 	}
 	out.Linef("%d of %d workloads %s at risk%s", len(r.Items), len(r.Items)+r.Totals[None], scope, strings.Replace(totals, ",", ":", 1))
 	if len(r.Unchecked) > 0 && !wide {
-		out.Toned(terminal.Warning, fmt.Sprintf("%d more could not be checked, though they may use no Windows node; -o wide says why", len(r.Unchecked)))
+		out.Toned(terminal.Warning, fmt.Sprintf("%d more could not be checked, though none of them can use a Windows node; -o wide says why", len(r.Unchecked)))
 	}
 }
