@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [compat]
+  build-tags: [compat, autoscaler]
 linters:
   default: standard
   enable:

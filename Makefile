@@ -15,7 +15,7 @@ KUBERNETES ?= 1.30
 RACE := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 tool = "$$(test/tools/install.sh $(1))"
 
-.PHONY: help build demo playground test test-quick test-compat bench lint generate dist image
+.PHONY: help build demo playground test test-quick test-compat test-autoscaler bench lint generate dist image
 
 help: ## Show this list
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 18
@@ -41,11 +41,16 @@ test-compat: ## Install on the oldest Kubernetes, and hold the promises to earli
 	@for tool in controlplane 'controlplane $(KUBERNETES)' helm apidiff; do test/tools/install.sh $$tool >/dev/null; done
 	go test -tags=compat -run='^TestCompat' -count=1 -timeout=30m ./test/e2e -kubernetes=$(KUBERNETES)
 
+test-autoscaler: ## Run the real Karpenter beside winfit
+	@for tool in controlplane karpenter; do test/tools/install.sh $$tool >/dev/null; done
+	go test -tags=autoscaler -run='^TestKarpenter' -count=1 -timeout=30m ./test/e2e
+
 bench: ## Measure winfit against its baselines
 	@go build -o bin/bench ./test/bench && exec bin/bench $(BENCHFLAGS)
 
 lint: ## Run golangci-lint, and check that generated files are current
 	$(call tool,lint)/golangci-lint run ./...
+	lint=$(call tool,lint); cd test/tools/karpenter && "$$lint"/golangci-lint run --config ../../../.golangci.yaml
 	go mod tidy -diff
 	@before=$$(cksum $(GENERATED)); $(MAKE) --no-print-directory --silent generate; \
 	diff <(echo "$$before") <(cksum $(GENERATED)) || { echo "These files were not current. Commit what make generate wrote."; exit 1; }

@@ -21,7 +21,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/winfit
-          key: tools-${{ hashFiles('test/tools/*/go.mod', 'test/tools/install.sh') }}
+          key: tools-${{ hashFiles('test/tools/*/go.mod', 'test/tools/*/*.go', 'test/tools/install.sh') }}
       - run: .ci/run
   govulncheck:
     runs-on: ubuntu-latest

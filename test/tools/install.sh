@@ -2,16 +2,19 @@
 # Installs pinned tools once, into a cache outside the checkout, and prints the folder that holds them.
 #
 #   install.sh controlplane [VERSION]
-#   install.sh helm|promtool|lint|generate|apidiff
+#   install.sh helm|promtool|lint|generate|apidiff|karpenter
 #
 # A tool comes from conda-forge where micromamba is on PATH and has it. Otherwise it is built from
 # the Go module of the same name beside this file. Two versions of the control plane have a module.
 set -euo pipefail
+shopt -s nullglob
 
 here=$(cd "$(dirname "$0")" && pwd)
-tool=${1:?usage: install.sh controlplane [VERSION] | helm | promtool | lint | generate | apidiff}
+tool=${1:?usage: install.sh controlplane [VERSION] | helm | promtool | lint | generate | apidiff | karpenter}
 asked=${2:-}
 conda=() flags=()
+# For tools whose speed does not matter, since it shortens their build by a third.
+unoptimized="-gcflags=all=-N -l"
 case $tool in
 controlplane)
   case ${asked#v} in
@@ -29,11 +32,13 @@ helm)
   programs=(helm) packages=(helm.sh/helm/v4/cmd/helm) conda=(kubernetes-helm=4.2.0) takes="about 3 minutes" ;;
 promtool)
   # conda-forge's prometheus package has no promtool.
-  programs=(promtool) packages=(github.com/prometheus/prometheus/cmd/promtool) flags=(-tags remove_all_sd) takes="about 3 minutes" ;;
+  programs=(promtool) packages=(github.com/prometheus/prometheus/cmd/promtool) flags=(-tags remove_all_sd "$unoptimized") takes="about 3 minutes" ;;
 lint)
   programs=(golangci-lint) packages=(github.com/golangci/golangci-lint/v2/cmd/golangci-lint) takes="about 2 minutes" ;;
 generate)
   programs=(controller-gen) packages=(sigs.k8s.io/controller-tools/cmd/controller-gen) takes="about a minute" ;;
+karpenter)
+  programs=(karpenter) packages=(.) flags=("$unoptimized") takes="about 3 minutes" ;;
 apidiff)
   programs=(apidiff) packages=(golang.org/x/exp/cmd/apidiff) takes="under a minute" ;;
 *)
@@ -52,7 +57,7 @@ fi
 
 module=$here/$tool/go.mod
 cache=${WINFIT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/winfit}
-home=$cache/$tool-$({ [ ! -e "$module" ] || cat "$module"; echo "${conda[*]}"; } | cksum | cut -d' ' -f1)
+home=$cache/$tool-$({ [ ! -e "$module" ] || cat "$module" "$here/$tool"/*.go; echo "${conda[*]}"; } | cksum | cut -d' ' -f1)
 mkdir -p "$cache"
 # Test packages run side by side, and each may ask for the same tool.
 exec 9>"$home.lock"
