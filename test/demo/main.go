@@ -12,6 +12,9 @@ import (
 	"slices"
 	"syscall"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"github.com/winfit/winfit/internal/testsupport/simnode"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -82,8 +85,14 @@ func (s *stage) secondAct(ctx context.Context) error {
 	if err := s.replaceNodes(ctx, oldNode); err != nil {
 		return err
 	}
-	before, err := s.deploy(ctx, namespace, []workload{{name: "shop", image: "shop:7", replicas: 2}})
+	// Two of these fill a node.
+	large := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("7")}
+	before, err := s.deploy(ctx, namespace, []workload{{name: "shop", image: "shop:7", replicas: 2, requests: large}})
 	if err != nil {
+		return err
+	}
+	// The third replica is admitted while every node is 2022, and waits for room.
+	if err := s.scale(ctx, namespace, "shop", 3); err != nil {
 		return err
 	}
 	if err := s.join(ctx, newNode); err != nil {
@@ -91,6 +100,12 @@ func (s *stage) secondAct(ctx context.Context) error {
 	}
 	joined, err := s.deploy(ctx, namespace, nil)
 	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(joined, func(r result) bool { return r.node == newNode.Name }) {
+		return errors.New("no pod overflowed to the new node")
+	}
+	if err := s.scale(ctx, namespace, "shop", 2); err != nil {
 		return err
 	}
 	if err := s.show(ctx, "drain", oldNode.Name); err != nil {
@@ -101,7 +116,7 @@ func (s *stage) secondAct(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	printTable("STEP", section{"2022 only", before}, section{"2025 joins", joined}, section{"2022 drained", drained})
+	printTable("STEP", section{"2022 only", before}, section{"full, 2025 joins", joined}, section{"2022 drained", drained})
 	if all := slices.Concat(before, joined, drained); started(all) != len(all) {
 		return errors.New("some pods did not start in the migration")
 	}

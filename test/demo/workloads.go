@@ -41,6 +41,7 @@ func images() []image {
 type workload struct {
 	name, image string
 	replicas    int32
+	requests    corev1.ResourceList
 	annotations map[string]string
 }
 
@@ -71,7 +72,7 @@ func (s *stage) deploy(ctx context.Context, namespace string, workloads []worklo
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.name},
 			Spec: appsv1.DeploymentSpec{Replicas: &w.replicas, Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: w.annotations},
-				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: w.name, Image: imagePrefix + w.image}}},
+				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: w.name, Image: imagePrefix + w.image, Resources: corev1.ResourceRequirements{Requests: w.requests}}}},
 			}},
 		})
 		if err != nil {
@@ -83,6 +84,15 @@ func (s *stage) deploy(ctx context.Context, namespace string, workloads []worklo
 		return err
 	})
 	return results, err
+}
+
+// scale waits until the pods exist, wherever they are.
+func (s *stage) scale(ctx context.Context, namespace, name string, replicas int) error {
+	if err := s.show(ctx, "scale", "deployment/"+name, "-n", namespace, fmt.Sprint("--replicas=", replicas)); err != nil {
+		return err
+	}
+	_, _, err := s.cluster.RunKubectl(ctx, "wait", "deployment/"+name, "-n", namespace, fmt.Sprint("--for=jsonpath={.status.replicas}=", replicas))
+	return err
 }
 
 func (s *stage) results(ctx context.Context, namespace string) ([]result, error) {
