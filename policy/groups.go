@@ -98,14 +98,19 @@ func (g *Group) repelsWith(pod *corev1.Pod, added []corev1.Toleration) *corev1.T
 	return nil
 }
 
-// shutsOut reports whether a selector matches none of the groups that a pod could use, if it could use any.
+// shutsOut reports whether a selector matches none of the nodes that a pod could use, or none of
+// the open ones. A declared pool makes up for neither, and always has the labels that winfit selects.
 func shutsOut(selector map[string]string, usable []Group) bool {
 	matches := labels.ValidatedSetSelector(selector)
-	// A declared pool does not make up for nodes that exist.
-	hasNodes := slices.ContainsFunc(usable, func(g Group) bool { return !g.Declared })
-	return len(usable) > 0 && !slices.ContainsFunc(usable, func(g Group) bool {
-		return g.Declared != hasNodes && matches.Matches(labels.Set(g.Sample.Labels))
-	})
+	losesAll := func(counts func(Group) bool) bool {
+		keeps := func(g Group) bool { return counts(g) && matches.Matches(labels.Set(g.Sample.Labels)) }
+		return slices.ContainsFunc(usable, counts) && !slices.ContainsFunc(usable, keeps)
+	}
+	exists := func(g Group) bool { return !g.Declared }
+	isOpen := func(g Group) bool {
+		return exists(g) && g.Available && !slices.ContainsFunc(g.Sample.Spec.Taints, func(t corev1.Taint) bool { return IsTransient(&t) })
+	}
+	return losesAll(exists) || losesAll(isOpen)
 }
 
 // closestUnmet returns what keeps a pod off the one of some groups that it comes closest to selecting, or nil.

@@ -35,6 +35,9 @@ func TestImagesAsContainerdReadsThem(t *testing.T) {
 
 func TestWhatAnAutoscalerCanStillStart(t *testing.T) {
 	const pools = "pools: [{build: 2019, labels: {pool: old, tier: win}}, {build: 2022, labels: {pool: new, tier: win}}]"
+	const spotPool = "pools: [{build: 2019, labels: {capacity: spot, nodegroup: old}}]"
+	onDemand := nodes{Node("2022", Label("capacity", "on-demand"), Label("nodegroup", "new"))}
+	spot := nodes{Node("2025", Label("capacity", "spot"))}
 	noAffinity := func(g *WithT, pod *corev1.Pod) {
 		g.Expect(pod.Annotations[InjectedAnnotation]).NotTo(ContainSubstring("affinity"))
 	}
@@ -59,6 +62,13 @@ func TestWhatAnAutoscalerCanStillStart(t *testing.T) {
 		"not a declared pool of the wrong build": {
 			policy: pools, pod: Pod("", "index:2022"), outcome: Placed, class: "windows",
 			also: later(nodes{Node("windows-old", Label("pool", "old"), Label("tier", "win")), Node("windows-new", Label("pool", "new"), Label("tier", "win"))}, "windows-new"),
+		},
+		"by its name, not its capacity type": {
+			policy: spotPool, nodes: onDemand, pod: Pod("", "index:2022"), outcome: Placed, class: "windows", on: words{"2022"}, also: later(spot, "2025"),
+		},
+		"and never by what the pod asks for": {
+			policy: "pools: [{build: 2019, labels: {capacity: spot}}]", nodes: onDemand, pod: Pod("spec: {nodeSelector: {capacity: spot}}", "index:2022"),
+			outcome: Waiting, class: "windows", also: later(spot, "2025"),
 		},
 		"by a label that no fitting node shares": {policy: pools, nodes: nodes{Node("2025", Label("pool", "old"))}, pod: Pod("", "index:2022"), outcome: Placed, class: "windows", on: words{"2025"}},
 		"not an architecture that it lacks":      {nodes: NodesOf("linux"), pod: Pod("", "index:linux"), outcome: Linux, on: words{"linux"}, also: later(NodesOf("linux.arm64"))},
@@ -94,8 +104,11 @@ func TestWhatANodeOrANamespaceWouldRefuse(t *testing.T) {
 			outcome: Linux, on: words{"linux-v"},
 		},
 		"one that alone is native": {nodes: nodes{Node("linux", Virtual), Node("linux.arm64")}, pod: Pod("", "index:linux_linux.arm"), outcome: Linux, on: words{"linux"}},
-		"a virtual Windows node":   {nodes: nodes{Node("linux"), Node("2019", Virtual)}, pod: Pod("", "index:2019"), outcome: Placed, on: words{"2019"}},
-		"pod-level resources":      {nodes: mixed(), pod: Pod(`spec: {resources: {limits: {cpu: 1}}}`, "index:2022"), outcome: Conflict, unchanged: true, says: words{"spec.resources"}},
+		"one that alone is open": {
+			nodes: nodes{Node("linux", Cordoned), Node("linux-v", Virtual), Node("2022", Virtual)}, pod: Pod("", "index:linux"), outcome: Linux, on: words{"linux", "linux-v"},
+		},
+		"a virtual Windows node": {nodes: nodes{Node("linux"), Node("2019", Virtual)}, pod: Pod("", "index:2019"), outcome: Placed, on: words{"2019"}},
+		"pod-level resources":    {nodes: mixed(), pod: Pod(`spec: {resources: {limits: {cpu: 1}}}`, "index:2022"), outcome: Conflict, unchanged: true, says: words{"spec.resources"}},
 	})
 }
 

@@ -99,15 +99,17 @@ func (l linuxPod) pin(p *placement, usable []Group) []platform.Arch {
 	case l.hyperVRequired || !shutsOut(selector, usable):
 		p.nodeSelector = selector
 	case slices.ContainsFunc(l.candidates, func(g Group) bool { return g.OS == platform.Windows }):
-		p.affinity = append(p.affinity, notOn(platform.Windows, corev1.LabelOSStable))
+		p.affinity = append(p.affinity, notOn(platform.Windows)...)
 	}
 	p.avoidArchs(avoided)
 	return avoided
 }
 
-// notOn does for nodes that lack the OS label what a selector does for the rest.
-func notOn(os platform.OS, key string) corev1.NodeSelectorRequirement {
-	return corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpNotIn, Values: []string{string(os)}}
+func notOn(os platform.OS) (requirements []corev1.NodeSelectorRequirement) {
+	for _, key := range []string{corev1.LabelOSStable, podspec.LabelOSBeta} {
+		requirements = append(requirements, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpNotIn, Values: []string{string(os)}})
+	}
+	return requirements
 }
 
 // unfitArchs includes those that no node has yet, since an autoscaler would start the cheapest.

@@ -1,8 +1,11 @@
 package policy
 
 import (
+	"cmp"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -52,10 +55,10 @@ func isDerivedLabel(key string) bool {
 }
 
 // setsApart returns a key of a pool for which some fitting host has another value, and none has the pool's.
-func (index poolLabels) setsApart(pool *corev1.Node, fits func(platform.Platform) bool) (key string, ok bool) {
+func (index poolLabels) setsApart(pool *corev1.Node, pod *corev1.Pod, fits func(platform.Platform) bool) (key string, ok bool) {
 	anyFits := func(hosts sets.Set[platform.Platform]) bool { return slices.ContainsFunc(hosts.UnsortedList(), fits) }
-	for _, key := range slices.Sorted(maps.Keys(pool.Labels)) {
-		if anyFits(index[key][pool.Labels[key]]) {
+	for _, key := range slices.SortedFunc(maps.Keys(pool.Labels), poolNamesFirst) {
+		if anyFits(index[key][pool.Labels[key]]) || asksFor(pod, key, pool.Labels[key]) {
 			continue
 		}
 		for _, hosts := range index[key] {
@@ -67,6 +70,29 @@ func (index poolLabels) setsApart(pool *corev1.Node, fits func(platform.Platform
 	return "", false
 }
 
+// poolNamesFirst orders keys, since ruling out a zone or a capacity type also rules out pools that are yet to come.
+func poolNamesFirst(a, b string) int {
+	rank := func(key string) int {
+		if name := strings.ToLower(path.Base(key)); strings.Contains(name, "pool") || strings.Contains(name, "group") {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
+}
+
+// asksFor reports whether a pod requires just that value, so that ruling it out would leave it no node for good.
+func asksFor(pod *corev1.Pod, key, value string) bool {
+	if own, ok := pod.Spec.NodeSelector[key]; ok {
+		return own == value
+	}
+	return slices.ContainsFunc(podspec.RequiredTerms(pod), func(term corev1.NodeSelectorTerm) bool {
+		return slices.ContainsFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool {
+			return podspec.SameRequirement(r, podspec.Equals(key, value))
+		})
+	})
+}
+
 // avoidUnfitPools rules out each declared pool that the pod selects and that cannot run it.
 func (w windowsPod) avoidUnfitPools(p *placement) {
 	fits := func(host platform.Platform) bool { return w.runsInProcess(host.Arch, host.Build) }
@@ -76,7 +102,7 @@ func (w windowsPod) avoidUnfitPools(p *placement) {
 			continue
 		}
 		for pool := range g.Nodes() {
-			if key, ok := w.cluster.poolLabels.setsApart(pool, fits); ok {
+			if key, ok := w.cluster.poolLabels.setsApart(pool, w.pod, fits); ok {
 				avoided[key] = append(avoided[key], pool.Labels[key])
 			}
 		}

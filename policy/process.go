@@ -99,7 +99,7 @@ func (w windowsPod) genericPlacement(archs []platform.Arch, usable []Group) *pla
 	}
 	if shutsOut(p.nodeSelector, usable) {
 		p.class, p.nodeSelector = "", nil
-		p.affinity = append(p.affinity, notOn(platform.Linux, podspec.LabelOSBeta), notOn(platform.Linux, corev1.LabelOSStable))
+		p.affinity = append(p.affinity, notOn(platform.Linux)...)
 	}
 	if w.isTied() {
 		return p

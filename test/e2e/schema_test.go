@@ -6,9 +6,11 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/internal/testsupport/install"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 func TestABadPolicyIsRefusedByItsField(t *testing.T) {
@@ -81,7 +83,8 @@ func TestAnInvalidEntryStopsNothingElse(t *testing.T) {
 	e := newEnv(t, apiOnly(), "compatibility: [{host: 2025, runs: [2019]}, {host: 10.0.26100, runs: [2025]}]", linuxNode(), node2025())
 	const fault = "spec.compatibility[1].host: two rows have the same host build, 2025"
 	e.Expect(e.status()).To(haveCondition("Ready", fault))
-	e.Eventually(e.classOf(barePod("p", "", image2019))).Should(Equal("windows-2025"))
+	e.Eventually(func() (*corev1.Pod, error) { return e.admitted(barePod("p", "", image2019)) }).
+		Should(HaveField("Annotations", HaveKeyWithValue(v1alpha1.OutcomeAnnotation, "Placed")), "the first row holds")
 	_, notes, err := e.plugin("explain", "--image", image2019)
 	e.must(err)
 	e.Expect(notes).To(ContainSubstring(fault))
