@@ -99,14 +99,14 @@ func TestKarpenterStartsNoCheaperARM64NodeForAnAMD64Image(t *testing.T) {
 func TestKarpenterCountsADaemonSetForTheFirstNodeOfANewBuild(t *testing.T) {
 	e := newEnv(t, withControllers(), "", node2022())
 	e.editNode("win-2022", func(node *corev1.Node) { node.Spec.ProviderID = "static://win-2022" })
-	e.create(daemonSet("agent", requests("1"), image2022))
-	e.Eventually(e.states("agent")).Should(ConsistOf(HavePrefix("Running win-2022")))
+	e.create(daemonSet("logs", requests("1"), image2022))
+	e.Eventually(e.states("logs")).Should(ConsistOf(HavePrefix("Running win-2022")))
 
 	// Karpenter takes that pod as the DaemonSet's model. Without it, two CPUs would hold the app.
 	k := e.startKarpenter()
 	k.pool("new", ws2025, "")
 	k.create(deployment("portal", 1, requests("2"), image2025))
 	k.Eventually(k.hostsOf("portal")).Should(times(1, "Running "+ws2025))
-	k.Eventually(k.hostsOf("agent")).Should(ConsistOf("Running "+ws2022, "Running "+ws2025))
+	k.Eventually(k.hostsOf("logs")).Should(ConsistOf("Running "+ws2022, "Running "+ws2025))
 	k.Expect(k.started()).To(ConsistOf("windows" + ws2025 + "-amd64-8cpu"))
 }
