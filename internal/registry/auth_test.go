@@ -64,10 +64,8 @@ func TestAMirrorGetsOnlyItsOwnPassword(t *testing.T) {
 	r.Expect(r.look("app:1")).To(Equal(ws2019))
 }
 
-func TestTokenAuthentication(t *testing.T) {
-	r := newRig(t, Setup{TLS: true})
-	image := r.push("team/app:1", Index(WS2019))
-	r.secret("a/right", r.registry.Host, password)
+// withTokens challenges any request but a ping, and answers a wrong password with a status.
+func (r *rig) withTokens(refusal int) {
 	r.registry.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
 		_, given, _ := request.BasicAuth()
 		switch {
@@ -79,12 +77,56 @@ func TestTokenAuthentication(t *testing.T) {
 		case given == password && request.FormValue("scope") == "repository:team/app:pull":
 			fmt.Fprintln(w, `{"token": "granted"}`)
 		default:
-			http.Error(w, password, http.StatusForbidden)
+			http.Error(w, password, refusal)
 		}
 		return true
 	})
-	r.Expect(r.look(image, "a/right")).To(Equal(ws2019))
-	r.Expect(r.look(image)).Error().To(failWith("not authorised"))
+}
+
+func TestATokenIsReusedByItsOwnLoginAlone(t *testing.T) {
+	r := newRig(t, Setup{TLS: true})
+	r.secret("a/right", r.registry.Host, password)
+	r.withTokens(http.StatusForbidden)
+	requestsFor := func(tag string) int {
+		before := r.registry.Count("")
+		r.Expect(r.look(r.push("team/app:"+tag, Index(WS2019)), "a/right")).To(Equal(ws2019))
+		return r.registry.Count("") - before
+	}
+	r.Expect(requestsFor("1")).To(Equal(3), "a challenge, a token and the index")
+	r.Expect(requestsFor("2")).To(Equal(1))
+	r.Expect(r.look(r.registry.Host + "/team/app:1")).Error().To(failWith("not authorised"))
+	r.clock.Step(tokenLifetime)
+	r.Expect(requestsFor("3")).To(Equal(3))
+}
+
+func TestALoginThatGetsAnyStatusDoesNotStopTheNext(t *testing.T) {
+	for _, status := range []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusNotFound, http.StatusInternalServerError, http.StatusOK} {
+		r := newRig(t, Setup{TLS: true})
+		r.secret("a/wrong", r.registry.Host, "wrong")
+		r.secret("a/right", r.registry.Host, password)
+		r.withTokens(status)
+		r.Expect(r.look(r.push("team/app:1", Index(WS2019)), "a/wrong", "a/right")).To(Equal(ws2019), "a token server's %d", status)
+	}
+
+	r := newRig(t, private())
+	r.secret("a/wrong", r.registry.Host, "wrong")
+	r.secret("a/right", r.registry.Host, password)
+	r.registry.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
+		_, given, _ := request.BasicAuth()
+		return given == "wrong" && answering("/", http.StatusBadRequest, "")(w, request)
+	})
+	r.Expect(r.look(r.push("team/app:1", Index(WS2019)), "a/wrong", "a/right")).To(Equal(ws2019), "a registry's 400")
+}
+
+func TestAMirrorIsToldTheOrigin(t *testing.T) {
+	r := newRig(t, Setup{})
+	r.push("library/app:1", Single(WS2019))
+	r.use(r.registry.Mirror())
+	r.registry.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
+		return request.FormValue("ns") != "docker.io" && answering("/", http.StatusNotFound, "")(w, request)
+	})
+	r.Expect(r.look("app:1")).To(Equal(ws2019))
+	r.Expect(r.look("quay.example/library/app:1")).Error().To(failWith("no such tag"), "one origin's answer does not serve another")
 }
 
 func TestCredentialProviderPlugins(t *testing.T) {
@@ -130,5 +172,7 @@ func TestTrustAndSchemesFollowThePolicy(t *testing.T) {
 	r.Expect(r.look(plain.Host + "/app:1")).Error().To(failWith("plainHTTP"))
 	r.registry.Intercept(answering("/manifests/", http.StatusFound, "", "Location", "http://"+plain.Host+"/v2/app/manifests/1"))
 	r.Expect(r.look(image + "0")).Error().To(failWith("redirects to plain HTTP"))
+	r.registry.Intercept(answering("/", http.StatusUnauthorized, "", "WWW-Authenticate", `Bearer realm="http://`+plain.Host+`/token"`))
+	r.Expect(r.look(image + "1")).Error().To(failWith("token server that is not on HTTPS"))
 	r.Expect(plain.Count("")).To(BeZero())
 }

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -59,7 +60,7 @@ func newCache() cache {
 }
 
 func (r *Resolver) isFresh(t *target, k *cacheEntry) bool {
-	return t.byDigest || r.Clock.Since(k.checked) < r.RefreshAfter
+	return t.byDigest || k.checked.After(t.since) && r.Clock.Since(k.checked) < r.RefreshAfter
 }
 
 func (r *Resolver) failedLately(t *target, key cacheKey) *failure {
@@ -77,7 +78,7 @@ func (r *Resolver) cached(t *target, credential credentials.Credential) (platfor
 		return platform.Image{}, false
 	}
 	if !r.isFresh(t, k) {
-		if r.Clock.Since(k.checked) > r.RefreshAfter+keepStale {
+		if !t.since.IsZero() || r.Clock.Since(k.checked) > r.RefreshAfter+keepStale {
 			return platform.Image{}, false
 		}
 		if r.failedLately(t, key) == nil && k.refreshing.CompareAndSwap(false, true) {
@@ -96,7 +97,7 @@ func (r *Resolver) cached(t *target, credential credentials.Credential) (platfor
 // attempt brings the cache up to date for one image and credential, once at a time.
 func (r *Resolver) attempt(ctx context.Context, t *target, credential credentials.Credential) policy.Answer {
 	key := cacheKey{t.key, credential.Key}
-	answer, _, _ := r.attempts.Do(key.image+" "+key.credential, func() (any, error) { return r.update(ctx, t, credential, key), nil })
+	answer, _, _ := r.attempts.Do(fmt.Sprint(key, t.since.IsZero()), func() (any, error) { return r.update(ctx, t, credential, key), nil })
 	return answer.(policy.Answer)
 }
 
@@ -113,7 +114,9 @@ func (r *Resolver) update(ctx context.Context, t *target, credential credentials
 		r.cache.answers.Set(key, k)
 		return policy.Answer{Image: k.image}
 	}
-	r.cache.failures.Set(key, recentFailure{cause: failed, route: t.route, until: r.Clock.Now().Add(keepFailure)})
+	if !failed.isOurs {
+		r.cache.failures.Set(key, recentFailure{cause: failed, route: t.route, until: r.Clock.Now().Add(keepFailure)})
+	}
 	if !failed.isOutage() {
 		r.cache.answers.Invalidate(key)
 	}

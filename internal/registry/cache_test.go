@@ -4,15 +4,16 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/winfit/winfit/internal/credentials"
 	"github.com/winfit/winfit/internal/testsupport/fixture"
 	. "github.com/winfit/winfit/internal/testsupport/registrytest"
+	"github.com/winfit/winfit/policy"
 )
 
 func TestIdenticalPodsCauseOneRequest(t *testing.T) {
@@ -85,7 +86,7 @@ func TestManyNamesLeaveMemoryFlat(t *testing.T) {
 	r := newRig(t, Setup{})
 	good := r.push("app:1", Index(WS2019))
 	r.Expect(r.look(good)).To(Equal(ws2019))
-	// One Retry-After answers the rest, so that the test need not make 100,000
+	// A pause answers nearly all, so that the test need not make 100,000
 	// requests. Their failures fill one cache, and answers are put in the other directly.
 	r.registry.Intercept(answering("/", http.StatusTooManyRequests, "", "Retry-After", "60"))
 	heapAfter := func(from, to int) int {
@@ -107,53 +108,19 @@ func TestManyNamesLeaveMemoryFlat(t *testing.T) {
 	r.Expect(r.cache.answers.WeightedSize()).To(BeNumerically("<=", cachedBytes))
 }
 
-func TestAHungRegistryDelaysNoOtherPod(t *testing.T) {
+func TestAFreshLookupNeverServesAnOldAnswer(t *testing.T) {
 	r := newRig(t, Setup{})
-	other, cached, slow := r.start(Setup{}), r.push("cached:1", Index(WS2019)), r.push("slow:1", Index(WS2022))
-	r.Expect(other.Push("app:1", Index(Linux))).To(Succeed())
-	r.use(r.registry.Entry(), other.Entry())
-	r.Expect(r.look(cached)).To(Equal(ws2019))
-	release, before := make(chan struct{}), r.registry.Count("")
-	r.registry.Intercept(holding(release))
-
-	r.Expect(r.lookWithin(time.Millisecond, slow)).Error().To(failWith("timed out"))
-	for i := range 3 * maxInFlight {
-		r.Expect(r.lookWithin(time.Millisecond, fmt.Sprint(slow, i))).Error().To(failWith("timed out"))
+	image := r.push("app:1", Index(WS2019))
+	afresh := func() policy.Answer {
+		return r.LookupSince(t.Context(), r.clock.Now(), r.policy, []string{image}, credentials.PullSecretRefs{})[image]
 	}
-	r.Eventually(func() int { return r.registry.Count("") - before }).Should(Equal(maxInFlight))
-	// With no time at all to wait, these can only have come from the cache.
-	r.Expect(r.lookWithin(0, cached)).To(Equal(ws2019))
-	r.Expect(r.look(other.Host + "/app:1")).To(Equal(Linux))
-	r.Expect(r.registry.Count("") - before).To(Equal(maxInFlight))
+	r.Expect(r.look(image)).To(Equal(ws2019))
+	r.push("app:1", Index(WS2022))
+	r.Expect(afresh().Image.Entries).To(HaveExactElements(HaveField("String()", ws2022)))
+	r.Expect(r.look(image)).To(Equal(ws2022), "the cache has learnt it")
 
-	close(release)
-	r.settle()
-	r.Expect(r.lookWithin(0, slow)).To(Equal(ws2022), "the look-up outlives its request")
-}
-
-func TestARegistryThatKeepsFailingIsLeftAlone(t *testing.T) {
-	for name, c := range map[string]struct {
-		reply    Interceptor
-		failures int
-		pause    time.Duration
-	}{
-		"down":        {answering("/", http.StatusInternalServerError, ""), failuresBeforePause, firstPause},
-		"Retry-After": {answering("/manifests/", http.StatusTooManyRequests, "", "Retry-After", "600"), 1, 10 * time.Minute},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t, Setup{})
-			image := r.push("app:1", Index(WS2019))
-			r.registry.Intercept(c.reply)
-			for i := range c.failures {
-				r.Expect(r.look(image + strings.Repeat("1", i+1))).Error().To(HaveOccurred())
-			}
-			r.registry.Intercept(nil)
-			asked := r.registry.Count("")
-			r.clock.Step(c.pause - time.Second)
-			r.Expect(r.look(image + "-other")).Error().To(HaveOccurred())
-			r.Expect(r.registry.Count("")).To(Equal(asked))
-			r.clock.Step(time.Second)
-			r.Expect(r.look(image)).To(Equal(ws2019))
-		})
-	}
+	r.registry.Intercept(answering("/", http.StatusBadGateway, ""))
+	r.Expect(afresh().Err).To(failWith("is down"))
+	r.Expect(r.look(image)).To(Equal(ws2022))
+	r.Expect(r.LookupSince(t.Context(), r.clock.Now().Add(-time.Second), r.policy, []string{image}, credentials.PullSecretRefs{})[image].Err).To(Succeed())
 }

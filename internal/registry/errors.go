@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"oras.land/oras-go/v2/registry/remote/errcode"
 )
 
 // Result is how a look-up ended. The values are metric labels.
@@ -47,12 +48,22 @@ type failure struct {
 	message string
 	// retryAfter is the pause that the registry asked for.
 	retryAfter time.Duration
+	// isStatus is for an HTTP status, which another login may not get.
+	isStatus bool
+	// isOurs is for winfit's own queues. It says nothing of the registry, and is not remembered.
+	isOurs bool
 }
 
 func (f *failure) Error() string { return f.message }
 
 func failf(result Result, format string, args ...any) *failure {
 	return &failure{result: result, message: fmt.Sprintf(format, args...)}
+}
+
+func busy(result Result, format string, args ...any) *failure {
+	failed := failf(result, format, args...)
+	failed.isOurs = true
+	return failed
 }
 
 // isOutage reports whether the failure says nothing about the image itself.
@@ -70,9 +81,6 @@ func classify(err error, host string) *failure {
 	if known, ok := errors.AsType[*failure](err); ok {
 		return known
 	}
-	if reply, ok := errors.AsType[*transport.Error](err); ok {
-		return classifyStatus(reply.StatusCode, host)
-	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return failf(Untrusted, "%s has an untrusted certificate; if a private CA signed it, put that in the policy's registries[].caBundle", host)
 	}
@@ -82,8 +90,8 @@ func classify(err error, host string) *failure {
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() || errors.Is(err, context.DeadlineExceeded) {
 		return timedOut(host)
 	}
-	if strings.Contains(err.Error(), "invalid realm") {
-		return failf(Refused, "%s names a token server on plain HTTP or at a private IP address; give that server a DNS name and a certificate", host)
+	if strings.Contains(err.Error(), "bearer realm") {
+		return failf(Refused, "%s names a token server that is not on HTTPS; give that server a certificate", host)
 	}
 	cause := "the exchange failed"
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
@@ -94,7 +102,24 @@ func classify(err error, host string) *failure {
 	return failf(Unreachable, "%s is unreachable (%s); check the image's name, or set a mirror in the policy's registries", host, cause)
 }
 
+// classifyLogin takes whatever a token server has against a login, such as a 400, as a refusal of it.
+func classifyLogin(err error, host string) *failure {
+	if _, isNetwork := errors.AsType[*url.Error](err); isNetwork || errors.Is(err, context.DeadlineExceeded) {
+		return classify(err, host)
+	}
+	if reply, ok := errors.AsType[*errcode.ErrorResponse](err); ok && reply.StatusCode == http.StatusRequestTimeout {
+		return classifyStatus(reply.StatusCode, host)
+	}
+	return classifyStatus(http.StatusUnauthorized, host)
+}
+
 func classifyStatus(status int, host string) *failure {
+	failed := explainStatus(status, host)
+	failed.isStatus = true
+	return failed
+}
+
+func explainStatus(status int, host string) *failure {
 	switch {
 	case status == http.StatusNotFound:
 		return failf(NotFound, "%s has no such tag or digest (not found); check the image's name", host)

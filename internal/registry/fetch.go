@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/opencontainers/go-digest"
@@ -10,12 +11,12 @@ import (
 	"github.com/winfit/winfit/internal/credentials"
 )
 
+// readTimeout starts once a look-up has passed the gate, so that our own queue never makes a registry seem slow.
+const readTimeout = 20 * time.Second
+
 // fetch contacts the registry, unless it is known to be down or over its quota.
 func (r *Resolver) fetch(ctx context.Context, t *target, credential credentials.Credential, previous *cacheEntry) (*cacheEntry, *failure) {
-	g, _ := r.gates.ComputeIfAbsent(t.id+t.host, func() (*gate, bool) { return &gate{slots: make(chan struct{}, maxInFlight)}, false })
-	quota, _ := r.quotas.ComputeIfAbsent(t.host+" "+credential.Key, func() (*breaker, bool) { return &breaker{}, false })
-	paused := func() *failure { return cmp.Or(g.down.check(r.Clock.Now()), quota.check(r.Clock.Now())) }
-	if failed := paused(); failed != nil {
+	if failed := r.pauses.check(t, credential.Key, r.Clock.Now()); failed != nil {
 		return nil, failed
 	}
 	logins, err := credential.Logins(ctx)
@@ -25,49 +26,73 @@ func (r *Resolver) fetch(ctx context.Context, t *target, credential credentials.
 	if len(logins) == 0 {
 		return nil, failf(noLogin, "%s has no login for it", credential.Source)
 	}
-	if failed := g.enter(ctx, t.host); failed != nil {
-		return nil, failed
+	e := exchange{target: t, credential: credential.Key, logins: logins, previous: previous}
+	e.gate, _ = r.gates.ComputeIfAbsent(t.registry(), func() (*gate, bool) { return newGate(), false })
+	for {
+		if entry, again, failed := r.try(ctx, e); !again {
+			return entry, failed
+		}
 	}
-	defer g.leave()
-	if failed := paused(); failed != nil {
-		return nil, failed
-	}
-
-	k, failed := r.readWithAny(ctx, t, logins, previous)
-	switch {
-	case failed != nil && failed.isDown():
-		g.down.fail(r.Clock.Now(), failed, failuresBeforePause-1)
-	case failed != nil && failed.result == RateLimited:
-		quota.fail(r.Clock.Now(), failed, 0)
-	default:
-		g.down.succeed()
-		quota.succeed()
-	}
-	if r.Observer.Asked != nil {
-		r.Observer.Asked(cmp.Or(failed, &failure{result: Found}).result)
-	}
-	return k, failed
 }
 
-func (r *Resolver) readWithAny(ctx context.Context, t *target, logins []authn.AuthConfig, previous *cacheEntry) (*cacheEntry, *failure) {
+// exchange is what it takes to ask a registry about one image.
+type exchange struct {
+	*target
+	gate       *gate
+	credential string
+	logins     []authn.AuthConfig
+	previous   *cacheEntry
+}
+
+// try makes one exchange. It is to be made again if it got a 429 in a crowd, which is now smaller.
+func (r *Resolver) try(ctx context.Context, e exchange) (entry *cacheEntry, again bool, failed *failure) {
+	ticket, failed := e.gate.enter(ctx, e.target)
+	if failed != nil {
+		return nil, false, failed
+	}
+	defer e.gate.leave(ticket)
+	if failed := r.pauses.check(e.target, e.credential, r.Clock.Now()); failed != nil {
+		return nil, false, failed
+	}
+	entry, failed = r.readWithAny(e)
+	ending := cmp.Or(failed, &failure{result: Found})
+	if ending.isOurs {
+		return nil, false, failed
+	}
+	if r.Observer.Asked != nil {
+		r.Observer.Asked(ending.result)
+	}
+	now := r.Clock.Now()
+	switch {
+	case ending.result == RateLimited && e.gate.shrink(ticket, now) && ending.retryAfter == 0:
+		return nil, true, failed
+	case ending.result == RateLimited || ending.isDown():
+		r.pauses.fail(e.target, e.credential, failed, now)
+	default:
+		r.pauses.succeed(e.target, e.credential, now)
+	}
+	return entry, false, failed
+}
+
+func (r *Resolver) readWithAny(e exchange) (*cacheEntry, *failure) {
+	ctx, cancel := context.WithTimeout(r.lifetime, readTimeout)
+	defer cancel()
 	var failed *failure
-	for _, login := range logins {
-		k, err := r.read(ctx, t, login, previous)
+	for _, login := range e.logins {
+		entry, err := r.read(ctx, e, login)
 		if err == nil {
-			return k, nil
+			return entry, nil
 		}
-		if failed = classify(err, t.host); failed.result != Unauthorized {
+		if failed = classify(err, e.host); !failed.isStatus {
 			break
 		}
 	}
 	return nil, failed
 }
 
-func (r *Resolver) read(ctx context.Context, t *target, login authn.AuthConfig, previous *cacheEntry) (*cacheEntry, error) {
-	s, err := openReader(ctx, t, login, r.UserAgent, r.Clock.Now)
-	if err != nil {
-		return nil, err
-	}
+func (r *Resolver) read(ctx context.Context, e exchange, login authn.AuthConfig) (*cacheEntry, error) {
+	s, previous := r.newReader(e.target, e.gate, orasCredential(login)), e.previous
+	defer s.close()
 	if previous != nil {
 		if same, err := s.stillAt(ctx, previous.digest); err != nil || same {
 			return &cacheEntry{image: previous.image, digest: previous.digest, checked: r.Clock.Now()}, err

@@ -2,82 +2,114 @@ package registry
 
 import (
 	"context"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
+// These are for each registry, so one that hangs delays no other.
 const (
-	// maxInFlight and maxQueued are per registry, so one that hangs delays no other.
-	maxInFlight = 8
-	maxQueued   = 512
-
-	failuresBeforePause = 3
-	firstPause          = 5 * time.Second
-	longestPause        = 2 * time.Minute
+	fewestInFlight = 4
+	firstInFlight  = 32
+	mostInFlight   = 256
+	maxQueued      = 1024
+	// holdAfter429 is how long a lowered limit stays, before it may grow again.
+	holdAfter429 = 5 * time.Second
 )
 
-// gate limits the look-ups at one registry.
+// gate limits the look-ups at one registry. Like TCP's window, the limit
+// doubles with each round of replies and halves on a 429. One repository gets
+// at most half of it, so that one that hangs leaves room for the rest.
 type gate struct {
-	slots  chan struct{}
-	queued atomic.Int32
-	down   breaker
+	mu           sync.Mutex
+	limit        int
+	heldUntil    time.Time
+	inFlight     int
+	byRepository map[string]int
+	queue        []*ticket
 }
 
-func (g *gate) enter(ctx context.Context, host string) *failure {
-	defer g.queued.Add(-1)
-	if g.queued.Add(1) > maxQueued {
-		return failf(Refused, "more than %d look-ups are waiting for %s; try again", maxQueued, host)
+// ticket is one look-up's place at a gate.
+type ticket struct {
+	repository string
+	admitted   chan struct{}
+	// crowd is how many look-ups were in flight when this one began, itself included.
+	crowd int
+}
+
+func newGate() *gate { return &gate{limit: firstInFlight, byRepository: map[string]int{}} }
+
+// enter waits for a ticket, which must be given to leave.
+func (g *gate) enter(ctx context.Context, t *target) (*ticket, *failure) {
+	mine := &ticket{repository: t.path, admitted: make(chan struct{})}
+	if !g.join(mine) {
+		return nil, busy(Refused, "more than %d look-ups are waiting for %s; try again", maxQueued, t.host)
 	}
 	select {
-	case g.slots <- struct{}{}:
-		return nil
+	case <-mine.admitted:
+		return mine, nil
 	case <-ctx.Done():
-		return timedOut(host)
+		g.leave(mine)
+		return nil, busy(TimedOut, "other look-ups at %s took all the time; try again", t.host)
 	}
 }
 
-func (g *gate) leave() { <-g.slots }
-
-// breaker repeats a failure, without asking, until a retry is due.
-type breaker struct {
-	mu       sync.Mutex
-	failures int
-	pause    time.Duration
-	retryAt  time.Time
-	cause    *failure
+func (g *gate) join(t *ticket) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.admit(t) {
+		return true
+	}
+	if len(g.queue) == maxQueued {
+		return false
+	}
+	g.queue = append(g.queue, t)
+	return true
 }
 
-func (b *breaker) check(now time.Time) *failure {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if now.Before(b.retryAt) {
-		return b.cause
+func (g *gate) admit(t *ticket) bool {
+	if g.inFlight >= g.limit || g.byRepository[t.repository] >= g.limit/2 {
+		return false
 	}
-	return nil
+	g.inFlight++
+	g.byRepository[t.repository]++
+	t.crowd = g.inFlight
+	close(t.admitted)
+	return true
 }
 
-// fail pauses once there have been more failures in a row than are tolerated,
-// or at once if the registry said for how long.
-func (b *breaker) fail(now time.Time, cause *failure, tolerated int) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.failures++
-	switch {
-	case cause.retryAfter > 0:
-		b.cause, b.retryAt = cause, now.Add(cause.retryAfter)
-	case b.failures > tolerated && !now.Before(b.retryAt):
-		b.pause = min(max(2*b.pause, firstPause), longestPause)
-		b.cause, b.retryAt = cause, now.Add(b.pause)
+func (g *gate) leave(t *ticket) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if i := slices.Index(g.queue, t); i >= 0 {
+		g.queue = slices.Delete(g.queue, i, i+1)
+		return
+	}
+	g.inFlight--
+	if g.byRepository[t.repository]--; g.byRepository[t.repository] == 0 {
+		delete(g.byRepository, t.repository)
+	}
+	g.queue = slices.DeleteFunc(g.queue, g.admit)
+}
+
+// grow is for each healthy reply. The limit rises only while look-ups wait for it.
+func (g *gate) grow(now time.Time) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.queue) > 0 && g.limit < mostInFlight && !now.Before(g.heldUntil) {
+		g.limit++
+		g.queue = slices.DeleteFunc(g.queue, g.admit)
 	}
 }
 
-// succeed leaves a pause that the registry asked for: the success was already under way.
-func (b *breaker) succeed() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.failures, b.pause = 0, 0
-	if b.cause != nil && b.cause.retryAfter == 0 {
-		b.retryAt = time.Time{}
+// shrink is for a 429. It reports whether there was a crowd that may have caused it.
+func (g *gate) shrink(t *ticket, now time.Time) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	crowd := max(t.crowd, g.inFlight)
+	if crowd <= fewestInFlight {
+		return false
 	}
+	g.limit, g.heldUntil = min(g.limit, max(crowd/2, fewestInFlight)), now.Add(holdAfter429)
+	return true
 }

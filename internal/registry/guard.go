@@ -62,7 +62,7 @@ func newTransports(roots *x509.CertPool, named []string, network Network) transp
 			ResponseHeaderTimeout:  replyTimeout,
 			MaxResponseHeaderBytes: 64 << 10,
 			MaxIdleConns:           64,
-			MaxIdleConnsPerHost:    maxInFlight,
+			MaxIdleConnsPerHost:    firstInFlight,
 			IdleConnTimeout:        time.Minute,
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/v1/types"
@@ -23,22 +24,26 @@ const (
 
 // manifest is an index if it has Manifests.
 type manifest struct {
-	Manifests []json.RawMessage `json:"manifests"`
-	Config    descriptor        `json:"config"`
+	// Manifests is an array, so that the decoder drops what is past the limit instead of building it.
+	Manifests *[maxEntries + 1]json.RawMessage `json:"manifests"`
+	Config    descriptor                       `json:"config"`
+}
+
+func (m *manifest) entries() []json.RawMessage {
+	return slices.DeleteFunc(m.Manifests[:], func(entry json.RawMessage) bool { return entry == nil })
 }
 
 type descriptor struct {
 	MediaType   types.MediaType   `json:"mediaType"`
 	Digest      digest.Digest     `json:"digest"`
 	Platform    *declaredPlatform `json:"platform"`
-	Annotations map[string]string `json:"annotations"`
+	Annotations struct {
+		ReferenceType string `json:"vnd.docker.reference.type"`
+	} `json:"annotations"`
 }
 
 func (d *descriptor) isAttestation() bool {
-	if d.Annotations["vnd.docker.reference.type"] == "attestation-manifest" {
-		return true
-	}
-	return d.Platform != nil && d.Platform.OS == "unknown"
+	return d.Annotations.ReferenceType == "attestation-manifest" || d.Platform != nil && d.Platform.OS == "unknown"
 }
 
 // declaredPlatform is spelt alike in an index entry and in a config.
@@ -84,13 +89,14 @@ func (w *walker) walk(ctx context.Context, body []byte, listed platform.Entry, d
 		return w.readConfig(ctx, m.Config, listed)
 	}
 	w.image.Index = true
-	if w.entries += len(m.Manifests); w.entries > maxEntries {
+	entries := m.entries()
+	if w.entries += len(entries); w.entries > maxEntries {
 		return overLimit(fmt.Sprintf("more than %d index entries", maxEntries))
 	}
 	if depth == maxNesting {
 		return overLimit(fmt.Sprintf("more than %d levels of nested indexes", maxNesting))
 	}
-	for _, raw := range m.Manifests {
+	for _, raw := range entries {
 		var entry descriptor
 		if json.Unmarshal(raw, &entry) != nil || entry.Digest.Validate() != nil {
 			return malformed("an index entry has no valid digest, or is not of the right shape")

@@ -82,6 +82,35 @@ func TestEachLimitAndFaultNamesItsCause(t *testing.T) {
 	r.Expect(r.look(r.registry.Host + "/swapped@" + digest.FromString("other").String())).Error().To(failWith("does not match its digest"))
 }
 
+func TestEntriesPastTheLimitAreNeverBuilt(t *testing.T) {
+	for _, index := range []string{
+		`{"manifests": [` + strings.Repeat("{},", 1_300_000) + `{}]}`,
+		`{"config": {"annotations": {` + strings.Repeat(`"a": "b",`, 400_000) + `"a": "b"}}}`,
+	} {
+		g, body := NewWithT(t), []byte(index)
+		g.Expect(testing.AllocsPerRun(1, func() {
+			_, err := (&walker{}).read(t.Context(), body)
+			g.Expect(err).To(HaveOccurred())
+		})).To(BeNumerically("<", 4*maxEntries))
+	}
+}
+
+func TestOnlyAFewLargeDocumentsAreReadAtOnce(t *testing.T) {
+	r := newRig(t, Setup{})
+	small := r.push("small:1", Index(WS2022))
+	padded := string(fixture.Must(Index(WS2019).RawManifest())) + strings.Repeat(" ", largeDocument)
+	r.registry.Intercept(answering("/app-", http.StatusOK, padded))
+	r.Expect(r.largeReaders.TryAcquire(maxLargeReaders)).To(BeTrue())
+	pods := r.burst(2 * maxLargeReaders)
+	r.Eventually(func() int { return r.registry.Count("") }).Should(Equal(2 * maxLargeReaders))
+	r.Expect(r.look(small)).To(Equal(ws2022))
+	r.Expect(r.lookWithin(0, r.registry.Host+"/app-0:1")).Error().To(failWith("timed out"))
+
+	r.largeReaders.Release(maxLargeReaders)
+	pods.Wait()
+	r.Expect(r.largeReaders.TryAcquire(maxLargeReaders)).To(BeTrue(), "each gave its place back")
+}
+
 func FuzzManifest(f *testing.F) {
 	f.Add(fixture.Must(Index(Linux, WS2019).RawManifest()), []byte("{}"))
 	f.Add(fixture.Must(Single(WS2019).RawManifest()), fixture.Must(Single(WS2019).RawConfigFile()))

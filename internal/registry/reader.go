@@ -1,95 +1,59 @@
 package registry
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"io"
 	"net/http"
-	"strconv"
+	"net/netip"
 	"strings"
-	"time"
 
-	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/opencontainers/go-digest"
+	"golang.org/x/sync/semaphore"
+	"oras.land/oras-go/v2/registry/remote/auth"
 )
 
 const (
 	maxDocumentBytes = 4 << 20
-	maxRetryAfter    = 6 * time.Hour
+	// Nearly every document is smaller than largeDocument. Only maxLargeReaders look-ups at a time read larger ones.
+	largeDocument   = 32 << 10
+	maxLargeReaders = 4
 )
 
-// reader reads one repository with one login. It makes its own requests over
-// go-containerregistry's authentication, because that library's own retry
-// for seconds, take 100 MiB and fall back to plain HTTP on private addresses.
+// reader reads one repository with one login. As containerd does, it sends no
+// ping, and answers a challenge when a request meets one.
 type reader struct {
 	target *target
-	client *http.Client
+	client *auth.Client
+	// largeReaders is shared by all. A reader takes one place at most, and keeps it until it is closed.
+	largeReaders *semaphore.Weighted
+	isLarge      bool
 }
 
-func openReader(ctx context.Context, t *target, login authn.AuthConfig, userAgent string, now func() time.Time) (*reader, error) {
-	var options []name.Option
-	if t.PlainHTTP {
-		options = append(options, name.Insecure)
-	}
-	registry, err := name.NewRegistry(t.apiHost(), options...)
-	if err != nil {
-		return nil, failf(Invalid, "%s is not a valid registry host", t.host)
-	}
-	authenticator := authn.Anonymous
-	if login != (authn.AuthConfig{}) {
-		authenticator = authn.FromConfig(login)
-	}
-	scopes := []string{registry.Repo(t.path).Scope(transport.PullScope)}
-	authenticated, err := transport.NewWithContext(ctx, registry, authenticator, transport.NewUserAgent(&wire{t, now}, userAgent), scopes)
-	return &reader{target: t, client: &http.Client{Transport: authenticated}}, err
+func (r *Resolver) newReader(t *target, g *gate, login auth.Credential) *reader {
+	return &reader{target: t, largeReaders: r.largeReaders, client: &auth.Client{
+		Client:     &http.Client{Transport: &wire{t, g, r.Clock}},
+		Header:     http.Header{"User-Agent": {r.UserAgent}},
+		Credential: auth.StaticCredential(t.apiHost(), login),
+		Cache:      r.tokens.of(t, login),
+		ClientID:   "winfit",
+		// The transports check every address, and know which ones the policy allows.
+		BlockedRealmPrefixes: []netip.Prefix{},
+	}}
 }
 
-// wire is the last step before the network, for every request of a reader.
-type wire struct {
-	*target
-	now func() time.Time
-}
-
-func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
-	// The library probes both schemes; the policy has already chosen.
-	if isRedirect := request.Response != nil; !isRedirect && request.URL.Host == w.apiHost() && request.URL.Path == "/v2/" {
-		request = request.Clone(request.Context())
-		request.URL.Scheme = schemeOf(w.Registry)
+func (r *reader) close() {
+	if r.isLarge {
+		r.largeReaders.Release(1)
 	}
-	if request.URL.Scheme != "https" && !w.PlainHTTP {
-		return nil, failf(Refused, "%s redirects to plain HTTP; if that is intended, set registries[].plainHTTP in the policy", w.host)
-	}
-	response, err := w.transports.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusServiceUnavailable {
-		busy := classifyStatus(response.StatusCode, w.host)
-		busy.retryAfter = parseRetryAfter(response.Header.Get("Retry-After"), w.now())
-		return nil, errors.Join(busy, response.Body.Close())
-	}
-	response.Body = http.MaxBytesReader(nil, response.Body, maxDocumentBytes)
-	return response, nil
-}
-
-func parseRetryAfter(header string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return min(max(date.Sub(now), 0), maxRetryAfter)
-	}
-	return 0
 }
 
 func (r *reader) request(ctx context.Context, method, path string) ([]byte, http.Header, error) {
-	url := schemeOf(r.target.Registry) + "://" + r.target.apiHost() + "/v2/" + r.target.path + "/" + path
-	request, err := http.NewRequestWithContext(ctx, method, url, nil)
+	ctx = auth.WithScopes(ctx, auth.ScopeRepository(r.target.path, auth.ActionPull))
+	request, err := http.NewRequestWithContext(ctx, method, r.target.url(path), nil)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, failf(Invalid, "%s is not a valid registry host", r.target.host)
 	}
 	request.Header.Set("Accept", strings.Join([]string{
 		string(types.OCIImageIndex), string(types.DockerManifestList), string(types.OCIManifestSchema1), string(types.DockerManifestSchema2), "*/*",
@@ -102,11 +66,26 @@ func (r *reader) request(ctx context.Context, method, path string) ([]byte, http
 	if response.StatusCode != http.StatusOK {
 		return nil, nil, classifyStatus(response.StatusCode, r.target.host)
 	}
-	body, err := io.ReadAll(response.Body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, nil, overLimit("a manifest or config of more than 4 MiB")
-	}
+	body, err := r.readBody(ctx, response.Body)
 	return body, response.Header, err
+}
+
+func (r *reader) readBody(ctx context.Context, body io.Reader) ([]byte, error) {
+	start, err := io.ReadAll(io.LimitReader(body, largeDocument))
+	if err != nil || len(start) < largeDocument {
+		return start, err
+	}
+	if !r.isLarge {
+		if r.largeReaders.Acquire(ctx, 1) != nil {
+			return nil, busy(TimedOut, "other large images took all the time; try again")
+		}
+		r.isLarge = true
+	}
+	whole, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(start), body), maxDocumentBytes+1))
+	if len(whole) > maxDocumentBytes {
+		return nil, overLimit("a manifest or config of more than 4 MiB")
+	}
+	return whole, err
 }
 
 // stillAt reports whether the tag still has a digest. Docker Hub does not count

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/maypok86/otter/v2"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 	"k8s.io/utils/clock"
 
@@ -20,9 +21,9 @@ import (
 )
 
 const (
-	// lookupLifetime is how long a look-up goes on, even after its pod has been answered.
-	lookupLifetime = 30 * time.Second
-	maxImages      = 128
+	// longestWait is how long a look-up may wait for credentials and its turn, even after its pod has been answered.
+	longestWait = 30 * time.Second
+	maxImages   = 128
 	// maxRunning bounds the look-ups of all registries together.
 	maxRunning = 4096
 )
@@ -62,17 +63,20 @@ type Resolver struct {
 	running            atomic.Int32
 	cache              cache
 	gates              *otter.Cache[string, *gate]
-	// quotas is by registry and credential, as rate limits are.
-	quotas *otter.Cache[string, *breaker]
+	pauses             *pauses
+	tokens             *tokens
+	largeReaders       *semaphore.Weighted
 }
 
 // New returns a Resolver, which must be closed.
 func New(options Options) *Resolver {
 	r := &Resolver{
-		Options: options,
-		cache:   newCache(),
-		gates:   otter.Must(&otter.Options[string, *gate]{MaximumSize: 1024}),
-		quotas:  otter.Must(&otter.Options[string, *breaker]{MaximumSize: 1024}),
+		Options:      options,
+		cache:        newCache(),
+		gates:        otter.Must(&otter.Options[string, *gate]{MaximumSize: 1024}),
+		pauses:       newPauses(),
+		tokens:       newTokens(options.Clock),
+		largeReaders: semaphore.NewWeighted(maxLargeReaders),
 	}
 	r.lifetime, r.cancel = context.WithCancel(context.Background())
 	return r
@@ -102,21 +106,40 @@ func (r *Resolver) routesOf(config *policy.Config) *routes {
 
 // Lookup reads images in parallel, and has an answer for each when the context ends.
 func (r *Resolver) Lookup(ctx context.Context, config *policy.Config, images []string, refs credentials.PullSecretRefs) policy.Answers {
+	return r.lookup(ctx, images, refs, r.routesOf(config).target)
+}
+
+// LookupSince is Lookup for a step that must not rest on an old answer. It asks
+// the registry about each tag that has not been checked since some time.
+func (r *Resolver) LookupSince(ctx context.Context, since time.Time, config *policy.Config, images []string, refs credentials.PullSecretRefs) policy.Answers {
+	routes := r.routesOf(config)
+	return r.lookup(ctx, images, refs, func(image string) (*target, *failure) {
+		shared, invalid := routes.target(image)
+		if invalid != nil {
+			return nil, invalid
+		}
+		own := *shared
+		own.since = since
+		return &own, nil
+	})
+}
+
+func (r *Resolver) lookup(ctx context.Context, images []string, refs credentials.PullSecretRefs, targetOf func(string) (*target, *failure)) policy.Answers {
 	type search struct {
 		image, host string
 		done        <-chan singleflight.Result
 	}
 	var searches []search
-	answers, routes := make(policy.Answers, len(images)), r.routesOf(config)
+	answers := make(policy.Answers, len(images))
 	for i, image := range images {
 		if i >= maxImages {
 			answers[image] = policy.Answer{Err: overLimit(fmt.Sprintf("more than %d other images in its pod", maxImages))}
-		} else if t, invalid := routes.target(image); invalid != nil {
+		} else if t, invalid := targetOf(image); invalid != nil {
 			answers[image] = policy.Answer{Err: invalid}
 		} else if known, ok := r.cached(t, credentials.Anonymous()); ok {
 			answers[image] = policy.Answer{Image: known}
 		} else {
-			searches = append(searches, search{image, t.host, r.searches.DoChan(fmt.Sprint(t.key, t.PullSecret, refs), func() (any, error) {
+			searches = append(searches, search{image, t.host, r.searches.DoChan(fmt.Sprint(t.key, t.since.IsZero(), t.PullSecret, refs), func() (any, error) {
 				return r.search(t, refs), nil
 			})})
 		}
@@ -154,7 +177,7 @@ func (r *Resolver) detached(work func(context.Context) policy.Answer) (answer po
 			}
 		}
 	}()
-	ctx, cancel := context.WithTimeout(r.lifetime, lookupLifetime)
+	ctx, cancel := context.WithTimeout(r.lifetime, longestWait)
 	defer cancel()
 	return work(ctx)
 }
@@ -175,12 +198,12 @@ func (r *Resolver) search(t *target, refs credentials.PullSecretRefs) policy.Ans
 			if answer.Err == nil {
 				return answer
 			}
-			switch failed := classify(answer.Err, t.host); failed.result {
-			case noLogin:
+			switch failed := classify(answer.Err, t.host); {
+			case failed.result == noLogin:
 				notes = append(notes, failed.message)
-			case Unauthorized:
+			case failed.result == Unauthorized:
 				tried = append(tried, credential.Source)
-			case NotFound, RateLimited:
+			case failed.isStatus:
 				primaryErr = failed
 			default:
 				return answer

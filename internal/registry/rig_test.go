@@ -134,6 +134,13 @@ func answering(word string, status int, body string, headers ...string) registry
 	}
 }
 
+// within applies an interceptor to the requests whose URL holds a word.
+func within(word string, intercept registrytest.Interceptor) registrytest.Interceptor {
+	return func(w http.ResponseWriter, request *http.Request) bool {
+		return strings.Contains(request.URL.String(), word) && intercept(w, request)
+	}
+}
+
 // holding makes a registry hang until a channel is closed.
 func holding(release <-chan struct{}) registrytest.Interceptor {
 	return func(_ http.ResponseWriter, request *http.Request) bool {

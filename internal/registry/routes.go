@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/distribution/reference"
 	"github.com/maypok86/otter/v2"
@@ -47,10 +48,26 @@ type target struct {
 	*route
 	// host is the one contacted, and path the repository there.
 	host, path string
+	// origin is the host in the image's name. It differs from host behind a mirror.
+	origin string
 	// reference is a tag, or a digest if byDigest.
 	reference string
 	byDigest  bool
 	key       string
+	// since is set for a look-up that only a later answer may serve.
+	since time.Time
+}
+
+// registry is what fails or is healthy as one. Behind a mirror, each origin is one of its own.
+func (t *target) registry() string { return t.id + t.host + " " + t.origin }
+
+// url tells a mirror the origin as containerd does, which Spegel requires.
+func (t *target) url(path string) string {
+	address := schemeOf(t.Registry) + "://" + t.apiHost() + "/v2/" + t.path + "/" + path
+	if t.origin == t.host {
+		return address
+	}
+	return address + "?ns=" + url.QueryEscape(t.origin)
 }
 
 func (t *target) repository() string { return t.host + "/" + t.path }
@@ -126,7 +143,7 @@ func (r *routes) target(image string) (*target, *failure) {
 
 func (r *routes) targetOf(named reference.Named) *target {
 	host := credentials.CanonicalHost(reference.Domain(named))
-	t := &target{route: cmp.Or(r.byHost[host], r.byHost["*"]), host: host, path: reference.Path(named)}
+	t := &target{route: cmp.Or(r.byHost[host], r.byHost["*"]), host: host, origin: host, path: reference.Path(named)}
 	if t.Mirror != "" {
 		mirror, prefix, _ := strings.Cut(strings.TrimSuffix(t.Mirror, "/"), "/")
 		t.host, t.path = credentials.CanonicalHost(mirror), strings.TrimPrefix(prefix+"/"+t.path, "/")
@@ -137,7 +154,7 @@ func (r *routes) targetOf(named reference.Named) *target {
 	case reference.Tagged:
 		t.reference = named.Tag()
 	}
-	t.key = t.id + t.repository() + ":" + t.reference
+	t.key = t.registry() + "/" + t.path + ":" + t.reference
 	return t
 }
 

@@ -1,0 +1,70 @@
+package registry
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	. "github.com/winfit/winfit/internal/testsupport/registrytest"
+)
+
+type fault struct {
+	reply Interceptor
+	// failures in a row cause a pause of a repository.
+	failures int
+	pause    time.Duration
+}
+
+func faults() map[string]fault {
+	return map[string]fault{
+		"502":             {answering("/", http.StatusBadGateway, ""), failuresBeforePause, firstPause},
+		"429":             {answering("/", http.StatusTooManyRequests, ""), 1, firstPause},
+		"429 Retry-After": {answering("/", http.StatusTooManyRequests, "", "Retry-After", "3600"), 1, time.Hour},
+		"503 Retry-After": {answering("/", http.StatusServiceUnavailable, "", "Retry-After", "3600"), 1, time.Hour},
+	}
+}
+
+func TestARepositoryThatFailsIsLeftAloneAndNoOther(t *testing.T) {
+	for name, c := range faults() {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, Setup{})
+			r.use(r.registry.Mirror())
+			r.push("team/broken:1", Index(WS2019))
+			r.push("team/good:1", Index(WS2022))
+			r.registry.Intercept(within("/broken/", c.reply))
+			for i := range 10 {
+				r.Expect(r.look(fmt.Sprint("corp.example/team/broken:v", i))).Error().To(HaveOccurred())
+			}
+			r.Expect(r.registry.Count("")).To(Equal(c.failures))
+			r.Expect(r.look("corp.example/team/good:1")).To(Equal(ws2022))
+
+			r.registry.Intercept(nil)
+			r.clock.Step(c.pause - time.Second)
+			r.Expect(r.look("corp.example/team/broken:2")).Error().To(HaveOccurred())
+			r.Expect(r.registry.Count("GET /v2/team/broken/")).To(Equal(c.failures))
+			r.clock.Step(time.Second)
+			r.Expect(r.look("corp.example/team/broken:1")).To(Equal(ws2019))
+		})
+	}
+}
+
+func TestSeveralRepositoriesPauseTheirOriginBriefly(t *testing.T) {
+	for name, c := range faults() {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, Setup{})
+			r.use(r.registry.Mirror())
+			r.push("team/good:1", Index(WS2022))
+			r.registry.Intercept(within("/broken/", c.reply))
+			for i := range 10 {
+				r.Expect(r.look(fmt.Sprint("upstream.example/broken/app-", i))).Error().To(HaveOccurred())
+			}
+			r.Expect(r.registry.Count("")).To(Equal(failuresBeforePause))
+			r.Expect(r.look("corp.example/team/good:1")).To(Equal(ws2022))
+			r.clock.Step(firstPause)
+			r.Expect(r.look("upstream.example/team/good:1")).To(Equal(ws2022))
+		})
+	}
+}
