@@ -17,6 +17,7 @@ type File struct {
 	// Objects are in order, with Lists taken apart.
 	Objects   []*Object
 	documents []*document
+	aliases   aliasBudget
 }
 
 // document keeps its text, so that a file can be written back with only the edits changed.
@@ -29,7 +30,7 @@ type document struct {
 
 // Parse reads UTF-8 text with Unix line ends.
 func Parse(name, text string) (*File, error) {
-	file := &File{Name: name}
+	file := &File{Name: name, aliases: maxAliasedBytes}
 	separators := regexp.MustCompile(`\A\x{FEFF}?---([ \t]*(#.*)?(\n|\z)|[ \t]+)`)
 	separator, start, startLine, offset, line := "", 0, 1, 0, 1
 	for current := range strings.Lines(text) {
@@ -41,14 +42,17 @@ func Parse(name, text string) (*File, error) {
 		}
 		offset, line = offset+len(current), line+1
 	}
-	return file, file.add(separator, text[start:], startLine)
+	if err := file.add(separator, text[start:], startLine); err != nil {
+		return nil, err
+	}
+	return file, nil
 }
 
 func (f *File) add(separator, text string, line int) error {
 	if separator == "" && text == "" {
 		return nil
 	}
-	documents, err := decode(text, line)
+	documents, err := f.decode(text, line)
 	origin := func() string { return fmt.Sprintf("%s, document %d (line %d)", f.Name, len(f.documents)+1, line) }
 	if err != nil {
 		return fmt.Errorf("%s: %w", origin(), err)
@@ -64,7 +68,7 @@ func (f *File) add(separator, text string, line int) error {
 }
 
 // decode returns at least one document.
-func decode(text string, line int) ([]*document, error) {
+func (f *File) decode(text string, line int) ([]*document, error) {
 	var documents []*document
 	for values := json.NewDecoder(strings.NewReader(text)); strings.HasPrefix(strings.TrimSpace(text), "{"); {
 		var value json.RawMessage
@@ -80,6 +84,9 @@ func decode(text string, line int) ([]*document, error) {
 			break
 		}
 		documents = append(documents, &document{text: string(value) + "\n", isJSON: true, value: value})
+	}
+	if err := f.aliases.spend(text); err != nil {
+		return nil, err
 	}
 	value, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {

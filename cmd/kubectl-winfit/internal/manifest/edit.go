@@ -73,6 +73,9 @@ func (d *document) edited(operations []jsonpatch.Operation) (string, error) {
 	if len(operations) == 0 {
 		return d.text, nil
 	}
+	if err := checkNesting(d.value); err != nil {
+		return "", err
+	}
 	want, err := Patched(d.value, operations)
 	if err != nil {
 		return "", err

@@ -99,7 +99,7 @@ func read(name string, source io.Reader) (*File, error) {
 
 func kustomize(folder string) (*File, error) {
 	var text []byte
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), folder)
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(limitedFiles{filesys.MakeFsOnDisk()}, folder)
 	if err == nil {
 		text, err = resources.AsYaml()
 	}
