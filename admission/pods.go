@@ -43,8 +43,15 @@ func (h *Webhooks) mutatePod(ctx context.Context, r *request[podfields.Pod]) (an
 		return answer{}, err
 	}
 
-	examined := cluster.ExamineIn(pod, namespace)
-	decision := examined.Decide(source.Images(ctx, cluster.Config(), pod, examined.Wanted()))
+	images := lookups{source: source, pod: pod}
+	decide := func(cluster *policy.Cluster) policy.Decision {
+		examined := cluster.ExamineIn(pod, namespace)
+		return examined.Decide(images.of(ctx, cluster.Config(), examined.Wanted()))
+	}
+	decision := decide(cluster)
+	if settled := h.settled(ctx, cluster, decide); settled != cluster {
+		decision = decide(settled)
+	}
 	h.Metrics.Decided(&decision)
 	if log := h.Log.V(1); log.Enabled() {
 		log.Info("decided", "namespace", pod.Namespace, "pod", pod.Name, "generateName", pod.GenerateName,

@@ -6,11 +6,9 @@
 package admission
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"runtime/debug"
@@ -27,13 +25,6 @@ import (
 	"github.com/winfit/winfit/internal/registry"
 )
 
-// These hold an update of the largest object that an API server stores. Objects
-// are counted too, since two bytes of JSON can take a hundred in memory.
-const (
-	maxReviewBytes   = 7 << 20
-	maxReviewObjects = 200_000
-)
-
 // Webhooks makes the handlers. A program of your own needs to set only Source.
 type Webhooks struct {
 	Source Source
@@ -45,6 +36,8 @@ type Webhooks struct {
 	Store    *live.Store
 	Resolver *registry.Resolver
 	Metrics  *metrics.Metrics
+
+	budget budget
 }
 
 const defaultTimeout = 3 * time.Second
@@ -81,8 +74,14 @@ type handler[T any] func(ctx context.Context, r *request[T]) (answer, error)
 func serve[T any](h *Webhooks, webhook metrics.Component, handle handler[T]) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		began := time.Now()
-		body, ok := readBody(w, r)
-		if !ok {
+		// Shutdown cancels the contexts of requests that are still being answered.
+		ctx, cancel := context.WithDeadline(context.WithoutCancel(r.Context()), began.Add(cmp.Or(h.Timeout, defaultTimeout)))
+		defer cancel()
+		share := h.budget.newShare()
+		defer share.release()
+		body, refused := readBody(ctx, w, r, &share)
+		if refused != nil {
+			http.Error(w, refused.message, refused.status)
 			return
 		}
 		var decoded review[T]
@@ -94,9 +93,6 @@ func serve[T any](h *Webhooks, webhook metrics.Component, handle handler[T]) htt
 		}
 		var a answer
 		if err == nil {
-			// Shutdown cancels the contexts of requests that are still being answered.
-			ctx, cancel := context.WithDeadline(context.WithoutCancel(r.Context()), began.Add(cmp.Or(h.Timeout, defaultTimeout)))
-			defer cancel()
 			a, err = safely(ctx, handle, decoded.Request, h.Log)
 		}
 		if err != nil {
@@ -107,29 +103,6 @@ func serve[T any](h *Webhooks, webhook metrics.Component, handle handler[T]) htt
 		respond(w, uid, a)
 		h.Metrics.Answered(webhook, time.Since(began))
 	})
-}
-
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
-	const tooLarge, trustedLength = "the review is over winfit's limit of 7 MiB or 200,000 JSON objects", 64 << 10
-	if r.Method != http.MethodPost {
-		http.Error(w, "POST an AdmissionReview", http.StatusMethodNotAllowed)
-		return nil, false
-	}
-	if r.ContentLength > maxReviewBytes {
-		http.Error(w, tooLarge, http.StatusRequestEntityTooLarge)
-		return nil, false
-	}
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), trustedLength)+bytes.MinRead))
-	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxReviewBytes))
-	switch _, over := errors.AsType[*http.MaxBytesError](err); {
-	case over || bytes.Count(body.Bytes(), []byte("{")) > maxReviewObjects:
-		http.Error(w, tooLarge, http.StatusRequestEntityTooLarge)
-	case err != nil:
-		http.Error(w, "the body was cut short", http.StatusBadRequest)
-	default:
-		return body.Bytes(), true
-	}
-	return nil, false
 }
 
 // uidOf finds the UID even of a review whose object cannot be decoded, so that it can be admitted.

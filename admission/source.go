@@ -1,8 +1,11 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -42,9 +45,34 @@ func (s managerSource) Cluster(_ context.Context, node string) (*policy.Cluster,
 	if snapshot == nil {
 		return nil, errors.New("winfit is still starting")
 	}
-	return snapshot.Cluster, nil
+	return snapshot.Admitting(), nil
 }
 
 func (s managerSource) Images(ctx context.Context, config *policy.Config, pod *corev1.Pod, images []string) policy.Answers {
 	return s.resolver.Lookup(ctx, config, images, s.pullSecrets(pod))
+}
+
+// settled returns the cluster to decide by, once the images have been read. That
+// can take seconds, in which the manager may have replaced a class.
+func (h *Webhooks) settled(ctx context.Context, earlier *policy.Cluster, decide func(*policy.Cluster) policy.Decision) *policy.Cluster {
+	if h.Source != nil {
+		return earlier
+	}
+	return cmp.Or(h.Store.Settled(ctx, decide), earlier)
+}
+
+// lookups asks for each image of a pod once, however often the pod is decided.
+type lookups struct {
+	source  Source
+	pod     *corev1.Pod
+	answers policy.Answers
+}
+
+func (l *lookups) of(ctx context.Context, config *policy.Config, images []string) policy.Answers {
+	if l.answers == nil {
+		l.answers = l.source.Images(ctx, config, l.pod, images)
+	} else if missing := slices.DeleteFunc(images, func(image string) bool { _, ok := l.answers[image]; return ok }); len(missing) > 0 {
+		maps.Copy(l.answers, l.source.Images(ctx, config, l.pod, missing))
+	}
+	return l.answers
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -77,13 +78,17 @@ func (h *Webhooks) checkWorkload(ctx context.Context, r *request[owner]) (answer
 		return passedOver(err), nil
 	}
 	w := workload.New(workload.Kind(r.Kind.Kind), r.Namespace, r.Object.Metadata.Name, pod)
-	evaluator := verdict.Evaluator{Cluster: cluster, Namespace: namespace, AssumeEnforce: true}
 	// Where the admin has turned winfit off, only a denial is worth a word, and that needs no registry.
 	disabled := cluster.Examine(w.Pod, namespace.Labels).Settings().Mode == v1alpha1.ModeDisabled
-	if !disabled {
-		evaluator.Answers = source.Images(ctx, cluster.Config(), w.Pod, evaluator.Lookups(w.Pod))
+	images := lookups{source: source, pod: w.Pod}
+	evaluate := func(cluster *policy.Cluster) verdict.Result {
+		evaluator := verdict.Evaluator{Cluster: cluster, Namespace: namespace, AssumeEnforce: true}
+		if !disabled {
+			evaluator.Answers = images.of(ctx, cluster.Config(), evaluator.Lookups(w.Pod))
+		}
+		return evaluator.Evaluate(w)
 	}
-	result := evaluator.Evaluate(w)
+	result := evaluate(h.settled(ctx, cluster, func(cluster *policy.Cluster) policy.Decision { return evaluate(cluster).Decision }))
 	if disabled && result.Denial == "" {
 		return answer{}, nil
 	}

@@ -53,22 +53,41 @@ type classCandidate struct {
 // NewCluster indexes a cluster in which winfit runs in the given namespace.
 func NewCluster(config *Config, namespace string, nodes []*corev1.Node, classes []*nodev1.RuntimeClass) *Cluster {
 	c := &Cluster{
-		config:          config,
-		namespace:       namespace,
-		byName:          make(map[string]nodeSet, len(nodes)),
-		byHostname:      make(map[string][]string, len(nodes)),
-		labelKeys:       map[string]bool{},
-		splits:          lru.New(rememberedSplits),
-		classes:         make(map[string]*nodev1.RuntimeClass, len(classes)),
-		classCandidates: map[Host][]classCandidate{},
-	}
-	for _, class := range classes {
-		c.classes[class.Name] = class
+		config:     config,
+		namespace:  namespace,
+		byName:     make(map[string]nodeSet, len(nodes)),
+		byHostname: make(map[string][]string, len(nodes)),
+		labelKeys:  map[string]bool{},
+		splits:     lru.New(rememberedSplits),
 	}
 	c.indexNodes(slices.SortedFunc(slices.Values(nodes), func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) }))
 	c.indexHosts()
 	c.poolLabels = indexPoolLabels(config, c.nodeSets)
-	return c
+	return c.WithClasses(classes)
+}
+
+// WithClasses returns the same cluster with other RuntimeClasses. It does not index the nodes again.
+func (c *Cluster) WithClasses(classes []*nodev1.RuntimeClass) *Cluster {
+	next := *c
+	next.classes, next.classCandidates = make(map[string]*nodev1.RuntimeClass, len(classes)), map[Host][]classCandidate{}
+	for _, class := range classes {
+		next.classes[class.Name] = class
+	}
+	var windowsTaints []corev1.Taint
+	hostTaints := map[Host][]corev1.Taint{}
+	for _, set := range c.nodeSets {
+		if set.host.OS == platform.Windows {
+			windowsTaints = append(windowsTaints, set.nodes[0].Spec.Taints...)
+			hostTaints[set.host] = append(hostTaints[set.host], set.nodes[0].Spec.Taints...)
+		}
+	}
+	next.generic = next.candidateOf(c.config.GenericClass(), windowsTaints)
+	for host, taints := range hostTaints {
+		for _, class := range c.config.ClassesOf(host) {
+			next.classCandidates[host] = append(next.classCandidates[host], next.candidateOf(class, taints))
+		}
+	}
+	return &next
 }
 
 // Config returns the snapshot's policy.
@@ -136,11 +155,11 @@ func (c *Cluster) indexNodes(nodes []*corev1.Node) {
 
 func (c *Cluster) indexHosts() {
 	c.builds = platform.KnownBuilds()
-	taints := map[platform.OS][]corev1.Taint{}
-	hostTaints := map[Host][]corev1.Taint{}
+	var linuxTaints []corev1.Taint
 	for _, group := range c.nodeSets {
-		taints[group.host.OS] = append(taints[group.host.OS], group.nodes[0].Spec.Taints...)
-		hostTaints[group.host] = append(hostTaints[group.host], group.nodes[0].Spec.Taints...)
+		if group.host.OS == platform.Linux {
+			linuxTaints = append(linuxTaints, group.nodes[0].Spec.Taints...)
+		}
 		if group.host.Build != 0 {
 			c.builds = append(c.builds, group.host.Build)
 		}
@@ -150,19 +169,13 @@ func (c *Cluster) indexHosts() {
 	}
 	slices.Sort(c.builds)
 	c.builds = slices.Compact(c.builds)
-	c.linuxTolerations = c.config.osTolerations(taints[platform.Linux])
-	c.generic = c.candidateOf(c.config.GenericClass(), taints[platform.Windows])
-	for host := range hostTaints {
-		for _, class := range c.config.ClassesOf(host) {
-			c.classCandidates[host] = append(c.classCandidates[host], c.candidateOf(class, hostTaints[host]))
-		}
-	}
+	c.linuxTolerations = c.config.osTolerations(linuxTaints)
 }
 
 func (c *Cluster) candidateOf(class Class, taints []corev1.Taint) classCandidate {
 	candidate := classCandidate{Class: class, tolerations: c.config.Tolerations(class, taints)}
 	object := c.classes[class.Name]
-	if classstate.Of(object, classstate.Spec{Handler: class.Handler, NodeSelector: class.NodeSelector}).Injectable() {
+	if classstate.Of(object, classstate.Spec{Handler: class.Handler, NodeSelector: class.NodeSelector, Overhead: class.Overhead}).Injectable() {
 		candidate.object = object
 		// The object may lag behind a new node's taint, so a pod gets both.
 		candidate.tolerations = podspec.WithoutRedundant(slices.Concat(object.Scheduling.Tolerations, candidate.tolerations))
@@ -191,8 +204,12 @@ func handlersKey(node *corev1.Node) string {
 
 func taintsKey(node *corev1.Node) string {
 	taints := make([]string, len(node.Spec.Taints))
-	for i := range node.Spec.Taints {
-		taints[i] = node.Spec.Taints[i].ToString()
+	for i, taint := range node.Spec.Taints {
+		// Such a taint's value is often a timestamp, which would give each node a group.
+		if IsTransient(&taint) {
+			taint.Value = ""
+		}
+		taints[i] = taint.ToString()
 	}
 	slices.Sort(taints)
 	return strings.Join(taints, ",")

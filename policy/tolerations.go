@@ -55,6 +55,6 @@ func IsTransient(taint *corev1.Taint) bool {
 		return true
 	default:
 		domain, _, _ := strings.Cut(taint.Key, "/")
-		return strings.HasSuffix(domain, "-taint.cluster-autoscaler.kubernetes.io")
+		return domain == "aws-node-termination-handler" || strings.HasSuffix(domain, "-taint.cluster-autoscaler.kubernetes.io")
 	}
 }

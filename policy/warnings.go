@@ -1,21 +1,19 @@
 package policy
 
 import (
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
-
-// oldIsolationAnnotation asked for Hyper-V while Kubernetes ran Docker.
-const oldIsolationAnnotation = "experimental.windows.kubernetes.io/isolation-type"
 
 // isolationWarnings are about ways of asking for Hyper-V that do nothing.
 func isolationWarnings(c *Case, isolation v1alpha1.Isolation) (warnings []Reason) {
 	if c.mistypedRequirement != "" && isolation == v1alpha1.IsolationProcess {
 		warnings = append(warnings, reason.MistypedRequirement{Value: c.mistypedRequirement})
 	}
-	if isHyperV(c.pod.Annotations[oldIsolationAnnotation]) && isolation != v1alpha1.IsolationHyperV {
-		warnings = append(warnings, reason.OldIsolationAnnotation{Key: oldIsolationAnnotation})
+	if isHyperV(c.pod.Annotations[podspec.OldIsolationAnnotation]) && isolation != v1alpha1.IsolationHyperV {
+		warnings = append(warnings, reason.OldIsolationAnnotation{Key: podspec.OldIsolationAnnotation})
 	}
 	return warnings
 }

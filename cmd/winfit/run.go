@@ -55,7 +55,7 @@ func (everyReplica) NeedLeaderElection() bool          { return false }
 // run serves until a while after terminating ends.
 func run(terminating context.Context, f *flags, log logr.Logger) error {
 	s := &server{flags: f, log: log, metrics: metrics.New(ctrlmetrics.Registry)}
-	if err := s.connect(terminating); err != nil {
+	if err := s.connect(); err != nil {
 		return err
 	}
 	defer s.resolver.Close()
@@ -82,7 +82,7 @@ func run(terminating context.Context, f *flags, log logr.Logger) error {
 	return s.manager.Start(serving)
 }
 
-func (s *server) connect(ctx context.Context) error {
+func (s *server) connect() error {
 	loader := clientcmd.NewDefaultClientConfigLoadingRules()
 	loader.ExplicitPath = s.kubeconfig
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loader, nil).ClientConfig()
@@ -97,7 +97,6 @@ func (s *server) connect(ctx context.Context) error {
 	}
 	s.manager, err = manager.New(config, manager.Options{
 		Scheme:                 scheme,
-		Cache:                  live.CacheOptions(),
 		Metrics:                metricsserver.Options{BindAddress: s.metricsAddress},
 		HealthProbeBindAddress: s.healthAddress,
 		PprofBindAddress:       s.profilerAddress,
@@ -111,9 +110,11 @@ func (s *server) connect(ctx context.Context) error {
 	if s.clientset, err = kubernetes.NewForConfigAndClient(rest.CopyConfig(config), s.manager.GetHTTPClient()); err != nil {
 		return err
 	}
-	if s.store, err = live.NewStore(ctx, s.manager.GetCache(), s.api, s.namespace, s.metrics); err != nil {
+	sources, err := live.SourcesOf(s.api, config, s.manager.GetHTTPClient())
+	if err != nil {
 		return err
 	}
+	s.store = live.NewStore(sources, s.api, s.namespace, s.metrics)
 	return s.makeResolver()
 }
 
@@ -150,7 +151,7 @@ func (s *server) lead(ctx context.Context) error {
 	}
 	stranded := &repair.Controller{
 		Store: s.store, Resolver: s.resolver, API: s.api, Clientset: s.clientset,
-		LookupTimeout: s.lookupTimeout, Metrics: s.metrics, Log: s.log.WithName("repair"),
+		LookupTimeout: s.lookupTimeout, Clock: clock.RealClock{}, Metrics: s.metrics, Log: s.log.WithName("repair"),
 	}
 	work := func(ctx context.Context) {
 		s.metrics.Leader.Set(1)

@@ -33,13 +33,19 @@ const (
 	// WrongHandler needs a new object, since a handler cannot change.
 	WrongHandler
 	WrongSelector
-	// Outdated is for tolerations, overhead, or the mark of an unneeded class.
+	WrongOverhead
+	// Outdated is for tolerations, or the mark of an unneeded class.
 	Outdated
 	Current
 )
 
 // Injectable reports whether a pod that names the class gets the right handler and nodes.
 func (s State) Injectable() bool { return s == Current || s == Outdated }
+
+// NeedsReplacing reports whether the class must change in a way that gets pods rejected which were placed by it.
+func (s State) NeedsReplacing() bool {
+	return s == WrongHandler || s == WrongSelector || s == WrongOverhead
+}
 
 // IsOurs reports whether winfit generated a class.
 func IsOurs(class *nodev1.RuntimeClass) bool {
@@ -64,9 +70,11 @@ func Of(class *nodev1.RuntimeClass, want Spec) State {
 	if class.Overhead != nil {
 		overhead = class.Overhead.PodFixed
 	}
+	if !equality.Semantic.DeepEqual(overhead, want.Overhead) {
+		return WrongOverhead
+	}
 	_, unneeded := class.Annotations[v1alpha1.UnneededSinceAnnotation]
-	sameFields := equality.Semantic.DeepEqual(class.Scheduling.Tolerations, want.Tolerations) && equality.Semantic.DeepEqual(overhead, want.Overhead)
-	if unneeded || !sameFields {
+	if unneeded || !equality.Semantic.DeepEqual(class.Scheduling.Tolerations, want.Tolerations) {
 		return Outdated
 	}
 	return Current

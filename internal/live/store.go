@@ -1,205 +1,189 @@
 // Package live keeps an indexed snapshot of the cluster, built when something
 // that winfit reads has changed and never for a request.
+//
+//	sources.go     the kinds that are read
+//	list.go        lists, a bounded page at a time
+//	watch.go       a part of each object of a kind, kept current
+//	connection.go  the age of a watch
+//	trim.go        the parts of nodes and namespaces that are kept
+//	store.go       the watches, and a new snapshot after each change
+//	snapshot.go    a snapshot, and which policy and classes are in force in it
+//	admit.go       which snapshot a new pod gets
+//	inventory.go   a snapshot as metrics
 package live
 
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winfit/winfit/internal/metrics"
-	"github.com/winfit/winfit/policy"
-	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// Snapshot is the cluster at one moment. Nothing in it may be modified.
-type Snapshot struct {
-	// Policy and Cluster are nil if there is no policy.
-	Policy  *v1alpha1.RuntimeClassPolicy
-	Cluster *policy.Cluster
-	Nodes   []*corev1.Node
-	Classes []*nodev1.RuntimeClass
-
-	outdated chan struct{}
-}
-
-// Outdated is closed when a newer snapshot exists.
-func (v *Snapshot) Outdated() <-chan struct{} { return v.outdated }
+const (
+	// staleAfter lets a watch that merely timed out be resumed unnoticed.
+	staleAfter = 600 * time.Millisecond
+	// checkInterval is how often the store looks for what no event tells of: a lost watch, or the end of a hold.
+	checkInterval = 100 * time.Millisecond
+)
 
 // Store follows the cluster.
 type Store struct {
 	namespace string
 	api       client.Reader
+	pods      Source
 	metrics   *metrics.Metrics
 
-	nodes, namespaces, classes, policies toolscache.Store
-	synced                               []toolscache.InformerSynced
+	nodes      *Watch[*corev1.Node, corev1.Node]
+	namespaces *Watch[*corev1.Namespace, corev1.Namespace]
+	classes    *Watch[*nodev1.RuntimeClass, nodev1.RuntimeClass]
+	policies   *Watch[*v1alpha1.RuntimeClassPolicy, v1alpha1.RuntimeClassPolicy]
 
-	changed chan struct{}
-	// reindex is set by changes to nodes and classes. A policy's status needs no new index.
-	reindex  atomic.Bool
-	snapshot atomic.Pointer[Snapshot]
+	nodesChanged, othersChanged signal
+	snapshot                    atomic.Pointer[Snapshot]
 }
 
-// NewStore prepares informers on a cache that was made with CacheOptions. api
-// must not be cached. namespace is winfit's own.
-func NewStore(ctx context.Context, informers cache.Informers, api client.Reader, namespace string, m *metrics.Metrics) (*Store, error) {
-	s := &Store{namespace: namespace, api: api, metrics: m, changed: make(chan struct{}, 1)}
-	reindex := func() { s.reindex.Store(true); s.wake() }
-	for _, watch := range []struct {
-		object   client.Object
-		store    *toolscache.Store
-		onChange func()
-	}{
-		{&corev1.Node{}, &s.nodes, reindex},
-		{&nodev1.RuntimeClass{}, &s.classes, reindex},
-		{&v1alpha1.RuntimeClassPolicy{}, &s.policies, s.wake},
-		{&corev1.Namespace{}, &s.namespaces, func() {}},
-	} {
-		informer, err := informers.GetInformer(ctx, watch.object, cache.BlockUntilSynced(false))
-		if err != nil {
-			return nil, fmt.Errorf("watching %T (is winfit's CRD installed, and the API server reachable?): %w", watch.object, err)
-		}
-		registration, err := informer.AddEventHandler(onChange(watch.onChange))
-		if err != nil {
-			return nil, err
-		}
-		// The cache's own readers copy each object. Snapshots share them instead.
-		*watch.store = informer.(toolscache.SharedInformer).GetStore()
-		s.synced = append(s.synced, registration.HasSynced)
-	}
-	return s, nil
-}
+// signal wakes one waiter, however often it is sent.
+type signal chan struct{}
 
-func (s *Store) wake() {
+func (s signal) send() {
 	select {
-	case s.changed <- struct{}{}:
+	case s <- struct{}{}:
 	default:
 	}
 }
 
+func signalling[T any](s signal) func(types.NamespacedName, *T, *T) {
+	return func(types.NamespacedName, *T, *T) { s.send() }
+}
+
+func whole[T any](object *T) *T { return object }
+
+// NewStore returns one that has yet to be started. api must not be cached. namespace is winfit's own.
+func NewStore(sources Sources, api client.Reader, namespace string, m *metrics.Metrics) *Store {
+	s := &Store{namespace: namespace, api: api, pods: sources.Pods, metrics: m, nodesChanged: make(signal, 1), othersChanged: make(signal, 1)}
+	now := clock.RealClock{}
+	s.nodes = NewWatch(sources.Nodes, now, TrimNode, func(_ types.NamespacedName, was, is *corev1.Node) {
+		if was == nil || is == nil || !alike(was, is) {
+			s.nodesChanged.send()
+		}
+	})
+	s.namespaces = NewWatch(sources.Namespaces, now, trimNamespace, func(_ types.NamespacedName, was, is *corev1.Namespace) {
+		// Snapshots hold no namespaces, but a new one tells repair to look again.
+		if was != nil && is != nil && was.ResourceVersion != is.ResourceVersion {
+			s.othersChanged.send()
+		}
+	})
+	s.classes = NewWatch(sources.Classes, now, whole[nodev1.RuntimeClass], signalling[nodev1.RuntimeClass](s.othersChanged))
+	s.policies = NewWatch(sources.Policies, now, whole[v1alpha1.RuntimeClassPolicy], signalling[v1alpha1.RuntimeClassPolicy](s.othersChanged))
+	return s
+}
+
 // Start builds a snapshot after each change, until the context ends.
 func (s *Store) Start(ctx context.Context) error {
-	if !toolscache.WaitForCacheSync(ctx.Done(), s.synced...) {
+	var watches sync.WaitGroup
+	defer watches.Wait()
+	for _, run := range []func(context.Context){s.nodes.Run, s.namespaces.Run, s.classes.Run, s.policies.Run} {
+		watches.Go(func() { run(ctx) })
+	}
+	if !toolscache.WaitForCacheSync(ctx.Done(), s.nodes.HasSynced, s.namespaces.HasSynced, s.classes.HasSynced, s.policies.HasSynced) {
 		return nil
 	}
+	s.publish(true)
+	check := time.NewTicker(checkInterval)
+	defer check.Stop()
+	nodesChanged, rested := s.nodesChanged, (<-chan time.Time)(nil)
 	for {
-		began := time.Now()
-		s.publish()
-		// However fast nodes change, indexing takes at most a tenth of a core.
 		select {
-		case <-time.After(9 * time.Since(began)):
-		case <-ctx.Done():
-			return nil
-		}
-		select {
-		case <-s.changed:
+		case <-s.othersChanged:
+			s.publish(false)
+		case <-nodesChanged:
+			// However fast nodes change, indexing takes at most a tenth of a core.
+			began := time.Now()
+			s.publish(true)
+			nodesChanged, rested = nil, time.After(9*time.Since(began))
+		case <-rested:
+			nodesChanged = s.nodesChanged
+		case now := <-check.C:
+			s.metrics.ViewAge.Set(max(s.age(), s.namespaces.Age()).Seconds())
+			if current := s.Snapshot(); current.Stale != s.isStale() || !current.heldUntil.IsZero() && now.After(current.heldUntil) {
+				s.publish(false)
+			}
 		case <-ctx.Done():
 			return nil
 		}
 	}
 }
 
-// Snapshot returns the current snapshot, or nil until the caches have synced.
+func (s *Store) age() time.Duration { return max(s.nodes.Age(), s.classes.Age(), s.policies.Age()) }
+
+func (s *Store) isStale() bool { return s.age() > staleAfter }
+
+// Snapshot returns the current snapshot, or nil until the watches have synced.
 func (s *Store) Snapshot() *Snapshot { return s.snapshot.Load() }
 
-func (s *Store) publish() {
-	reindex, previous := s.reindex.Swap(false), s.Snapshot()
-	next := &Snapshot{Nodes: listOf[corev1.Node](s.nodes), Classes: listOf[nodev1.RuntimeClass](s.classes), outdated: make(chan struct{})}
-	if object, exists, _ := s.policies.GetByKey(v1alpha1.PolicyName); exists {
-		next.Policy = object.(*v1alpha1.RuntimeClassPolicy)
-		switch {
-		case previous == nil || !sameSpec(previous.Policy, next.Policy):
-			next.Cluster = policy.NewCluster(policy.CompilePartial(&next.Policy.Spec), s.namespace, next.Nodes, next.Classes)
-		case reindex:
-			next.Cluster = policy.NewCluster(previous.Cluster.Config(), s.namespace, next.Nodes, next.Classes)
-		default:
-			next.Cluster = previous.Cluster
-		}
+func (s *Store) publish(nodesChanged bool) {
+	previous := s.Snapshot()
+	if previous == nil {
+		previous = NewSnapshot(Facts{}, s.namespace)
 	}
+	// The age is read first, so that what follows is at least that current.
+	facts := Facts{Stale: s.isStale(), Nodes: previous.Nodes}
+	facts.Policy, facts.Classes = s.policies.Get(types.NamespacedName{Name: v1alpha1.PolicyName}), s.classes.list()
+	isEdited := facts.Policy != nil && !sameSpec(previous.Policy, facts.Policy)
+	if nodesChanged = nodesChanged || isEdited || previous.Stale; nodesChanged {
+		facts.Nodes = s.nodes.list()
+	}
+	next := previous.next(facts, s.namespace, nodesChanged, time.Now())
 	s.measure(next)
 	s.snapshot.Store(next)
-	if previous != nil {
-		close(previous.outdated)
-	}
+	close(previous.outdated)
 }
 
-func sameSpec(was, is *v1alpha1.RuntimeClassPolicy) bool {
-	return was != nil && was.UID == is.UID && was.Generation == is.Generation
-}
-
-func listOf[T any](store toolscache.Store) []*T {
-	objects := store.List()
-	typed := make([]*T, len(objects))
-	for i, object := range objects {
-		typed[i] = object.(*T)
-	}
-	return typed
-}
-
-func (s *Store) measure(snapshot *Snapshot) {
-	nodes, classes, problems := map[platform.Platform]int{}, map[v1alpha1.Isolation]int{}, 0
-	if snapshot.Cluster != nil {
-		for _, node := range snapshot.Nodes {
-			nodes[snapshot.Cluster.Config().HostOf(node).Platform]++
-		}
-	}
-	for _, class := range snapshot.Classes {
-		if policy.Owns(class) {
-			classes[policy.IsolationOf(class.Name)]++
-		}
-	}
-	if snapshot.Policy != nil {
-		for _, condition := range snapshot.Policy.Status.Conditions {
-			if (condition.Type == v1alpha1.ConditionReady) != (condition.Status == "True") {
-				problems++
-			}
-		}
-	}
-	s.metrics.Inventory(nodes, classes)
-	s.metrics.PolicyProblems.Set(float64(problems))
-}
-
-// Namespace asks the API server if the namespace is newer than the cache. One that does not exist is empty.
+// Namespace asks the API server if the namespace may be newer than the view. One that does not exist is empty.
 func (s *Store) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
-	if cached, exists, _ := s.namespaces.GetByKey(name); exists {
-		return cached.(*corev1.Namespace), nil
+	known := s.namespaces.Get(types.NamespacedName{Name: name})
+	if known != nil && s.namespaces.Age() <= staleAfter {
+		return known, nil
+	}
+	if known != nil {
+		// The API server may be out of reach, and the pod's images need time too.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Second)
+		defer cancel()
 	}
 	var namespace corev1.Namespace
-	if err := s.api.Get(ctx, client.ObjectKey{Name: name}, &namespace); client.IgnoreNotFound(err) != nil {
+	switch err := s.api.Get(ctx, client.ObjectKey{Name: name}, &namespace); {
+	case client.IgnoreNotFound(err) == nil:
+		return &namespace, nil
+	case known != nil:
+		return known, nil
+	default:
 		return nil, fmt.Errorf("reading namespace %q: %w", name, err)
 	}
-	return &namespace, nil
 }
 
-// SnapshotWith waits briefly for a snapshot that has a node. The DaemonSet controller
-// makes a new node's pods as soon as it sees the node, which may be before winfit does.
-func (s *Store) SnapshotWith(node string) *Snapshot {
-	// In the largest clusters, snapshots can be half a second apart.
-	const patience = time.Second
-	snapshot := s.Snapshot()
-	var timeout <-chan time.Time
-	for snapshot != nil && snapshot.Cluster != nil && node != "" {
-		if _, exists := snapshot.Cluster.Host(node); exists {
-			break
-		}
-		if timeout == nil {
-			timeout = time.After(patience)
-		}
-		select {
-		case <-snapshot.outdated:
-			snapshot = s.Snapshot()
-		case <-timeout:
-			return snapshot
-		}
-	}
-	return snapshot
+// Pods returns the source of those that match a field selector.
+func (s *Store) Pods(fieldSelector string) Source {
+	pods := s.pods
+	pods.FieldSelector = fieldSelector
+	return pods
+}
+
+// EachPod visits the pods that match a field selector. winfit keeps no cache of
+// all pods, which would dwarf the rest of its memory.
+func (s *Store) EachPod(ctx context.Context, fieldSelector string, visit func(*corev1.Pod)) error {
+	_, err := s.Pods(fieldSelector).each(ctx, func(pod runtime.Object) { visit(pod.(*corev1.Pod)) })
+	return err
 }

@@ -8,32 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	toolscache "k8s.io/client-go/tools/cache"
 
-	"github.com/winfit/winfit/internal/podfields"
 	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/policy"
 )
-
-func trim(object any) (any, error) {
-	if typed, ok := object.(runtime.Object); ok {
-		return trimmed(typed), nil
-	}
-	return object, nil
-}
-
-// trimmed keeps only what winfit reads of the kinds that a cluster has many of.
-func trimmed(object runtime.Object) runtime.Object {
-	switch o := object.(type) {
-	case *corev1.Pod:
-		podfields.Trim(o)
-	case *corev1.Namespace:
-		return trimNamespace(o)
-	case *corev1.Node:
-		return TrimNode(o)
-	}
-	return object
-}
 
 func trimNamespace(whole *corev1.Namespace) *corev1.Namespace {
 	namespace := &corev1.Namespace{ObjectMeta: trimMetadata(&whole.ObjectMeta)}
@@ -75,22 +53,11 @@ func trimMetadata(m *metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: m.Name, ResourceVersion: m.ResourceVersion, Labels: labels}
 }
 
-// onChange calls a function for every event but a node's heartbeat.
-func onChange(notify func()) toolscache.ResourceEventHandler {
-	return toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { notify() },
-		DeleteFunc: func(any) { notify() },
-		UpdateFunc: func(old, current any) {
-			if node, isNode := old.(*corev1.Node); !isNode || !alike(node, current.(*corev1.Node)) {
-				notify()
-			}
-		},
-	}
-}
-
-// alike compares trimmed nodes.
+// alike reports whether a trimmed node has changed in nothing that matters, as after a heartbeat.
 func alike(a, b *corev1.Node) bool {
-	sameTaint := func(a, b corev1.Taint) bool { return a.MatchTaint(&b) && a.Value == b.Value }
+	sameTaint := func(a, b corev1.Taint) bool {
+		return a.MatchTaint(&b) && (a.Value == b.Value || policy.IsTransient(&a))
+	}
 	sameSpec := a.Spec.Unschedulable == b.Spec.Unschedulable && slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, sameTaint)
 	sameRuntime := a.Status.NodeInfo == b.Status.NodeInfo && slices.Equal(a.Status.RuntimeHandlers, b.Status.RuntimeHandlers)
 	sameReadiness := slices.Equal(a.Status.Conditions, b.Status.Conditions)

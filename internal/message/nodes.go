@@ -44,6 +44,9 @@ func ofNodes(r reason.Reason) string {
 		return fails(r)
 	case reason.KeptOff:
 		return keptOff(r)
+	case reason.Narrowed:
+		return fmt.Sprintf("the pod is not scheduled, and the placement that it was given is narrower than a new pod's: it leaves out some of %s; "+
+			"delete the pod, and winfit will place its replacement", nodesThatRun(r.Nodes))
 	case reason.PinWouldDrop:
 		return fmt.Sprintf("left as it is, since one placement would take it off the node %s, where it runs; split it into a DaemonSet for each kind of node", quoted(r.Node))
 	default:
@@ -89,11 +92,15 @@ func staysPending(r reason.StaysPending) string {
 	return "the DaemonSet controller makes a pod that stays Pending: " + sentence(r.Obstacle)
 }
 
-func keptOff(r reason.KeptOff) string {
-	nodes := "the nodes that can run the pod"
-	if len(r.Nodes) > 0 {
-		nodes += " (" + text.FirstFew(r.Nodes, mostNodes) + ")"
+func nodesThatRun(names []string) string {
+	if len(names) == 0 {
+		return "the nodes that can run the pod"
 	}
+	return "the nodes that can run the pod (" + text.FirstFew(names, mostNodes) + ")"
+}
+
+func keptOff(r reason.KeptOff) string {
+	nodes := nodesThatRun(r.Nodes)
 	switch obstacle := r.Obstacle.(type) {
 	case reason.NotSelected:
 		return fmt.Sprintf("%s leaves out %s; %s", constraint(obstacle.Constraint), nodes, constraintFix(obstacle.Constraint))

@@ -37,6 +37,7 @@ type Metrics struct {
 	PolicyProblems    prometheus.Gauge
 	StrandedPods      prometheus.Gauge
 	Evictions         prometheus.Counter
+	ViewAge           prometheus.Gauge
 
 	decisions, lookups, faults *prometheus.CounterVec
 	refusals                   prometheus.Counter
@@ -60,6 +61,7 @@ func New(registerer prometheus.Registerer) *Metrics {
 		PolicyProblems:    gauges("policy_problems", "Conditions of the policy that report something wrong.").WithLabelValues(),
 		StrandedPods:      gauges("stranded_pods", "Pods that cannot start where they are; 0 on followers.").WithLabelValues(),
 		Evictions:         counters("evictions_total", "Stranded pods evicted.").WithLabelValues(),
+		ViewAge:           gauges("view_age_seconds", "Time since the view of the cluster was known to be current.").WithLabelValues(),
 
 		decisions: counters("decisions_total", "Decisions of the pod webhook.", "outcome", "isolation"),
 		refusals:  counters("refusals_total", "Pods marked for denial.").WithLabelValues(),

@@ -1,13 +1,18 @@
 package podfields
 
 import (
+	"maps"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/winfit/winfit/internal/podspec"
 )
 
 // Trim drops from a stored pod the bulk that winfit never reads, so that it can be kept in memory.
 func Trim(pod *corev1.Pod) {
 	pod.ManagedFields, pod.Spec.EphemeralContainers = nil, nil
-	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
+	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool { return !isRead(key) })
 	var claims []corev1.Volume
 	for _, volume := range pod.Spec.Volumes {
 		if volume.PersistentVolumeClaim != nil {
@@ -25,6 +30,12 @@ func Trim(pod *corev1.Pod) {
 	}
 }
 
+// isRead covers winfit's own annotations, those of a Hyper-V VM, and the mark of a mirror pod.
+func isRead(annotation string) bool {
+	return strings.HasPrefix(annotation, "winfit.io/") || strings.HasPrefix(annotation, "io.microsoft.virtualmachine.") ||
+		annotation == podspec.OldIsolationAnnotation || annotation == corev1.MirrorPodAnnotationKey
+}
+
 func trimStatuses(statuses []corev1.ContainerStatus) (trimmed []corev1.ContainerStatus) {
 	for _, status := range statuses {
 		state := corev1.ContainerState{Running: status.State.Running}
@@ -34,7 +45,7 @@ func trimStatuses(statuses []corev1.ContainerStatus) (trimmed []corev1.Container
 		if ended := status.State.Terminated; ended != nil {
 			state.Terminated = &corev1.ContainerStateTerminated{ExitCode: ended.ExitCode}
 		}
-		trimmed = append(trimmed, corev1.ContainerStatus{Name: status.Name, State: state})
+		trimmed = append(trimmed, corev1.ContainerStatus{Name: status.Name, ImageID: status.ImageID, State: state})
 	}
 	return trimmed
 }

@@ -27,14 +27,19 @@ func IsOlderThan(pod *corev1.Pod, age time.Duration, now time.Time) bool {
 	return now.Sub(pod.CreationTimestamp.Time) >= max(age, time.Second)
 }
 
-// StateOf returns a container's state, which is empty until kubelet reports one.
-func StateOf(pod *corev1.Pod, container string) corev1.ContainerState {
+// StatusOf returns a container's status, which is empty until kubelet reports one.
+func StatusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
 	for _, status := range statuses(pod) {
 		if status.Name == container {
-			return status.State
+			return status
 		}
 	}
-	return corev1.ContainerState{}
+	return corev1.ContainerStatus{}
+}
+
+// StateOf returns the state in that status.
+func StateOf(pod *corev1.Pod, container string) corev1.ContainerState {
+	return StatusOf(pod, container).State
 }
 
 // HasStarted reports whether a container is running, or has run to a good end.

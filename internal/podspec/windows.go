@@ -76,3 +76,6 @@ func LinuxOnlyField(pod *corev1.Pod) string {
 
 // HasPodLevelResources reports whether the pod sets spec.resources, for which a Windows kubelet rejects it.
 func HasPodLevelResources(pod *corev1.Pod) bool { return resourcehelpers.IsPodLevelResourcesSet(pod) }
+
+// OldIsolationAnnotation asked for Hyper-V while Kubernetes ran Docker.
+const OldIsolationAnnotation = "experimental.windows.kubernetes.io/isolation-type"

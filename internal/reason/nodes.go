@@ -34,6 +34,12 @@ type RuledOut struct {
 	Stored bool
 }
 
+// Narrowed is for an unscheduled pod whose stored placement leaves out open nodes that a new pod may use.
+type Narrowed struct {
+	notSelected
+	Nodes []string
+}
+
 // Tainted is for nodes with a lasting taint that the pod does not tolerate.
 type Tainted struct{ Taint corev1.Taint }
 

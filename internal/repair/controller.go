@@ -1,33 +1,47 @@
 // Package repair finds pods that will never start where they are, reports them
 // and, if the policy allows, evicts those whose replacements would start.
+//
+//	controller.go  the loops of one term as leader
+//	pending.go     Pending pods, in little memory
+//	tracking.go    which pods are followed, and the state of each
+//	judge.go       the work queue's step: judge one pod, and report it
+//	scope.go       what a judgement rests on, and which pods a change bears on
+//	evict.go       the next eviction; owner.go and backoff.go say whether it helps
+//	status.go      the policy's status; events.go writes events
 package repair
 
 import (
 	"context"
-	"errors"
+	"hash/maphash"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winfit/winfit/internal/credentials"
 	"github.com/winfit/winfit/internal/live"
 	"github.com/winfit/winfit/internal/metrics"
-	"github.com/winfit/winfit/internal/policystatus"
 	"github.com/winfit/winfit/internal/registry"
-	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/policy"
 )
 
 const (
-	tick          = time.Second
+	workers = 8
+	tick    = time.Second
+	// sweepInterval catches what no event tells of, such as a tag that is pushed again.
 	sweepInterval = 10 * time.Minute
-	// recheckInterval catches what no event tells of, such as a registry that is back.
-	recheckInterval = time.Minute
+	// A pod whose images cannot be read is tried again after firstRetry, and then ever less often.
+	firstRetry = 5 * time.Second
+	// backlogPerTick spreads the cost of a change that bears on very many pods.
+	backlogPerTick = 500
 )
 
 // Controller runs on the leader.
@@ -38,98 +52,113 @@ type Controller struct {
 	API           client.Client
 	Clientset     kubernetes.Interface
 	LookupTimeout time.Duration
+	Clock         clock.WithTicker
 	Metrics       *metrics.Metrics
 	Log           logr.Logger
 }
 
-// leaderState is what the controller knows during one term as leader.
-type leaderState struct {
-	*Controller
-	snapshot *live.Snapshot
-	pending  toolscache.Store
-	tracked  map[types.UID]*trackedPod
+// surroundings are what a term reads and does, apart from its API client.
+type surroundings struct {
+	snapshot  func() *live.Snapshot
+	namespace func(ctx context.Context, name string) (*corev1.Namespace, error)
+	eachPod   func(ctx context.Context, fieldSelector string, visit func(*corev1.Pod)) error
+	lookup    func(ctx context.Context, since time.Time, config *policy.Config, images []string, refs credentials.PullSecretRefs) policy.Answers
+	evict     func(context.Context, *policyv1.Eviction) error
+}
 
-	nextSweep    time.Time
-	lastEviction time.Time
-	backoffs     backoffs
-	// forbidden is whether eviction was refused at accessChecked.
-	forbidden     bool
-	accessChecked time.Time
+// term is what the controller knows during one term as leader.
+type term struct {
+	*Controller
+	surroundings
+	bodies *bodies
+	// queue holds the pods to judge now, and backlog those that may wait their turn.
+	queue   workqueue.TypedRateLimitingInterface[types.NamespacedName]
+	backlog workqueue.TypedInterface[types.NamespacedName]
+
+	mu      sync.Mutex
+	tracked map[types.NamespacedName]*trackedPod
+	// compared is the snapshot that every judgement has been held against, and outlines is of the latest.
+	compared *live.Snapshot
+	outlines *outlines
+	seed     maphash.Seed
+
+	// These belong to the loop that follows the cluster.
+	nextSweep time.Time
+	// These belong to the loop that evicts.
+	evictor
+}
+
+func (c *Controller) newTerm(s surroundings) *term {
+	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](firstRetry, sweepInterval)
+	return &term{
+		Controller: c, surroundings: s, bodies: newBodies(), seed: maphash.MakeSeed(), tracked: map[types.NamespacedName]*trackedPod{},
+		queue:   workqueue.NewTypedRateLimitingQueueWithConfig(retries, workqueue.TypedRateLimitingQueueConfig[types.NamespacedName]{Clock: c.Clock}),
+		backlog: workqueue.NewTyped[types.NamespacedName](),
+		// The last leader may have evicted a moment ago.
+		evictor: evictor{lastEviction: c.Clock.Now()},
+	}
+}
+
+func (t *term) stop() {
+	t.queue.ShutDown()
+	t.backlog.ShutDown()
 }
 
 // Run watches, reports and repairs, until the context ends.
 func (c *Controller) Run(ctx context.Context) {
 	defer c.Metrics.StrandedPods.Set(0)
-	// The last leader may have evicted a moment ago.
-	l := &leaderState{Controller: c, tracked: map[types.UID]*trackedPod{}, lastEviction: time.Now()}
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
+	t := c.newTerm(surroundings{
+		snapshot: c.Store.Snapshot, namespace: c.Store.Namespace, eachPod: c.Store.EachPod,
+		lookup: c.Resolver.LookupSince, evict: c.requestEviction,
+	})
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	defer t.stop()
+
+	hasPolicy := func() bool { return t.snapshot().Policy != nil }
+	if !toolscache.WaitForCacheSync(ctx.Done(), hasPolicy) {
+		return
+	}
+	pending := live.NewWatch(c.Store.Pods("status.phase=Pending"), c.Clock, t.keep, t.pendingChanged)
+	loops.Go(func() { pending.Run(ctx) })
+	for range workers {
+		loops.Go(func() {
+			for t.judgeNext(ctx) {
+			}
+		})
+	}
+	if !toolscache.WaitForCacheSync(ctx.Done(), pending.HasSynced) {
+		return
+	}
+	t.logFault(ctx, t.sweep(ctx))
+	loops.Go(func() { t.repeat(ctx, t.follow) })
+	t.awaitFirstJudgements(ctx)
+	t.repeat(ctx, t.act)
+}
+
+// repeat runs a step again after the time that it asks for.
+func (t *term) repeat(ctx context.Context, step func(context.Context) (time.Duration, error)) {
 	for {
-		if err := l.sync(ctx); err != nil && ctx.Err() == nil {
-			c.Metrics.Fault(metrics.Repair)
-			c.Log.Error(err, "repairing pods")
-		}
+		wait, err := step(ctx)
+		t.logFault(ctx, err)
 		select {
-		case <-ticker.C:
+		case <-t.Clock.After(wait):
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (l *leaderState) sync(ctx context.Context) error {
-	if l.snapshot = l.Store.Snapshot(); l.snapshot.Cluster == nil {
-		clear(l.tracked)
-		l.nextSweep = time.Time{}
-		l.Metrics.StrandedPods.Set(0)
-		return nil
+func (t *term) logFault(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		t.Metrics.Fault(metrics.Repair)
+		t.Log.Error(err, "repairing pods")
 	}
-	if l.pending == nil {
-		if err := l.begin(ctx); err != nil {
-			return err
-		}
-	}
-	err := errors.Join(l.gather(ctx), l.evaluateAll(ctx))
-	return errors.Join(err, l.checkAccess(ctx), l.writeStatus(ctx), l.evictDue(ctx))
 }
 
-// begin takes up the last leader's back-offs, and starts to watch.
-func (l *leaderState) begin(ctx context.Context) error {
-	var current v1alpha1.RuntimeClassPolicy
-	if err := l.API.Get(ctx, client.ObjectKeyFromObject(l.snapshot.Policy), &current); err != nil {
-		return err
-	}
-	l.backoffs = current.Status.Backoffs
-	var err error
-	l.pending, err = watchPending(ctx, l.Clientset)
-	return err
-}
-
-func (l *leaderState) writeStatus(ctx context.Context) error {
-	var stranded int32
-	for _, p := range l.tracked {
-		if p.finding != "" {
-			stranded++
-		}
-	}
-	l.Metrics.StrandedPods.Set(float64(stranded))
-	l.backoffs = l.backoffs.withoutOld(time.Now())
-	condition := metav1.Condition{
-		Type: v1alpha1.ConditionEvictionForbidden, Status: metav1.ConditionTrue, Reason: v1alpha1.ConditionEvictionForbidden,
-		Message:            "spec.repair.evict is set, but winfit may not evict pods, so it only reports them; the chart's rbac.evictPods allows it",
-		ObservedGeneration: l.snapshot.Policy.Generation,
-	}
-	replaced, err := policystatus.Update(ctx, l.API, l.snapshot.Policy, func(status *v1alpha1.PolicyStatus) {
-		status.StrandedPods, status.Backoffs = stranded, l.backoffs
-		if l.forbidden {
-			meta.SetStatusCondition(&status.Conditions, condition)
-		} else {
-			meta.RemoveStatusCondition(&status.Conditions, condition.Type)
-		}
-	})
-	if l.forbidden && replaced != nil && meta.FindStatusCondition(replaced.Conditions, condition.Type) == nil {
-		policy := corev1.ObjectReference{APIVersion: v1alpha1.Group + "/" + v1alpha1.Version, Kind: v1alpha1.PolicyKind, Name: l.snapshot.Policy.Name, UID: l.snapshot.Policy.UID}
-		return l.record(ctx, event{regarding: policy, kind: corev1.EventTypeWarning, reason: condition.Reason, note: condition.Message, once: string(policy.UID) + l.accessChecked.String()})
-	}
-	return err
+// awaitFirstJudgements keeps a new leader from reporting that no pod is stranded before it has looked.
+func (t *term) awaitFirstJudgements(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	toolscache.WaitForCacheSync(ctx.Done(), func() bool { return t.count(unjudged) == 0 })
 }

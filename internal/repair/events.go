@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
@@ -22,13 +23,25 @@ type event struct {
 	once string
 }
 
+// period counts the half hours of a pod's life, from 1. Every leader counts them alike.
+type period int32
+
+func (t *term) periodOf(pod *corev1.Pod) period {
+	return period(t.Clock.Since(pod.CreationTimestamp.Time)/(30*time.Minute)) + 1
+}
+
+// of returns the once of a pod's event in the period.
+func (p period) of(pod *corev1.Pod) string {
+	return fmt.Sprint(pod.UID, " ", p)
+}
+
 // record names an event by its content, so that a new leader cannot repeat it.
 // client-go's recorder names events by the time, and drops some in a burst.
-func (l *leaderState) record(ctx context.Context, e event) error {
+func (t *term) record(ctx context.Context, e event) error {
 	id := sha256.Sum256([]byte(e.reason + e.once))
-	return client.IgnoreAlreadyExists(l.API.Create(ctx, &eventsv1.Event{
+	return client.IgnoreAlreadyExists(t.API.Create(ctx, &eventsv1.Event{
 		ObjectMeta:          metav1.ObjectMeta{Namespace: cmp.Or(e.regarding.Namespace, metav1.NamespaceDefault), Name: fmt.Sprintf("winfit.%x", id[:16])},
-		EventTime:           metav1.NowMicro(),
+		EventTime:           metav1.NewMicroTime(t.Clock.Now()),
 		ReportingController: "winfit",
 		ReportingInstance:   "winfit",
 		Action:              "Repair",

@@ -3,10 +3,12 @@ package repair
 import (
 	"context"
 	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winfit/winfit/internal/workload"
@@ -44,6 +46,8 @@ func nextPod(ctx context.Context, api client.Reader, pod *corev1.Pod, owner *met
 		return nil, nil
 	case object == &replicaSet:
 		template = &replicaSet.Spec.Template
+	case object == &statefulSet && !wantsOrdinal(&statefulSet, pod):
+		return nil, nil
 	case object == &statefulSet && isHeldBack(&statefulSet, pod):
 		return policy.Unscheduled(pod), nil
 	case object == &statefulSet:
@@ -54,13 +58,26 @@ func nextPod(ctx context.Context, api client.Reader, pod *corev1.Pod, owner *met
 	return next, nil
 }
 
+// positionOf counts a StatefulSet's pods from its ordinals.start, as its replicas and its partition do.
+func positionOf(set *appsv1.StatefulSet, pod *corev1.Pod) int {
+	ordinal, err := strconv.Atoi(strings.TrimPrefix(pod.Name, set.Name+"-"))
+	if err != nil {
+		return -1
+	}
+	return ordinal - int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
+}
+
+func wantsOrdinal(set *appsv1.StatefulSet, pod *corev1.Pod) bool {
+	position := positionOf(set, pod)
+	return position >= 0 && position < int(ptr.Deref(set.Spec.Replicas, 1))
+}
+
 // isHeldBack reports whether a partition keeps the pod at its old revision.
 func isHeldBack(set *appsv1.StatefulSet, pod *corev1.Pod) bool {
 	update := set.Spec.UpdateStrategy.RollingUpdate
 	if update == nil || update.Partition == nil {
 		return false
 	}
-	ordinal, err := strconv.Atoi(pod.Labels[appsv1.PodIndexLabel])
 	isOld := pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
-	return err == nil && isOld && ordinal < int(*update.Partition)
+	return isOld && positionOf(set, pod) < int(*update.Partition)
 }

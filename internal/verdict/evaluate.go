@@ -33,6 +33,11 @@ type Evaluator struct {
 func (e Evaluator) Lookups(pod *corev1.Pod) []string {
 	config := e.Cluster.Config()
 	images := slices.Concat(config.Lookups(pod), config.Lookups(e.Cluster.Undo(pod)))
+	for tag, byDigest := range heldImages(pod) {
+		if byDigest != "" && slices.Contains(images, tag) {
+			images = append(images, byDigest)
+		}
+	}
 	slices.Sort(images)
 	return slices.Compact(images)
 }
@@ -71,7 +76,7 @@ func (e Evaluator) evaluateBound(pod *corev1.Pod) Result {
 		return r
 	}
 	g := Group{Group: nodes}
-	why := e.Cluster.Check(pod, e.Answers)(&nodes)
+	why := e.Cluster.Check(pod, e.answersOnNode(pod))(&nodes)
 	if why == nil || why.Code().IsDoubt() {
 		// Kubelet needs the class each time that it makes the pod's sandbox.
 		why = firstOf(e.classFault(pod), why)

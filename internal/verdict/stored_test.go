@@ -1,12 +1,14 @@
 package verdict_test
 
 import (
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/internal/message"
+	"github.com/winfit/winfit/internal/podfields"
 	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/internal/verdict"
 )
@@ -41,7 +43,10 @@ func TestWhichPodsAreStranded(t *testing.T) {
 		"with nowhere else to go":    {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019"), "would not start either"},
 		"its build was drained":      {placed, []*corev1.Node{Node("2022", Cordoned), Node("2025")}, "no open node"},
 		"Hyper-V's label changed":    {relabelled, []*corev1.Node{Node("2022", OffersHyperV)}, "no open node"},
-		"waiting for capacity":       {placed, NodesOf("2022", "2025"), ""},
+		"waiting for capacity":       {placed, NodesOf("2022", "2019", "linux"), ""},
+		"pinned closer than need be": {placed, NodesOf("2022", "2025"), "narrower than a new pod's: it leaves out some of the nodes that can run the pod (2025)"},
+		"pinned, the other cordoned": {placed, []*corev1.Node{Node("2022"), Node("2025", Cordoned)}, ""},
+		"pinned, and gated":          {Overlay(placed.DeepCopy(), "spec: {schedulingGates: [{name: queue}]}"), NodesOf("2022", "2025"), ""},
 		"with no other node either":  {placed, []*corev1.Node{Node("2022", NotReady)}, ""},
 		"on a node that suits it":    {Pod(`spec: {nodeName: "2025"}`, "single:2022"), NodesOf("2025"), ""},
 		"in a VM that suits it":      {guest, []*corev1.Node{Node("2025", OffersHyperV)}, ""},
@@ -54,5 +59,31 @@ func TestWhichPodsAreStranded(t *testing.T) {
 		finding := message.Of(evaluatorOf(GuestPolicy, c.nodes, c.pod).Stranded(c.pod))
 		NewWithT(t).Expect(finding).To(ContainSubstring(c.says), name)
 		NewWithT(t).Expect(finding == "").To(Equal(c.says == ""), name+": "+finding)
+	}
+}
+
+func TestAPodIsJudgedByTheImageThatItsNodeHolds(t *testing.T) {
+	for name, c := range map[string]struct {
+		tag, pull, imageID string
+		stranded           bool
+	}{
+		"an older one that suits":    {"2022", "IfNotPresent", "registry.example/app@2019", false},
+		"an older one that does not": {"2019", "IfNotPresent", "docker-pullable://app@2022", true},
+		"one that it pulls again":    {"2022", "Always", "app@2019", true},
+		"one that has been deleted":  {"2022", "IfNotPresent", "app@gone", false},
+		"one from no registry":       {"2022", "IfNotPresent", "sha256:1234", false},
+		"none yet":                   {"2022", "IfNotPresent", "", true},
+	} {
+		pod := Pod(`{spec: {nodeName: "2019", containers: [{imagePullPolicy: `+c.pull+`}]},
+status: {phase: Running, containerStatuses: [{name: a, imageID: "`+c.imageID+`", state: {waiting: {}}}]}}`, "single:"+c.tag)
+		podfields.Trim(pod)
+		evaluator := evaluatorOf("", NodesOf("2019", "2022"), pod)
+		for _, image := range evaluator.Lookups(pod) {
+			if _, build, isDigest := strings.Cut(image, "@"); isDigest {
+				holds := strings.Replace("single:"+build, "single:gone", "missing:1", 1)
+				evaluator.Answers[image] = Answers([]string{holds})[holds]
+			}
+		}
+		NewWithT(t).Expect(evaluator.Stranded(pod) != nil).To(Equal(c.stranded), name)
 	}
 }

@@ -1,6 +1,8 @@
 package verdict
 
 import (
+	"maps"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,34 +14,50 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// MayBeStranded needs no image. It rules out pods that merely wait for capacity, a volume or their turn.
-func (e Evaluator) MayBeStranded(pod *corev1.Pod) bool {
-	if pod.Spec.NodeName != "" {
-		return true
-	}
-	if !policy.WasPlaced(pod) {
-		return false
-	}
-	return !slices.ContainsFunc(e.Cluster.Reach(pod), func(g policy.Group) bool { return !isClosedTo(pod, &g) })
-}
+// MayBeStranded needs no facts. It rules out pods that wait for the scheduler with no placement of winfit's.
+func MayBeStranded(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" || policy.WasPlaced(pod) }
 
 // Stranded returns why a stored pod will never start where it is, or nil. Such a
 // pod is on a node that cannot start it, or has a placement that a new pod would better.
 func (e Evaluator) Stranded(pod *corev1.Pod) reason.Reason {
-	if !e.MayBeStranded(pod) {
+	if !MayBeStranded(pod) {
 		return nil
 	}
 	if pod.Spec.NodeName == "" {
-		if next := e.evaluateNext(pod); next.WouldBePlaced() {
-			return reason.KeptOff{Obstacle: reason.RuledOut{Stored: true}, Nodes: NodeNames(next.Where(Group.Fits))}
-		}
-		return nil
+		return e.heldByPlacement(pod)
 	}
 	stored := e.EvaluateStored(pod)
 	if failing := stored.Where(Group.Fails); len(failing) == 0 || hasStartedAnyway(pod, failing[0].Fault) {
 		return nil
 	}
 	return stored.Reasons[0]
+}
+
+// heldByPlacement is for an unscheduled pod that is kept off open nodes which a new pod could use.
+func (e Evaluator) heldByPlacement(pod *corev1.Pod) reason.Reason {
+	hasOpenNode := slices.ContainsFunc(e.Cluster.Reach(pod), func(g policy.Group) bool { return !isClosedTo(pod, &g) })
+	if hasOpenNode && (len(pod.Spec.SchedulingGates) > 0 || e.wouldGetSamePlacement(pod)) {
+		return nil
+	}
+	next := e.evaluateNext(pod)
+	if !next.WouldBePlaced() {
+		return nil
+	}
+	if !hasOpenNode {
+		return reason.KeptOff{Obstacle: reason.RuledOut{Stored: true}, Nodes: NodeNames(next.Where(Group.Fits))}
+	}
+	stored := e.Cluster.WithClassScheduling(pod)
+	gained := next.Where(func(g Group) bool { return g.Fits() && !g.Closed && len(podspec.Unmet(stored, g.Sample)) > 0 })
+	if len(gained) == 0 {
+		return nil
+	}
+	return reason.Narrowed{Nodes: NodeNames(gained)}
+}
+
+// wouldGetSamePlacement spares nearly every pod that waits for capacity the cost of a verdict.
+func (e Evaluator) wouldGetSamePlacement(pod *corev1.Pod) bool {
+	fresh := e.Cluster.ExamineIn(pod, e.Namespace).Decide(e.Answers).Pod.Spec
+	return maps.Equal(fresh.NodeSelector, pod.Spec.NodeSelector) && reflect.DeepEqual(fresh.Affinity, pod.Spec.Affinity)
 }
 
 // hasStartedAnyway trusts kubelet over the registry: the node may hold an older image of the tag.

@@ -11,6 +11,7 @@
 //	volumes.go    bound volumes, and a StatefulSet's replicas
 //	daemonset.go  a DaemonSet, node by node
 //	pin.go        a template that carries its own placement
+//	held.go       the image that a stored pod's node already has
 //	stranded.go   stored pods that will never start where they are
 package verdict
 

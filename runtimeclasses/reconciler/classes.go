@@ -1,9 +1,11 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	nodev1 "k8s.io/api/node/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,18 +16,50 @@ import (
 	"github.com/winfit/winfit/runtimeclasses"
 )
 
+// handover is how long a class stays as it is once it must be replaced. Every replica stops
+// injecting it on seeing that, and the pods that already have it get through admission.
+const handover = time.Second
+
+// withdrawal has the policy's generation, since an edit in between may have put the class back in use.
+type withdrawal struct {
+	class      string
+	generation int64
+}
+
 func (p *reconciliation) apply(ctx context.Context) error {
-	existing := map[string]*nodev1.RuntimeClass{}
-	for _, class := range p.snapshot.Classes {
-		existing[class.Name] = class
-	}
+	waiting := p.awaitingHandover()
 	var errs []error
 	for _, entry := range p.matrix.Entries {
-		if err := p.converge(ctx, existing[entry.Name], &entry); !isStale(err) && err != nil {
+		if waiting[entry.Name] {
+			continue
+		}
+		if err := p.converge(ctx, p.snapshot.Class(entry.Name), &entry); !isStale(err) && err != nil {
 			errs = append(errs, fmt.Errorf("class %s: %w", entry.Name, err))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// awaitingHandover returns the classes that must be replaced, but not yet.
+func (p *reconciliation) awaitingHandover() map[string]bool {
+	waiting, withdrawn := map[string]bool{}, map[withdrawal]time.Time{}
+	for _, entry := range p.matrix.Entries {
+		if !p.snapshot.StateOf(&entry).NeedsReplacing() {
+			continue
+		}
+		key := withdrawal{entry.Name, p.snapshot.Policy.Generation}
+		since := cmp.Or(p.withdrawn[key], p.now)
+		// Until the new policy is in force, replicas inject the class by the old one.
+		if p.snapshot.IsInForce() {
+			withdrawn[key] = since
+		}
+		if wait := since.Add(handover).Sub(p.now); wait > 0 {
+			waiting[entry.Name], p.unsettled = true, true
+			p.dueIn(wait)
+		}
+	}
+	p.withdrawn = withdrawn
+	return waiting
 }
 
 // isStale reports whether a write failed only because the snapshot was behind. The next snapshot corrects that.
@@ -57,7 +91,7 @@ func (p *reconciliation) converge(ctx context.Context, have *nodev1.RuntimeClass
 		if err = p.delete(ctx, have); err == nil {
 			err = p.API.Create(ctx, want)
 		}
-	case classstate.WrongSelector, classstate.Outdated:
+	case classstate.WrongSelector, classstate.WrongOverhead, classstate.Outdated:
 		updated := have.DeepCopy()
 		updated.Scheduling, updated.Overhead = want.Scheduling, want.Overhead
 		delete(updated.Annotations, v1alpha1.UnneededSinceAnnotation)

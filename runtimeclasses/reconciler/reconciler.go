@@ -2,6 +2,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winfit/winfit/internal/live"
@@ -28,16 +30,22 @@ type Reconciler struct {
 	Metrics  *metrics.Metrics
 	Log      logr.Logger
 
+	// Clock is the real one if nil.
+	Clock clock.Clock
+
 	// inUse holds when each overdue class was last seen named by a pod.
 	inUse map[string]time.Time
+	// withdrawn holds when each class that must be replaced was first seen so.
+	withdrawn map[withdrawal]time.Time
 }
 
 // reconciliation is the state of one pass over the classes.
 type reconciliation struct {
 	*Reconciler
 	snapshot *live.Snapshot
-	matrix   runtimeclasses.Matrix
+	matrix   *runtimeclasses.Matrix
 	now      time.Time
+	eachPod  func(ctx context.Context, fieldSelector string, visit func(*corev1.Pod)) error
 
 	// These name classes of the matrix that are another's, and that a finalizer holds.
 	clashes, terminating []string
@@ -49,11 +57,12 @@ type reconciliation struct {
 
 // Run reconciles after every change, until the context ends.
 func (r *Reconciler) Run(ctx context.Context) {
-	r.inUse = map[string]time.Time{}
+	timer := cmp.Or[clock.Clock](r.Clock, clock.RealClock{})
+	r.inUse, r.withdrawn = map[string]time.Time{}, nil
 	retries := wait.Backoff{Duration: time.Second / 4, Factor: 2, Steps: math.MaxInt, Cap: 30 * time.Second}
 	backoff := retries
 	for {
-		p := &reconciliation{Reconciler: r, snapshot: r.Store.Snapshot(), now: time.Now(), due: math.MaxInt64}
+		p := &reconciliation{Reconciler: r, snapshot: r.Store.Snapshot(), now: timer.Now(), eachPod: r.Store.EachPod, due: math.MaxInt64}
 		if err := p.reconcile(ctx); err == nil {
 			backoff = retries
 		} else if ctx.Err() == nil {
@@ -63,7 +72,7 @@ func (r *Reconciler) Run(ctx context.Context) {
 		}
 		select {
 		case <-p.snapshot.Outdated():
-		case <-time.After(p.due):
+		case <-timer.After(p.due):
 		case <-ctx.Done():
 			return
 		}
@@ -73,11 +82,11 @@ func (r *Reconciler) Run(ctx context.Context) {
 func (p *reconciliation) dueIn(d time.Duration) { p.due = min(p.due, d) }
 
 func (p *reconciliation) reconcile(ctx context.Context) error {
-	// With no policy the classes stay, since pods may need them.
-	if p.snapshot.Policy == nil {
+	// With no policy the classes stay, since pods may need them. A stale view could undo a newer policy's work.
+	if p.snapshot.Policy == nil || p.snapshot.Stale {
 		return nil
 	}
-	p.matrix = runtimeclasses.Compute(p.snapshot.Cluster.Config(), p.snapshot.Nodes)
+	p.matrix = p.snapshot.Matrix
 	backfillErr := p.backfill(ctx)
 	applyErr := p.apply(ctx)
 	err := errors.Join(backfillErr, applyErr, p.retire(ctx))

@@ -11,7 +11,6 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/winfit/winfit/internal/live"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -19,9 +18,13 @@ import (
 // retire deletes classes that left the matrix long enough ago and that no pod
 // names. Kubelet needs a pod's class each time that it re-creates the sandbox.
 func (p *reconciliation) retire(ctx context.Context) error {
-	after := p.snapshot.Cluster.Config().Spec().Classes.RetireAfter.Duration
+	if !p.snapshot.IsInForce() {
+		return nil
+	}
+	// The mark on a class is in whole seconds.
+	after := max(p.snapshot.Cluster.Config().Spec().Classes.RetireAfter.Duration, handover+time.Second)
 	// Listing every pod is expensive, so a class in use is not asked about at each pass.
-	recheck := min(max(after, 2*time.Second), 10*time.Minute)
+	recheck := min(after, 10*time.Minute)
 	var overdue []*nodev1.RuntimeClass
 	var errs []error
 	for _, class := range p.snapshot.Classes {
@@ -53,7 +56,7 @@ func (p *reconciliation) markUnneeded(ctx context.Context, class *nodev1.Runtime
 
 func (p *reconciliation) deleteUnused(ctx context.Context, classes []*nodev1.RuntimeClass) error {
 	named := map[string]bool{}
-	err := live.EachPod(ctx, p.API, "status.phase!=Succeeded,status.phase!=Failed", func(pod *corev1.Pod) {
+	err := p.eachPod(ctx, "status.phase!=Succeeded,status.phase!=Failed", func(pod *corev1.Pod) {
 		if pod.Spec.RuntimeClassName != nil {
 			named[*pod.Spec.RuntimeClassName] = true
 		}

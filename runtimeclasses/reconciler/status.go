@@ -88,7 +88,7 @@ func (p *reconciliation) problems(backfillErr error) []problem {
 		}
 		return problem{kind, policystatus.Note(fmt.Sprintf(format, args...))}
 	}
-	m := &p.matrix
+	m := p.matrix
 	return []problem{
 		when(len(p.clashes) > 0, v1alpha1.ConditionNameClash,
 			"winfit did not create the RuntimeClasses %s, so it neither changes nor injects them; delete them, or set spec.classes.prefix", some(p.clashes)),
