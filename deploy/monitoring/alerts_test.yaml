@@ -16,6 +16,7 @@ tests:
       - {series: 'winfit_admission_duration_seconds_bucket{webhook="mutate-pods",le="+Inf"}', values: 0+100x40}
       - {series: 'winfit_policy_problems', values: 0x40}
       - {series: 'winfit_stranded_pods', values: 0x40}
+      - {series: 'winfit_view_age_seconds', values: 0x26 90 0x12}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 30m, exp_samples: []}
   - name: no replica
@@ -41,11 +42,13 @@ tests:
       - {series: 'winfit_admission_duration_seconds_bucket{webhook="mutate-pods",le="+Inf"}', values: 0+15x40}
       - {series: 'winfit_policy_problems', values: 1x40}
       - {series: 'winfit_stranded_pods', values: 3x40}
+      - {series: 'winfit_view_age_seconds', values: 0+60x40}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
         exp_samples:
           - {labels: '{alertname="WinfitNoLeader"}', value: 1}
+          - {labels: '{alertname="WinfitViewStale"}', value: 1}
           - {labels: '{alertname="WinfitInternalFaults"}', value: 1}
           - {labels: '{alertname="WinfitCertificateExpiring"}', value: 1}
           - {labels: '{alertname="WinfitImagesUnresolved"}', value: 1}

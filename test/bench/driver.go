@@ -52,7 +52,7 @@ func newDriver(ctx context.Context, s *site, caBundle []byte) (*driver, error) {
 		UID: placeholder, Kind: metav1.GroupVersionKind{Version: "v1", Kind: "Pod"}, Resource: metav1.GroupVersionResource{Version: "v1", Resource: "pods"},
 		Namespace: winfit, Operation: admissionv1.Create, Object: runtime.RawExtension{Raw: d.pod},
 	}})
-	response, err := d.call(ctx, s.manager.WebhookAddress)
+	response, err := d.send(ctx, s.manager.WebhookAddress, d.review)
 	if err := errors.Join(podErr, reviewErr, err); err != nil {
 		return nil, err
 	}
@@ -90,9 +90,9 @@ func (d *driver) post(ctx context.Context, address string, body []byte) (status 
 	return response.StatusCode, reply, err
 }
 
-func (d *driver) call(ctx context.Context, address string) (*admissionv1.AdmissionResponse, error) {
+func (d *driver) send(ctx context.Context, address string, body []byte) (*admissionv1.AdmissionResponse, error) {
 	id := fmt.Sprintf("%012d", d.sent.Add(1))
-	_, reply, err := d.post(ctx, address, bytes.ReplaceAll(d.review, []byte(placeholder), []byte(id)))
+	_, reply, err := d.post(ctx, address, bytes.ReplaceAll(body, []byte(placeholder), []byte(id)))
 	var review admissionv1.AdmissionReview
 	if err == nil && (json.Unmarshal(reply, &review) != nil || review.Response == nil || string(review.Response.UID) != id || !review.Response.Allowed) {
 		err = fmt.Errorf("a wrong answer: %s", reply)
@@ -102,7 +102,7 @@ func (d *driver) call(ctx context.Context, address string) (*admissionv1.Admissi
 
 // ask sends one review to a contender, and checks the answer.
 func (d *driver) ask(ctx context.Context, name, address string) error {
-	response, err := d.call(ctx, address)
+	response, err := d.send(ctx, address, d.review)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 
 func main() {
 	baseline := flag.String("serve", "", "internal: run a baseline webhook, given its address and folder")
-	only := flag.String("only", "decision,cpu,create,scale", "the parts to run")
+	only := flag.String("only", "decision,cpu,create,cold,scale", "the parts to run; backlog is one more, which takes about five minutes")
 	profiler := flag.String("pprof", "", "an address for the profiler of the winfit under test, such as 127.0.0.1:6060")
 	flag.Parse()
 	if *baseline != "" {
@@ -41,7 +41,9 @@ func run(ctx context.Context, parts []string, profiler string) (err error) {
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
-	measures := map[string]func(context.Context) error{"decision": b.decisions, "cpu": b.cpu, "create": b.creation, "scale": b.scale}
+	measures := map[string]func(context.Context) error{
+		"decision": b.decisions, "cpu": b.cpu, "create": b.creation, "cold": b.cold, "scale": b.scale, "backlog": b.backlog,
+	}
 	for _, part := range parts {
 		if measures[part] == nil {
 			return fmt.Errorf("-only: there is no part %q", part)

@@ -13,6 +13,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No winfit replica holds the Lease, so classes are not kept current and no pod is repaired.
+      - alert: WinfitViewStale
+        expr: max(winfit_view_age_seconds) > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A winfit replica cannot watch the cluster, so it places pods by old facts and with no class; see its logs.
       - alert: WinfitInternalFaults
         expr: sum by (component) (increase(winfit_internal_faults_total[10m])) > 0
         for: 10m
