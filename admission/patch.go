@@ -130,6 +130,8 @@ func (p *patch) affinity(was, is *corev1.Affinity) {
 	if was == is || !present(p, "/spec/affinity", was, is) || !present(p, "/spec/affinity/nodeAffinity", was.NodeAffinity, is.NodeAffinity) {
 		return
 	}
+	list(p, "/spec/affinity/nodeAffinity/preferredDuringSchedulingIgnoredDuringExecution",
+		was.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution, is.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution, podspec.SamePreference)
 	old, current := was.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, is.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	if !present(p, required, old, current) {
 		return

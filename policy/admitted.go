@@ -18,6 +18,7 @@ func admittedPod(c *Case, p *placement, d *Decision) *corev1.Pod {
 	var added injected
 	if p != nil && !c.auditing() {
 		pod, added = p.apply(c.pod)
+		added.TakenOver = c.takenOver
 	} else {
 		pod, added = earlierPlacement(c)
 	}
@@ -47,7 +48,7 @@ func makeRoom(c *Case, d *Decision) {
 		return
 	}
 	delete(d.Pod.Annotations, v1alpha1.MessageAnnotation)
-	mustHaveVM := !c.auditing() && d.Isolation == v1alpha1.IsolationHyperV && c.needsHyperV(d.OS)
+	mustHaveVM := !c.auditing() && d.Isolation == v1alpha1.IsolationHyperV && d.NeedsVM
 	if !d.Refused && !mustHaveVM && apivalidation.ValidateAnnotationsSize(d.Pod.Annotations) != nil {
 		d.Pod, d.Warnings = c.sent, append(d.Warnings, message.Of(reason.TooManyAnnotations{}))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -24,9 +25,13 @@ type Case struct {
 	candidates []Group
 	// template is set when the placement is for a manifest, not for one pod.
 	template bool
-	// hyperVRequired and whitelist are the namespace's.
+	// hasPins is set if takeOver names something of the pod's, and takenOver is what it has lost so far.
+	hasPins   bool
+	takenOver reason.TakenOver
+	// hyperVRequired, whitelist and the imposed selector are the namespace's.
 	hyperVRequired bool
 	whitelist      podspec.Whitelist
+	imposed        map[string]string
 	// mistypedRequirement is a value of the namespace's require-isolation label that requires nothing.
 	mistypedRequirement string
 }
@@ -55,7 +60,7 @@ func (c *Cluster) ExamineTemplate(pod *corev1.Pod, namespaceLabels map[string]st
 }
 
 func (c *Case) examine(namespace *corev1.Namespace) *Case {
-	c.settings = c.cluster.config.settingsFor(c.sent.Labels, namespace.Labels)
+	c.settings = c.cluster.config.settingsFor(c.sent, namespace.Labels)
 	if c.hyperVRequired = RequiresHyperV(namespace.Labels); c.hyperVRequired {
 		c.settings.Isolation, c.settings.PinLinux = v1alpha1.IsolationHyperV, true
 	} else {
@@ -65,21 +70,38 @@ func (c *Case) examine(namespace *corev1.Namespace) *Case {
 	if c.template && podspec.OwnedByDaemonSet(c.sent) {
 		c.settings.PinLinux = true
 	}
+	// A denial during an outage of DNS could keep DNS down.
+	if !c.template && isSystemNamespace(c.sent.Namespace) {
+		c.settings.OnNoFit, c.settings.OnUnresolved = v1alpha1.ActionWarn, v1alpha1.ActionWarn
+	}
+	// A manifest outlives a migration, and a tied pod has no other node to be steered to.
+	if c.template || podspec.TiedNode(c.sent) != "" || podspec.OwnedByDaemonSet(c.sent) {
+		c.settings.builds, c.settings.takeOver = nil, nil
+	}
 	if c.skipped = c.exemption(namespace.Labels); c.skipped != nil {
 		return c
 	}
-	c.pod = c.cluster.Undo(c.sent)
+	c.pod, c.takenOver, c.whitelist = c.cluster.Undo(c.sent), recordOf(c.sent).TakenOver, podspec.WhitelistOf(namespace)
+	if c.settings.takeOver != nil {
+		c.imposed = podspec.NamespaceSelector(namespace)
+		c.hasPins = c.mayTakeOver()
+	}
 	switch {
 	case c.pod.Spec.RuntimeClassName != nil:
 		c.skipped = reason.Skipped{Cause: reason.OwnClass}
 	case podspec.SelectsLinux(c.pod):
 		c.skipped = reason.Skipped{Cause: reason.SelectsLinux}
 	default:
-		c.intent = c.cluster.intentOf(c.pod, c.hyperVRequired)
-		c.candidates = c.cluster.candidates(c.pod)
-		c.whitelist = podspec.WhitelistOf(namespace)
+		c.readIntent()
 	}
 	return c
+}
+
+func (c *Case) readIntent() {
+	c.intent, c.candidates = c.cluster.intentOf(c.pod, c.hyperVRequired), c.cluster.candidates(c.pod)
+	if !c.takenOver.IsZero() {
+		c.intent.requireOS(reason.RequiredOS{OS: platform.Windows, Field: reason.InTakenOver})
+	}
 }
 
 func (c *Case) exemption(namespaceLabels map[string]string) Reason {
@@ -90,7 +112,7 @@ func (c *Case) exemption(namespaceLabels map[string]string) Reason {
 		return reason.Skipped{Cause: reason.PodLabelled}
 	case hasSkipLabel(namespaceLabels):
 		return reason.Skipped{Cause: reason.NamespaceLabelled}
-	case !c.template && c.cluster.isSystemNamespace(c.sent.Namespace):
+	case !c.template && c.cluster.leavesAlone(c.sent.Namespace):
 		return reason.Skipped{Cause: reason.SystemNamespace, Namespace: c.sent.Namespace}
 	case c.settings.Mode == v1alpha1.ModeDisabled:
 		return reason.Skipped{Cause: reason.ModeDisabled}
@@ -103,17 +125,13 @@ func hasSkipLabel(labels map[string]string) bool {
 	return strings.EqualFold(labels[v1alpha1.SkipLabel], "true")
 }
 
-func (c *Cluster) isSystemNamespace(name string) bool {
-	return name == metav1.NamespaceSystem || name == c.namespace || strings.HasPrefix(name, "openshift-")
-}
-
 // RequiresHyperV reports whether a namespace admits Windows pods only under Hyper-V.
 func RequiresHyperV(namespaceLabels map[string]string) bool {
 	return isHyperV(namespaceLabels[v1alpha1.RequireIsolationLabel])
 }
 
-// Skipped reports whether winfit leaves the pod alone.
-func (c *Case) Skipped() bool { return c.skipped != nil }
+// Skipped reports whether winfit leaves the pod alone, whatever its images hold.
+func (c *Case) Skipped() bool { return c.skipped != nil && !c.hasPins }
 
 // Settings returns the policy's values for the pod.
 func (c *Case) Settings() Settings { return c.settings }
@@ -129,6 +147,9 @@ func (c *Case) Enforced() *Case {
 
 // Wanted returns the images that Decide needs answers for.
 func (c *Case) Wanted() []string {
+	if c.hasPins {
+		return c.cluster.config.Lookups(c.pod)
+	}
 	if c.Skipped() || c.intent.conflict != nil {
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // Cluster is an indexed snapshot of a policy, nodes and RuntimeClasses. It is
@@ -22,6 +23,7 @@ type Cluster struct {
 	config *Config
 	// namespace is winfit's own.
 	namespace string
+	skips     []v1alpha1.WebhookSkip
 
 	// nodeSets split the nodes and declared pools by what winfit reads of them.
 	nodeSets   []nodeSet

@@ -37,6 +37,10 @@ func CompilePartial(spec *v1alpha1.PolicySpec) *Config {
 		addEach("spec.classes.assumedTaints", assumedTaints(c.spec), c.addAssumedTaint),
 		addEach("spec.images", c.spec.Images, c.addDeclaredImage),
 	)
+	var err error
+	if c.builds, err = compileBuilds(c.spec.Builds, ""); err != nil {
+		c.invalid = append(c.invalid, fmt.Errorf("spec.%w", err))
+	}
 	if hyperV := c.spec.HyperV; hyperV != nil {
 		c.invalid = append(c.invalid, addEach("spec.hyperV.guests", hyperV.Guests, c.addGuest)...)
 		slices.SortFunc(c.guests, func(a, b guest) int { return cmp.Compare(b.build, a.build) })
@@ -69,7 +73,11 @@ func (c *Config) addRule(_ int, r v1alpha1.Rule) error {
 	if err != nil {
 		return fmt.Errorf("podSelector: %w", err)
 	}
-	c.rules = append(c.rules, rule{Rule: r, namespaces: namespaces, pods: pods})
+	builds, err := compileBuilds(r.Builds, r.Name)
+	if err != nil {
+		return err
+	}
+	c.rules = append(c.rules, rule{Rule: r, namespaces: namespaces, pods: pods, builds: builds})
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -14,6 +15,7 @@ import (
 type Config struct {
 	spec           *v1alpha1.PolicySpec
 	rules          []rule
+	builds         *hostBuilds
 	compatibility  platform.Compatibility
 	pools          []*corev1.Node
 	declaredImages []declaredImage
@@ -29,6 +31,7 @@ type Config struct {
 type rule struct {
 	v1alpha1.Rule
 	namespaces, pods labels.Selector
+	builds           *hostBuilds
 }
 
 type guest struct {
@@ -46,21 +49,38 @@ type Settings struct {
 	OnUnresolved v1alpha1.Action
 	PinLinux     bool
 	SetPodOS     bool
+	// Percent is that rule's share of workloads, if it has one. Position is the smallest
+	// share that holds the pod's workload, if some rule with a share selected it.
+	Percent, Position int32
+
+	builds   *hostBuilds
+	takeOver *v1alpha1.TakeOver
 }
 
 // Spec returns the policy with its defaults.
 func (c *Config) Spec() *v1alpha1.PolicySpec { return c.spec }
 
-func (c *Config) settingsFor(podLabels, namespaceLabels map[string]string) Settings {
-	var match v1alpha1.Rule
+func (c *Config) settingsFor(pod *corev1.Pod, namespaceLabels map[string]string) Settings {
+	var match rule
+	var position int32
 	for _, r := range c.rules {
-		if r.namespaces.Matches(labels.Set(namespaceLabels)) && r.pods.Matches(labels.Set(podLabels)) {
-			match = r.Rule
+		if !r.namespaces.Matches(labels.Set(namespaceLabels)) || !r.pods.Matches(labels.Set(pod.Labels)) {
+			continue
+		}
+		if r.Percent != nil && position == 0 {
+			position = positionOf(pod)
+		}
+		if r.Percent == nil || position <= *r.Percent {
+			match = r
 			break
 		}
 	}
 	return Settings{
 		Rule:         match.Name,
+		Percent:      ptr.Deref(match.Percent, 0),
+		Position:     position,
+		builds:       cmp.Or(match.builds, c.builds),
+		takeOver:     cmp.Or(match.TakeOver, c.spec.TakeOver),
 		Mode:         cmp.Or(match.Mode, c.spec.Mode),
 		Isolation:    cmp.Or(match.Isolation, c.spec.Isolation),
 		OnNoFit:      cmp.Or(match.OnNoFit, c.spec.OnNoFit),

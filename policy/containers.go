@@ -60,6 +60,12 @@ func (all containers) lackingAnOS() containers {
 	return all.where(func(c *Container) bool { return !c.Image.Has(platform.Linux) || !c.Image.Has(platform.Windows) })
 }
 
+func (all containers) namingNoBuild() containers {
+	return all.where(func(c *Container) bool {
+		return slices.ContainsFunc(c.Image.Entries, func(e platform.Entry) bool { return e.OS == platform.Windows && e.Build == 0 })
+	})
+}
+
 // builds returns those that the images name, oldest first.
 func (all containers) builds() (builds []platform.Build) {
 	for _, container := range all {

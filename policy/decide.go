@@ -28,9 +28,15 @@ type Decision struct {
 	OS platform.OS
 	// Isolation is empty unless the pod has a Windows placement.
 	Isolation v1alpha1.Isolation
+	// NeedsVM is set if the pod may have no other isolation than Hyper-V.
+	NeedsVM bool
 	// Declared is the build that the pod claims for its images, by which it was decided.
 	Declared reason.DeclaredBuild
-	Settings Settings
+	// Preferred is the build that a preferred affinity draws the pod to, if one does.
+	Preferred platform.Build
+	// TakenOver is what its author wrote, and winfit removes.
+	TakenOver reason.TakenOver
+	Settings  Settings
 	// Pod is the pod as winfit leaves it.
 	Pod *corev1.Pod
 }
@@ -52,13 +58,22 @@ func conflict(os platform.OS, why Reason) choice {
 
 // Decide finishes the decision, given answers for the Wanted images.
 func (c *Case) Decide(answers Answers) Decision {
-	if c.Skipped() {
+	if freed, chosen := c.takeOver(answers); freed != nil {
+		return freed.conclude(chosen)
+	}
+	if c.skipped != nil {
 		return Decision{Outcome: v1alpha1.Skipped, Reason: c.skipped, Message: message.Of(c.skipped), Settings: c.settings, Pod: skippedPod(c)}
 	}
-	chosen := c.choose(answers)
-	d := Decision{Outcome: chosen.outcome, Reason: chosen.reason, Obstacle: chosen.obstacle, OS: chosen.os, Declared: c.intent.declared, Settings: c.settings}
+	return c.conclude(c.choose(answers))
+}
+
+func (c *Case) conclude(chosen choice) Decision {
+	d := Decision{
+		Outcome: chosen.outcome, Reason: chosen.reason, Obstacle: chosen.obstacle, OS: chosen.os,
+		NeedsVM: c.needsHyperV(chosen.os), Declared: c.intent.declared, TakenOver: c.takenOver, Settings: c.settings,
+	}
 	if chosen.placement != nil {
-		d.Isolation = chosen.placement.isolation
+		d.Isolation, d.Preferred = chosen.placement.isolation, chosen.placement.preferred
 	}
 	if chosen.obstacle != nil {
 		chosen.warnings = append(chosen.warnings, chosen.obstacle)
@@ -67,7 +82,7 @@ func (c *Case) Decide(answers Answers) Decision {
 
 	told := chosen.reason
 	d.Refused = c.denies(chosen.outcome)
-	if d.Isolation != v1alpha1.IsolationHyperV && c.needsHyperV(chosen.os) && !c.isLinuxDaemonPod(chosen.reason) {
+	if d.Isolation != v1alpha1.IsolationHyperV && d.NeedsVM && !c.isLinuxDaemonPod(chosen.reason) {
 		told, d.Refused = reason.LacksHyperV{Reason: told}, true
 	}
 	if c.auditing() {
@@ -142,7 +157,9 @@ func (c *Case) chooseFor(images containers, allResolved bool, answers Answers) c
 	case os == platform.Linux:
 		return newLinuxPod(c, images).place()
 	case os == platform.Windows:
-		return newWindowsPod(c, images).place(answers)
+		w := newWindowsPod(c, images)
+		w.someUnread = !allResolved
+		return w.place(answers)
 	default:
 		return choice{outcome: v1alpha1.Waiting, reason: reason.TiedNodeMissing{Node: c.intent.tiedTo}}
 	}

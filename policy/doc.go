@@ -20,6 +20,7 @@
 // # Files
 //
 //	The policy     config.go, compile.go   its settings and rules, and their parsing
+//	               share.go, filters.go    a rule's percent; the pods that the webhook sees
 //	               class.go                the RuntimeClasses that it calls for
 //	               tolerations.go          what they tolerate
 //	               images.go               what the policy and look-ups say of images
@@ -31,6 +32,7 @@
 //	               linux.go                a Linux pod
 //	               windows.go              a Windows pod: which nodes fit, and how
 //	               process.go, hyperv.go   its placement under each isolation
+//	               builds.go, takeover.go  steering it to a build, and off its old pins
 //	               pools.go                keeping it off declared pools
 //	               unplaced.go             why none fits
 //	               warnings.go             what is worth a word, whatever the outcome

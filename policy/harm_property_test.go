@@ -34,6 +34,7 @@ func TestDoNoHarm(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g, all := NewWithT(t), draw.Nodes(t)
 		cluster := Cluster(draw.OneOf(t, "policy", "", "setPodOS: true", "pinLinux: false", "mode: Audit", "classes: {assumedTaints: []}",
+			"builds: {prefer: 2025}", "takeOver: {selectors: [zone, node.kubernetes.io/windows-build]}",
 			"pools: [{build: 2019, labels: {zone: b}}, {build: 2025, labels: {zone: c}}]"), all...)
 		namespace := Overlay(&corev1.Namespace{}, draw.OneOf(t, "namespace", "", "", onlyOS))
 		// Several pods share a fleet, since most pods fit no node of a random one.
@@ -60,14 +61,18 @@ func TestDoNoHarm(t *testing.T) {
 
 func TestNothingIsInjectedThatKarpenterCannotProvisionFor(t *testing.T) {
 	forAll(t, func(x trial) {
+		written := x.cluster.Undo(x.Pod)
+		if x.TakenOver.IsZero() {
+			written = x.pod
+		}
 		for i, term := range podspec.RequiredTerms(x.Pod) {
-			if own := podspec.RequiredTerms(x.pod); i >= len(own) {
+			if own := podspec.RequiredTerms(written); i >= len(own) {
 				x.Expect(term.MatchFields).To(BeEmpty())
 			} else {
 				x.Expect(term.MatchFields).To(Equal(own[i].MatchFields))
 			}
 		}
-		for _, added := range podspec.AddedRequirements(x.pod, x.Pod) {
+		for _, added := range podspec.AddedRequirements(written, x.Pod) {
 			x.Expect(added.Operator).To(BeElementOf(corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn))
 			x.Expect(added.Key).NotTo(Equal(corev1.LabelHostname))
 		}

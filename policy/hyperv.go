@@ -49,6 +49,9 @@ func (w windowsPod) hyperVFits(groups []Group, asGuest bool) []fit {
 	var fits []fit
 	for i := range groups {
 		g := &groups[i]
+		if !w.builds.allows(g.Build) {
+			continue
+		}
 		classes := w.cluster.classCandidates[g.Host]
 		best := slices.IndexFunc(classes, func(class classCandidate) bool {
 			if class.isGuest() != asGuest || !w.runsInVM(&class.Class, g.Arch) {

@@ -22,6 +22,7 @@ type placement struct {
 	tolerations  []corev1.Toleration
 	// affinity goes into each required term, since terms are alternatives.
 	affinity    []corev1.NodeSelectorRequirement
+	preferred   platform.Build
 	annotations map[string]string
 	// digests is by container name.
 	digests map[string]string
@@ -77,6 +78,10 @@ func (p *placement) apply(original *corev1.Pod) (*corev1.Pod, injected) {
 	}
 	spec.Tolerations = append(slices.Clip(spec.Tolerations), added.Tolerations...)
 	added.Affinity.MatchExpressions = podspec.Narrow(&pod, p.affinity)
+	if p.preferred != 0 && indexOfPreference(&pod, p.preferred.Version()) < 0 {
+		added.Preferred = p.preferred.Version()
+		podspec.SetPreferences(&pod, append(slices.Clip(podspec.Preferences(&pod)), preferenceFor(added.Preferred)))
+	}
 	changeImages(&pod, len(p.digests) > 0, func(container, image string) string {
 		name, was, _ := strings.Cut(image, "@")
 		digest, ok := p.digests[container]

@@ -20,9 +20,9 @@ func (w windowsPod) processFits(groups []Group) []fit {
 	return fits
 }
 
-// runsInProcess takes zero for a host of any build.
+// runsInProcess takes zero for a host of any build. A build that is not allowed counts as one that does not fit.
 func (w windowsPod) runsInProcess(arch platform.Arch, host platform.Build) bool {
-	return w.images.allRun(platform.Windows, arch, w.cluster.config.compatibility.Runs(host))
+	return w.builds.allows(host) && w.images.allRun(platform.Windows, arch, w.cluster.config.compatibility.Runs(host))
 }
 
 func (w windowsPod) runsOnAny(archs []platform.Arch, host platform.Build) bool {
@@ -32,12 +32,13 @@ func (w windowsPod) runsOnAny(archs []platform.Arch, host platform.Build) bool {
 func (w windowsPod) processPlacement(fits []fit) *placement {
 	usable := groupsOf(slices.DeleteFunc(slices.Clone(fits), func(f fit) bool { return f.taint != nil }))
 	var p *placement
-	class := w.classOfOneBuild(fits)
+	class, archs := w.classOfOneBuild(fits), w.fittingArchs(fits)
 	if class != nil && !shutsOut(class.NodeSelector, usable) {
 		p = placementOf(class)
 	} else {
-		class, p = w.generic, w.genericPlacement(w.fittingArchs(fits), usable)
+		class, p = w.generic, w.genericPlacement(archs, usable)
 	}
+	p.preferred = w.preference(archs)
 	// With no class a node uses its default handler, which is for process isolation.
 	if slices.ContainsFunc(fits, func(f fit) bool { return LacksHandler(f.Sample, class.Handler) }) {
 		p.class = ""
@@ -126,19 +127,29 @@ func (w windowsPod) requireBuilds(p *placement, archs []platform.Arch) {
 	couldUseUnlabelled := slices.ContainsFunc(w.candidates, func(g Group) bool {
 		return g.OS == platform.Windows && g.Build == 0 && g.repelsWith(w.pod, p.tolerations) == nil
 	})
-	operator, builds := corev1.NodeSelectorOpNotIn, w.cluster.builds
+	fits := func(build platform.Build) bool { return w.runsOnAny(archs, build) }
 	if couldUseUnlabelled {
-		operator, builds = corev1.NodeSelectorOpIn, slices.Compact(slices.Sorted(slices.Values(slices.Concat(builds, w.images.builds()))))
-	}
-	var listed []string
-	for _, build := range builds {
-		if w.runsOnAny(archs, build) == couldUseUnlabelled {
-			listed = append(listed, build.Version())
+		all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.cluster.builds, w.images.builds(), w.builds.allow))))
+		fitting := versionsWhere(all, fits)
+		if len(fitting) > 0 || len(w.builds.allow) == 0 {
+			p.require(corev1.LabelWindowsBuild, corev1.NodeSelectorOpIn, fitting)
+			return
 		}
+		// No allowed build fits, and a list may not be empty. With the one below, this matches no node.
+		p.require(corev1.LabelWindowsBuild, corev1.NodeSelectorOpIn, []string{w.cluster.builds[0].Version()})
 	}
 	if couldUseUnlabelled || w.selectsUnfitBuild(archs) {
-		p.require(corev1.LabelWindowsBuild, operator, listed)
+		p.require(corev1.LabelWindowsBuild, corev1.NodeSelectorOpNotIn, versionsWhere(w.cluster.builds, func(build platform.Build) bool { return !fits(build) }))
 	}
+}
+
+func versionsWhere(builds []platform.Build, test func(platform.Build) bool) (versions []string) {
+	for _, build := range builds {
+		if test(build) {
+			versions = append(versions, build.Version())
+		}
+	}
+	return versions
 }
 
 // welcomeArchs adds to some architectures each other that runs the images on all the same builds.

@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/winfit/winfit/admission"
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/testsupport/draw"
 	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy"
@@ -48,6 +50,27 @@ func (x trial) isDecidedByItsImages() bool {
 	return policy.WasPlaced(x.Pod) && x.Declared.Build == 0
 }
 
+func (x trial) allows(node *corev1.Node) bool {
+	host, allowed := x.cluster.Config().HostOf(node), x.Settings.AllowedBuilds()
+	return len(allowed) == 0 || host.OS != platform.Windows || slices.Contains(allowed, host.Build)
+}
+
+func TestNoWindowsPodMayUseABuildThatIsNotAllowed(t *testing.T) {
+	checked := 0
+	forAll(t, func(x trial) {
+		if x.OS != platform.Windows || !policy.WasPlaced(x.Pod) || len(x.Settings.AllowedBuilds()) == 0 {
+			return
+		}
+		for _, node := range x.nodes {
+			if !x.allows(node) {
+				checked++
+				x.Expect(Schedulable(x.Pod, nodes{node})).To(BeEmpty(), x.Message)
+			}
+		}
+	})
+	NewWithT(t).Expect(checked).To(BeNumerically(">", 100))
+}
+
 func TestAPodIsTurnedAwayOnlyIfNoNodeWouldStartIt(t *testing.T) {
 	checked := 0
 	forAll(t, func(x trial) {
@@ -59,7 +82,7 @@ func TestAPodIsTurnedAwayOnlyIfNoNodeWouldStartIt(t *testing.T) {
 		for _, node := range x.nodes {
 			// The oracle's Linux kubelet ignores hostProcess, as the real one does, but its author means Windows.
 			meant := node.Labels["beta.kubernetes.io/os"] == "windows" || x.pod.Spec.SecurityContext == nil
-			if meant && len(Schedulable(x.pod, nodes{node})) > 0 {
+			if meant && x.allows(node) && len(Schedulable(x.pod, nodes{node})) > 0 {
 				checked++
 				x.Expect(Starts(node, "", x.pod)).To(BeFalse(), "on %s: %s", node.Name, x.Message)
 			}
@@ -88,13 +111,19 @@ func TestNoNodeThatAPodMayUseFailsContainerd(t *testing.T) {
 	}
 }
 
-func TestThePodsOwnConstraintsAreNeverLoosened(t *testing.T) {
+func TestThePodsOwnConstraintsAreLoosenedOnlyByTakeOver(t *testing.T) {
 	forAll(t, func(x trial) {
 		tolerant := func(pod *corev1.Pod) *corev1.Pod {
 			return Overlay(pod.DeepCopy(), `spec: {tolerations: [{key: "", value: "", effect: "", operator: Exists}]}`)
 		}
-		x.Expect(Schedulable(tolerant(x.pod), x.nodes)).To(ContainElements(Schedulable(tolerant(x.Pod), x.nodes)))
-		for key, value := range x.pod.Spec.NodeSelector {
+		own := *x.pod
+		if !x.TakenOver.IsZero() {
+			x.Expect(x.Outcome).To(Equal(v1alpha1.Placed))
+			podspec.DropSelectors(&own, x.Settings.TakesOver)
+			podspec.DropRequirements(&own, func(r corev1.NodeSelectorRequirement) bool { return x.Settings.TakesOver(r.Key) })
+		}
+		x.Expect(Schedulable(tolerant(&own), x.nodes)).To(ContainElements(Schedulable(tolerant(x.Pod), x.nodes)))
+		for key, value := range own.Spec.NodeSelector {
 			x.Expect(x.Pod.Spec.NodeSelector).To(HaveKeyWithValue(key, value))
 		}
 		for _, added := range x.Pod.Spec.Tolerations[len(x.pod.Spec.Tolerations):] {
@@ -124,6 +153,11 @@ func TestASecondCallEndsAsAFirstCallWould(t *testing.T) {
 		sidecar := corev1.Container{Name: "sidecar", Image: draw.Image(x.t)}
 		direct, between := Decide(x.cluster, withContainer(x.pod, sidecar), x.namespace), withContainer(x.Pod, sidecar)
 		second := Decide(x.cluster, between, x.namespace)
+		if !x.TakenOver.IsZero() && direct.TakenOver.IsZero() {
+			// The sidecar would have kept the pins, but a second call puts nothing back.
+			x.Expect(x.cluster.Undo(second.Pod).Spec.NodeSelector).To(Equal(x.cluster.Undo(x.Pod).Spec.NodeSelector))
+			return
+		}
 		x.Expect(second.Outcome).To(Equal(direct.Outcome))
 		if _, placed := direct.Pod.Annotations[v1alpha1.InjectedAnnotation]; placed {
 			x.Expect(second.Message).To(Equal(direct.Message))

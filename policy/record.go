@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -26,6 +27,10 @@ type injected struct {
 	Affinity     corev1.NodeSelectorTerm `json:"affinity,omitzero"`
 	Annotations  map[string]string       `json:"annotations,omitempty"`
 	Digests      []pinnedDigest          `json:"digests,omitempty"`
+	// Preferred is the build of a preferred affinity, as a node's label has it.
+	Preferred string `json:"preferred,omitempty"`
+	// TakenOver is never put back, so forging it only says that the pod is for Windows.
+	TakenOver reason.TakenOver `json:"takenOver,omitzero"`
 }
 
 type pinnedDigest struct {
@@ -50,7 +55,7 @@ func (i injected) encode() string {
 func recordOf(pod *corev1.Pod) injected {
 	var record injected
 	text := pod.Annotations[v1alpha1.InjectedAnnotation]
-	if len(text) > maxRecord || json.Unmarshal([]byte(text), &record) != nil {
+	if text == "" || len(text) > maxRecord || json.Unmarshal([]byte(text), &record) != nil {
 		return injected{}
 	}
 	return record
@@ -84,6 +89,9 @@ func (c *Cluster) Undo(original *corev1.Pod) *corev1.Pod {
 		return ours && slices.ContainsFunc(record.Tolerations, func(r corev1.Toleration) bool { return podspec.Covers(r, t) && podspec.Covers(t, r) })
 	})
 	podspec.Widen(&pod, c.config.ourRequirements(record.Affinity))
+	if i := indexOfPreference(&pod, record.Preferred); i >= 0 && record.Preferred != "" {
+		podspec.SetPreferences(&pod, slices.Delete(slices.Clone(podspec.Preferences(&pod)), i, i+1))
+	}
 
 	pod.Annotations = withoutRecorded(pod.Annotations, record.Annotations, func(key string) bool {
 		return key == v1alpha1.VMCPUAnnotation || key == v1alpha1.VMMemoryAnnotation

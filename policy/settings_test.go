@@ -31,6 +31,22 @@ func TestSkips(t *testing.T) {
 	})
 }
 
+func TestSystemNamespacesCanBeIncluded(t *testing.T) {
+	in := func(namespace, image string, outcome Outcome, on ...string) situation {
+		return situation{
+			policy: `{includeNamespaces: ["openshift-must-*", "*-system"], onNoFit: Deny, onUnresolved: Deny}`, nodes: mixed(),
+			pod: Pod("metadata: {namespace: "+namespace+"}", image), outcome: outcome, on: on, unchanged: len(on) == 0,
+		}
+	}
+	check(t, map[string]situation{
+		"kube-system":         in("kube-system", "index:linux", Linux, "linux"),
+		"by a pattern":        in("openshift-must-gather-x", "index:linux", Linux, "linux"),
+		"no other":            in("openshift-dns", "index:linux", Skipped),
+		"never winfit's own":  in("winfit-system", "index:linux", Skipped),
+		"and never to a deny": in("kube-system", "missing:1", Unresolved),
+	})
+}
+
 func TestModesAndRules(t *testing.T) {
 	const rules = `{mode: Disabled, rules: [
 	  {name: canary, podSelector: {matchExpressions: [{key: canary, operator: Exists}]}, mode: Audit, onNoFit: Deny},

@@ -23,21 +23,27 @@ func (w windowsPod) unplaced() choice {
 		}
 		return conflict(platform.Windows, unfitOnTiedNode(w.Case, w.images))
 	}
-	hosts := w.conceivableHosts()
-	selected := slices.IndexFunc(hosts, podspec.SelectedPlatforms(w.pod))
+	// Another policy could place the pod, so builds.allow makes no Conflict.
+	hosts, selects := w.unsteered().conceivableHosts(), podspec.SelectedPlatforms(w.pod)
+	selected := slices.IndexFunc(hosts, selects)
 	if selected < 0 {
 		return conflict(platform.Windows, noConceivableHost(w.Case, w.images, hosts))
 	}
-	wanted := hosts[selected]
+	allowed := slices.IndexFunc(hosts, func(host platform.Platform) bool { return w.builds.allows(host.Build) && selects(host) })
+	wanted := hosts[max(selected, allowed)]
 	chosen := choice{outcome: v1alpha1.Waiting, reason: w.whyWaiting(wanted, needsHyperV), os: platform.Windows}
-	if !needsHyperV {
-		chosen.placement = w.genericPlacement([]platform.Arch{wanted.Arch}, nil)
+	if archs := []platform.Arch{wanted.Arch}; !needsHyperV {
+		chosen.placement = w.genericPlacement(archs, nil)
+		chosen.placement.preferred = w.preference(archs)
 	}
 	w.finish(&chosen)
 	return chosen
 }
 
 func (w windowsPod) whyWaiting(wanted platform.Platform, needsHyperV bool) Reason {
+	if why := w.allowAtFault(wanted); why != nil {
+		return why
+	}
 	if why := w.selectorAtFault(); why != nil {
 		return why
 	}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -16,6 +15,9 @@ import (
 type windowsPod struct {
 	*Case
 	images containers
+	// someUnread is set if it has further images.
+	someUnread bool
+	builds     hostBuilds
 	// generic is the class for every Windows node, as the pod's namespace allows it.
 	generic *classCandidate
 }
@@ -23,6 +25,9 @@ type windowsPod struct {
 func newWindowsPod(c *Case, images containers) windowsPod {
 	w := windowsPod{Case: c, images: images}
 	w.generic = w.allowed(&c.cluster.generic)
+	if c.settings.builds != nil {
+		w.builds = *c.settings.builds
+	}
 	return w
 }
 
@@ -85,7 +90,7 @@ func (w windowsPod) place(answers Answers) choice {
 	if taint := fits[0].taint; taint != nil && !w.isTied() {
 		chosen.obstacle = reason.KeptOff{Obstacle: reason.Tainted{Taint: *taint}}
 	}
-	why.Class = chosen.placement.class
+	why.Class, why.Preferred, why.TakenOver = chosen.placement.class, chosen.placement.preferred, w.takenOver
 	chosen.reason = why
 	w.finish(&chosen)
 	return chosen
@@ -100,12 +105,17 @@ func (w windowsPod) finish(chosen *choice) {
 			chosen.warnings = append(chosen.warnings, reason.PodOSNotSet{Field: field})
 		}
 	}
-	buildless := w.images.where(func(c *Container) bool {
-		return slices.ContainsFunc(c.Image.Entries, func(e platform.Entry) bool { return e.OS == platform.Windows && e.Build == 0 })
-	})
-	if len(buildless) > 0 && !w.intent.hostProcess {
+	if buildless := w.buildless(); len(buildless) > 0 {
 		chosen.warnings = append(chosen.warnings, reason.NoBuildNamed{Containers: buildless.forReason()})
 	}
+}
+
+// buildless returns the containers that need some build, and whose images do not say which.
+func (w windowsPod) buildless() containers {
+	if w.intent.hostProcess {
+		return nil
+	}
+	return w.images.namingNoBuild()
 }
 
 // bestFits returns the fits of the first isolation that has an open one, else
@@ -121,6 +131,9 @@ func (w windowsPod) bestFits(groups []Group) []fit {
 	}
 	if isolation == v1alpha1.IsolationProcess || w.sharesHost() {
 		return fallback
+	}
+	if fits := w.preferredVMs(groups); fits != nil {
+		return fits
 	}
 	for _, asGuest := range []bool{false, true} {
 		fits := w.hyperVFits(groups, asGuest)

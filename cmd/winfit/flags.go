@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 type flags struct {
@@ -15,6 +17,7 @@ type flags struct {
 	webhookHost                   string
 	webhookPort                   int
 	metricsAddress, healthAddress string
+	ownClasses, systemNamespaces  bool
 	certDir                       string
 	leaderElect                   bool
 	lookupTimeout, refreshAfter   time.Duration
@@ -32,6 +35,8 @@ func parseFlags(args []string) (*flags, error) {
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "a kubeconfig file; by default $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount")
 	set.StringVar(&f.namespace, "namespace", "winfit-system", "winfit's own namespace")
 	webhookAddress := set.String("webhook-bind-address", ":9443", "where to serve /mutate-pods and /check-workloads")
+	set.BoolVar(&f.ownClasses, "webhook-own-classes", false, "the webhook's configuration lets through pods that name a RuntimeClass")
+	set.BoolVar(&f.systemNamespaces, "webhook-system-namespaces", false, "the webhook's configuration lets through pods of system namespaces")
 	set.StringVar(&f.certDir, "cert-dir", "", "serve tls.crt and tls.key from this folder, instead of managing certificates")
 	set.StringVar(&f.metricsAddress, "metrics-bind-address", ":8080", `where to serve /metrics; "0" for nowhere`)
 	set.StringVar(&f.healthAddress, "health-probe-bind-address", ":8081", `where to serve /healthz and /readyz; "0" for nowhere`)
@@ -62,4 +67,14 @@ func parseFlags(args []string) (*flags, error) {
 		return nil, errors.New("--image-credential-provider-config and --image-credential-provider-bin-dir go together")
 	}
 	return &f, nil
+}
+
+func (f *flags) webhookSkips() (skips []v1alpha1.WebhookSkip) {
+	if !f.ownClasses {
+		skips = append(skips, v1alpha1.SkipsOwnClasses)
+	}
+	if !f.systemNamespaces {
+		skips = append(skips, v1alpha1.SkipsSystemNamespaces)
+	}
+	return skips
 }

@@ -148,6 +148,7 @@ func (s *server) makeResolver() (err error) {
 func (s *server) lead(ctx context.Context) error {
 	classes := &reconciler.Reconciler{
 		Store: s.store, API: s.api, Recorder: s.manager.GetEventRecorder("winfit"), Metrics: s.metrics, Log: s.log.WithName("matrix"),
+		WebhookSkips: s.webhookSkips(),
 	}
 	stranded := &repair.Controller{
 		Store: s.store, Resolver: s.resolver, API: s.api, Clientset: s.clientset,

@@ -65,14 +65,15 @@ func (s *Snapshot) next(facts Facts, namespace string, nodesChanged bool, now ti
 	if facts.Policy == nil {
 		return next
 	}
+	skips := facts.Policy.Status.WebhookSkips
 	index := func(config *policy.Config) Index {
-		return Index{policy.NewCluster(config, namespace, facts.Nodes, facts.Classes), new(runtimeclasses.Compute(config, facts.Nodes))}
+		return Index{policy.NewCluster(config, namespace, facts.Nodes, facts.Classes).WithSkips(skips), new(runtimeclasses.Compute(config, facts.Nodes))}
 	}
 	update := func(previous Index) Index {
 		if nodesChanged {
 			return index(previous.Cluster.Config())
 		}
-		return Index{previous.Cluster.WithClasses(facts.Classes), previous.Matrix}
+		return Index{previous.Cluster.WithClasses(facts.Classes).WithSkips(skips), previous.Matrix}
 	}
 	heldUntil := s.heldUntil
 	if sameSpec(s.Policy, facts.Policy) {

@@ -21,8 +21,8 @@ type story struct {
 	now   time.Time
 }
 
-func newStory(spec string) *story {
-	s := &story{Store: &Store{}, now: time.Now(), facts: Facts{Policy: fakeapi.Policy(spec), Nodes: []*corev1.Node{Node("2019"), Node("2022", OffersHyperV)}}}
+func newStory() *story {
+	s := &story{Store: &Store{}, now: time.Now(), facts: Facts{Policy: fakeapi.Policy(HyperVPolicy), Nodes: []*corev1.Node{Node("2019"), Node("2022", OffersHyperV)}}}
 	s.snapshot.Store(NewSnapshot(s.facts, ""))
 	s.reconcile()
 	return s
@@ -81,7 +81,7 @@ func inProcess() *corev1.Pod { return Pod("", "index:2019") }
 func inVM() *corev1.Pod      { return Pod(AsksHyperV, "index:2022") }
 
 func TestAnEditTakesEffectOnceItsClassesExist(t *testing.T) {
-	g, s := NewWithT(t), newStory(HyperVPolicy)
+	g, s := NewWithT(t), newStory()
 	s.edit(HyperVPolicy + "\nclasses: {prefix: win}")
 	g.Expect(s.classAtOnce(t, inProcess())).To(Equal("windows-2019"))
 	g.Expect(s.classAtOnce(t, inVM())).To(Equal("windows-2022-hyperv"))
@@ -97,12 +97,12 @@ func TestAnEditTakesEffectOnceItsClassesExist(t *testing.T) {
 }
 
 func TestAClassThatMustBeReplacedIsNotInjected(t *testing.T) {
-	g, s := NewWithT(t), newStory(HyperVPolicy)
+	g, s := NewWithT(t), newStory()
 	s.edit(HyperVPolicy + "\nclasses: {processHandler: house}")
 	g.Expect(s.classAtOnce(t, inProcess())).To(BeEmpty())
 
 	for _, field := range []string{"handler: other", "overhead: {memory: 1Gi}"} {
-		s = newStory(HyperVPolicy)
+		s = newStory()
 		s.edit(`hyperV: {nodeSelector: {hyperv: "yes"}, ` + field + "}")
 		g.Expect(s.classAtOnce(t, inProcess())).To(Equal("windows-2019"))
 		class, _ := s.admit(inVM(), func(deadline context.CancelFunc) { deadline() })
@@ -116,7 +116,7 @@ func TestAClassThatMustBeReplacedIsNotInjected(t *testing.T) {
 }
 
 func TestAStaleViewInjectsNoClassThatAPodCanDoWithout(t *testing.T) {
-	g, s := NewWithT(t), newStory(HyperVPolicy)
+	g, s := NewWithT(t), newStory()
 	earlier := Decide(s.Snapshot().Admitting(), inProcess(), nil).Pod
 	s.facts.Stale = true
 	s.publish()

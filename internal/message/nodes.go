@@ -74,6 +74,8 @@ func constraint(c podspec.Constraint) string {
 
 func ruledOut(r reason.RuledOut) string {
 	switch {
+	case r.NotAllowed:
+		return "builds.allow leaves this build out"
 	case r.Declared.Build != 0:
 		return fmt.Sprintf("winfit places the pod by %s, as one of %s", declaration(r.Declared), Windows(r.Declared.Build))
 	case r.Stored:
@@ -105,6 +107,9 @@ func keptOff(r reason.KeptOff) string {
 	case reason.NotSelected:
 		return fmt.Sprintf("%s leaves out %s; %s", constraint(obstacle.Constraint), nodes, constraintFix(obstacle.Constraint))
 	case reason.RuledOut:
+		if obstacle.NotAllowed {
+			return fmt.Sprintf("builds.allow leaves out %s; have their build allowed", nodes)
+		}
 		if obstacle.Declared.Build != 0 {
 			return fmt.Sprintf("%s, which leaves out %s; correct or remove that annotation", sentence(obstacle), nodes)
 		}

@@ -13,7 +13,12 @@ import (
 func ofOutcome(r reason.Reason) string {
 	switch r := r.(type) {
 	case reason.Skipped:
+		if r.Unseen != "" {
+			return skipped(r) + ", and " + Unseen(r.Unseen)
+		}
 		return skipped(r)
+	case reason.BuildsNotAllowed:
+		return buildsNotAllowed(r)
 	case reason.OnLinux:
 		return onLinux(r)
 	case reason.OnWindows:
@@ -95,8 +100,14 @@ func onWindows(r reason.OnWindows) string {
 	if r.Class != "" {
 		words += ", as class " + r.Class
 	}
+	if r.Preferred != 0 {
+		words += ", and prefers " + r.Preferred.String()
+	}
 	if r.Closed {
 		words += ", but each such node is cordoned, not Ready or has a taint that the pod does not tolerate"
+	}
+	if !r.TakenOver.IsZero() {
+		words += "; winfit takes over " + text.List(TakenOver(r.TakenOver))
 	}
 	return words
 }

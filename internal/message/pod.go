@@ -56,6 +56,7 @@ func osField(required reason.RequiredOS) string {
 		reason.InSelector:    "its node selector or affinity on " + corev1.LabelOSStable,
 		reason.InSpecOS:      "spec.os",
 		reason.InHostProcess: "hostProcess",
+		reason.InTakenOver:   "the selector or class that winfit took over",
 		reason.InPodLabel:    "its label " + corev1.LabelOSStable,
 		reason.InTiedNode:    "its node " + quoted(required.Name),
 	}[required.Field]

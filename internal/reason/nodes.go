@@ -32,6 +32,8 @@ type RuledOut struct {
 	Declared DeclaredBuild
 	// Stored is set if the placement is one that a stored pod was given.
 	Stored bool
+	// NotAllowed is set if the policy's builds.allow leaves the nodes out.
+	NotAllowed bool
 }
 
 // Narrowed is for an unscheduled pod whose stored placement leaves out open nodes that a new pod may use.

@@ -1,6 +1,9 @@
 package reason
 
-import "github.com/winfit/winfit/policy/platform"
+import (
+	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
 
 // SkipCause is why winfit leaves a pod alone.
 type SkipCause int
@@ -20,6 +23,8 @@ const (
 type Skipped struct {
 	Cause     SkipCause
 	Namespace string
+	// Unseen is set if the policy asks for the pod, and the webhook's filters keep it out.
+	Unseen v1alpha1.WebhookSkip
 }
 
 // Code implements Reason.
@@ -53,6 +58,9 @@ type OnWindows struct {
 	Class string
 	// Closed is set if no such node takes the pod now.
 	Closed bool
+	// Preferred is the build that it goes to first, if there is one.
+	Preferred platform.Build
+	TakenOver TakenOver
 }
 
 // Unresolved is for a pod that was decided without some of its images.

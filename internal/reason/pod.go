@@ -16,6 +16,8 @@ const (
 	InHostProcess
 	InPodLabel
 	InTiedNode
+	// InTakenOver is a selector or a class that winfit has removed.
+	InTakenOver
 )
 
 // RequiredOS is an OS that a pod requires, and how.

@@ -6,6 +6,7 @@
 //	images.go   what its images hold, and where that runs
 //	nodes.go    what keeps it off a node
 //	outcome.go  what winfit did, and what it warns of
+//	steering.go what the policy's builds and takeOver did
 package reason
 
 import "github.com/winfit/winfit/policy/platform"

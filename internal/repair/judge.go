@@ -135,7 +135,7 @@ func (t *term) confirmedFinding(ctx context.Context, evaluator verdict.Evaluator
 
 // whyStranded goes by answers since some time. It returns nil for a pod that winfit skips, whatever becomes of it.
 func (t *term) whyStranded(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod, since time.Time) (why reason.Reason, allRead bool) {
-	if evaluator.Cluster.ExamineIn(pod, evaluator.Namespace).Skipped() {
+	if evaluator.Cluster.Foresee(pod, evaluator.Namespace).Skipped() {
 		return nil, true
 	}
 	evaluator.Answers, allRead = t.images(ctx, evaluator, pod, credentials.OfPod(pod), since)

@@ -54,7 +54,7 @@ func nextPod(ctx context.Context, api client.Reader, pod *corev1.Pod, owner *met
 		template = &statefulSet.Spec.Template
 	}
 	next := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	next.Namespace = pod.Namespace
+	next.Namespace, next.OwnerReferences = pod.Namespace, pod.OwnerReferences
 	return next, nil
 }
 

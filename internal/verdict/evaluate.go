@@ -114,7 +114,7 @@ func (e Evaluator) admit(pod *corev1.Pod) (a admission) {
 	if len(namespaceSelector) > 0 {
 		sent.Spec.NodeSelector = labels.Merge(namespaceSelector, pod.Spec.NodeSelector)
 	}
-	examined := e.Cluster.ExamineIn(&sent, e.Namespace)
+	examined := e.Cluster.Foresee(&sent, e.Namespace)
 	a.Sent, a.Decision = &sent, examined.Decide(e.Answers)
 	a.Denial = policy.Denial(e.Cluster.WithClassScheduling(a.Decision.Pod), e.Namespace.Labels)
 
@@ -126,7 +126,7 @@ func (e Evaluator) admit(pod *corev1.Pod) (a admission) {
 	if message := cmp.Or(a.Denial, policy.Denial(a.Pod, e.Namespace.Labels)); message != "" {
 		denied = reason.Denied{Message: message}
 	}
-	a.refusal = firstOf(clash, clashOf(a.Pod, e.imposedByClass(a.Pod)), e.forbiddenToleration(a.Pod), denied, e.classFault(a.Pod))
+	a.refusal = firstOf(clash, clashOf(&sent, e.imposedByClass(&sent)), clashOf(a.Pod, e.imposedByClass(a.Pod)), e.forbiddenToleration(a.Pod), denied, e.classFault(a.Pod))
 	return a
 }
 
@@ -192,6 +192,7 @@ func (e Evaluator) subjectOf(a *admission, volumes []Volume) *subject {
 	s.imposed = imposedBy(podspec.FromNamespace, e.Namespace.Name, podspec.NamespaceSelector(e.Namespace))
 	maps.Copy(s.imposed, e.imposedByClass(s.own))
 	s.ruledOut = reason.RuledOut{Class: *cmp.Or(a.Pod.Spec.RuntimeClassName, new("")), Stored: a.stored}
+	s.allowed = a.judged.Settings.AllowedBuilds()
 	if declared := a.judged.Declared; !declared.BySelector {
 		s.ruledOut.Declared = declared
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/platform"
 )
 
 // Group is what a pod meets on a group of nodes.
@@ -59,6 +60,8 @@ type subject struct {
 	// imposed holds the selectors of its class and its namespace, by key.
 	imposed  map[string]podspec.Constraint
 	ruledOut reason.RuledOut
+	// allowed is the policy's builds.allow for the pod.
+	allowed  []platform.Build
 	requests corev1.ResourceList
 	volumes  []Volume
 }
@@ -94,7 +97,9 @@ func (s *subject) on(nodes policy.Group) Group {
 		g.Obstacles = append(g.Obstacles, reason.NotSelected{Constraint: unmet})
 	}
 	if g.MayUse() && len(podspec.Unmet(s.placed, node)) > 0 {
-		g.Obstacles = append(g.Obstacles, s.ruledOut)
+		ruledOut := s.ruledOut
+		ruledOut.NotAllowed = nodes.OS == platform.Windows && len(s.allowed) > 0 && !slices.Contains(s.allowed, nodes.Build)
+		g.Obstacles = append(g.Obstacles, ruledOut)
 	}
 	// Off its placement, a pod's class and pinned digests would not apply.
 	check := s.checkOwn

@@ -53,7 +53,7 @@ func (e Evaluator) reasonsFor(a *admission, s *subject) (reasons []reason.Reason
 
 // explainsItself reports whether the decision saw the real images, and found no node for them.
 func explainsItself(a *admission) bool {
-	if a.judged.Outcome == v1alpha1.Conflict {
+	if _, notAllowed := a.judged.Reason.(reason.BuildsNotAllowed); notAllowed || a.judged.Outcome == v1alpha1.Conflict {
 		return true
 	}
 	return a.judged.Outcome == v1alpha1.Waiting && a.judged.Declared.Build == 0

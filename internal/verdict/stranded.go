@@ -56,7 +56,7 @@ func (e Evaluator) heldByPlacement(pod *corev1.Pod) reason.Reason {
 
 // wouldGetSamePlacement spares nearly every pod that waits for capacity the cost of a verdict.
 func (e Evaluator) wouldGetSamePlacement(pod *corev1.Pod) bool {
-	fresh := e.Cluster.ExamineIn(pod, e.Namespace).Decide(e.Answers).Pod.Spec
+	fresh := e.Cluster.Foresee(pod, e.Namespace).Decide(e.Answers).Pod.Spec
 	return maps.Equal(fresh.NodeSelector, pod.Spec.NodeSelector) && reflect.DeepEqual(fresh.Affinity, pod.Spec.Affinity)
 }
 

@@ -58,8 +58,9 @@ type Workload struct {
 // New returns the workload of a template, which it takes over.
 func New(kind Kind, namespace, name string, template *corev1.Pod) Workload {
 	template.Namespace = namespace
-	if kind == DaemonSet {
-		template.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: string(kind), Name: name, Controller: new(true)}}
+	if kind != Pod {
+		// The decision reads of an owner only whether it is a DaemonSet, and its name for a rule's percent.
+		template.OwnerReferences = []metav1.OwnerReference{{Kind: string(kind), Name: name, Controller: new(true)}}
 	}
 	return Workload{Kind: kind, Name: name, Pod: template, Replicas: 1}
 }

@@ -63,11 +63,21 @@ type PolicySpec struct {
 	// +kubebuilder:default=false
 	SetPodOS *bool `json:"setPodOS,omitempty"`
 
-	// Exceptions to the six settings above. The first rule that matches wins.
+	// Which host builds Windows pods go to.
+	Builds *Builds `json:"builds,omitempty"`
+	// Selectors and classes in old manifests that winfit may remove from their pods.
+	TakeOver *TakeOver `json:"takeOver,omitempty"`
+
+	// Exceptions to the settings above. The first rule that matches wins.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=64
 	Rules []Rule `json:"rules,omitempty"`
+	// System namespaces whose pods winfit places too, such as kube-system or
+	// "openshift-must-gather-*". This needs the chart's webhook.systemNamespaces.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	IncludeNamespaces []NamespacePattern `json:"includeNamespaces,omitempty"`
 
 	// How RuntimeClasses are generated.
 	// +kubebuilder:default={}
@@ -147,6 +157,10 @@ type Rule struct {
 	NamespaceSelector *Selector `json:"namespaceSelector,omitempty"`
 	// Selects by the pod's labels. Absent, it selects all.
 	PodSelector *Selector `json:"podSelector,omitempty"`
+	// Matches only this share of the workloads that the rule selects. The rest go on to later rules.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	Percent *int32 `json:"percent,omitempty"`
 
 	// Overrides spec.mode.
 	Mode Mode `json:"mode,omitempty"`
@@ -160,6 +174,10 @@ type Rule struct {
 	PinLinux *bool `json:"pinLinux,omitempty"`
 	// Overrides spec.setPodOS.
 	SetPodOS *bool `json:"setPodOS,omitempty"`
+	// Replaces the whole of spec.builds.
+	Builds *Builds `json:"builds,omitempty"`
+	// Replaces the whole of spec.takeOver.
+	TakeOver *TakeOver `json:"takeOver,omitempty"`
 }
 
 // Repair configures the handling of stranded pods. They are always reported.

@@ -21,6 +21,10 @@ const (
 	ConditionUnknownBuilds = "UnknownBuilds"
 	// ConditionHandlerMissing names Windows nodes that lack the handler of a class that selects them.
 	ConditionHandlerMissing = "HandlerMissing"
+	// ConditionPreferenceIgnored names each builds.prefer that its builds.allow leaves out.
+	ConditionPreferenceIgnored = "PreferenceIgnored"
+	// ConditionPodsNotSeen means that the policy asks for pods which the webhook's filters keep out.
+	ConditionPodsNotSeen = "PodsNotSeen"
 	// ConditionBackfillFailed means that a node's build label could not be written.
 	ConditionBackfillFailed = "BackfillFailed"
 	// ConditionEvictionForbidden means that repair.evict is set, but winfit may not evict.
@@ -39,6 +43,9 @@ type PolicyStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Classes []ClassStatus `json:"classes,omitempty"`
+	// The chart's webhook values that are off, so that winfit is not called for such pods: ownClasses, systemNamespaces.
+	// +listType=atomic
+	WebhookSkips []WebhookSkip `json:"webhookSkips,omitempty"`
 	// The number of pods that cannot start where they are.
 	// +kubebuilder:default=0
 	// +optional

@@ -17,6 +17,7 @@ import (
 
 	"github.com/winfit/winfit/internal/live"
 	"github.com/winfit/winfit/internal/metrics"
+	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"
 )
 
@@ -30,6 +31,8 @@ type Reconciler struct {
 	Metrics  *metrics.Metrics
 	Log      logr.Logger
 
+	// WebhookSkips are the pods that the webhook's configuration keeps from winfit.
+	WebhookSkips []v1alpha1.WebhookSkip
 	// Clock is the real one if nil.
 	Clock clock.Clock
 

@@ -122,3 +122,11 @@ func TestAStaleViewWritesNothing(t *testing.T) {
 	r.passAfter(time.Hour)
 	r.Expect(r.classes()).To(Equal(before))
 }
+
+func TestAClassThatIsTakenOverIsNotRetired(t *testing.T) {
+	r := newRig(t, "{classes: {retireAfter: 0s}, rules: [{name: r, takeOver: {classes: [windows-2019]}}]}", NodesOf("2019", "2022")...)
+	r.nodes = nil
+	r.passAfter(0)
+	r.passAfter(time.Hour)
+	r.Expect(r.classes()).To(ConsistOf(HaveField("Name", "windows"), HaveField("Name", "windows-2019")))
+}

@@ -31,6 +31,10 @@ func (p *reconciliation) retire(ctx context.Context) error {
 		if p.matrix.Has(class.Name) || !policy.Owns(class) || class.DeletionTimestamp != nil {
 			continue
 		}
+		// Manifests still name such a class, though no pod does, and the API server refuses their pods without it.
+		if p.snapshot.Cluster.Config().TakesOverClass(class.Name) {
+			continue
+		}
 		since, err := time.Parse(time.RFC3339, class.Annotations[v1alpha1.UnneededSinceAnnotation])
 		if err != nil {
 			errs = append(errs, p.markUnneeded(ctx, class))

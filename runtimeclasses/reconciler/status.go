@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/internal/policystatus"
 	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/policy/platform"
@@ -22,7 +24,7 @@ type problem struct{ kind, message string }
 func (p *reconciliation) writeStatus(ctx context.Context, applyErr, backfillErr error) error {
 	generation, problems, ready := p.snapshot.Policy.Generation, p.problems(backfillErr), p.readiness(applyErr)
 	replaced, err := policystatus.Update(ctx, p.API, p.snapshot.Policy, func(status *v1alpha1.PolicyStatus) {
-		status.ObservedGeneration, status.Classes = generation, p.classStatuses()
+		status.ObservedGeneration, status.Classes, status.WebhookSkips = generation, p.classStatuses(), p.WebhookSkips
 		meta.SetStatusCondition(&status.Conditions, ready)
 		for _, problem := range problems {
 			if problem.message == "" {
@@ -88,10 +90,18 @@ func (p *reconciliation) problems(backfillErr error) []problem {
 		}
 		return problem{kind, policystatus.Note(fmt.Sprintf(format, args...))}
 	}
-	m := p.matrix
+	m, config := p.matrix, p.snapshot.Cluster.Config()
+	var unseen []string
+	for _, skip := range config.Defeated(p.WebhookSkips) {
+		unseen = append(unseen, message.Unseen(skip))
+	}
 	return []problem{
 		when(len(p.clashes) > 0, v1alpha1.ConditionNameClash,
-			"winfit did not create the RuntimeClasses %s, so it neither changes nor injects them; delete them, or set spec.classes.prefix", some(p.clashes)),
+			"winfit did not create the RuntimeClasses %s, so it neither changes nor injects them. To keep them, set spec.classes.prefix. "+
+				"To hand one over, make sure that spec.classes has its handler and tolerations, and run: kubectl label runtimeclass NAME %s=%s --overwrite",
+			some(p.clashes), v1alpha1.ManagedByLabel, v1alpha1.ManagedBy),
+		when(len(config.IgnoredPreferences()) > 0, v1alpha1.ConditionPreferenceIgnored, "%s", message.PreferencesIgnored(config.IgnoredPreferences())),
+		when(len(unseen) > 0, v1alpha1.ConditionPodsNotSeen, "%s", strings.Join(unseen, ". Also, ")),
 		when(m.NoHyperVNodes, v1alpha1.ConditionNoHyperVNodes,
 			"no Windows node or pool matches spec.hyperV.nodeSelector, so no pod can get Hyper-V; label the nodes that offer it"),
 		when(len(m.Unlabelled) > 0, v1alpha1.ConditionUnlabelledNodes,

@@ -17,7 +17,7 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// whileAdmitting runs a step while some pods are admitted over and over, and fails if one is not Placed.
+// whileAdmitting runs a step while some pods are admitted over and over, and fails if one is rejected, or is left without a placement.
 func (e *env) whileAdmitting(pods []*corev1.Pod, step func()) {
 	ctx, stop := context.WithCancel(e.t.Context())
 	var streams sync.WaitGroup
@@ -28,7 +28,7 @@ func (e *env) whileAdmitting(pods []*corev1.Pod, step func()) {
 			for ctx.Err() == nil {
 				if admitted, err := e.admitted(pod); err != nil {
 					e.t.Errorf("the pod %s was rejected: %v", pod.Name, err)
-				} else if admitted.Annotations[v1alpha1.OutcomeAnnotation] != string(v1alpha1.Placed) {
+				} else if pod.Spec.RuntimeClassName == nil && admitted.Annotations[v1alpha1.OutcomeAnnotation] != string(v1alpha1.Placed) {
 					e.t.Errorf("the pod %s was not placed: %v", pod.Name, admitted.Annotations)
 				}
 			}

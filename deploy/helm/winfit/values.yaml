@@ -60,6 +60,11 @@ webhook:
   port: 9443
   # The port of the Service.
   servicePort: 443
+  # Call winfit for pods that name a RuntimeClass too, as the policy's takeOver.classes needs.
+  ownClasses: false
+  # Call winfit in kube-system and openshift-* too, as the policy's includeNamespaces needs.
+  # Those calls always fail open.
+  systemNamespaces: false
   # Warn at `kubectl apply` of workloads that will not fit.
   checkWorkloads: true
   # For both webhook configurations, beside admissions.enforcer/disabled: "true", which AKS needs.

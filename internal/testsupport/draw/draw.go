@@ -51,7 +51,10 @@ func Policy(t *rapid.T) string {
 		OneOf(t, "pools", "", "pools: [{build: 2019}]", `pools: [{build: 2025, labels: {hyperv: "yes", zone: a}}]`,
 			"pools: [{os: linux}, {build: 2019, labels: {zone: b}}]"),
 		OneOf(t, "tolerations", "", "classes: {tolerations: [{key: spot, operator: Exists}, {key: os, value: Windows}]}"),
-		OneOf(t, "rules", "", "rules: [{name: r, podSelector: {matchLabels: {tier: a}}, isolation: HyperV}, {name: s, isolation: Process}]"),
+		OneOf(t, "rules", "", "rules: [{name: r, podSelector: {matchLabels: {tier: a}}, isolation: HyperV}, {name: s, isolation: Process}]",
+			"rules: [{name: r, percent: 50, builds: {allow: [2025]}}, {name: s, percent: 100, builds: {prefer: 2022}}]"),
+		OneOf(t, "builds", "", "", "builds: {allow: [2019, 2022]}", "builds: {prefer: 2025}", "builds: {allow: [2022], prefer: 2025}"),
+		OneOf(t, "takeOver", "", "", "takeOver: {selectors: [zone, node.kubernetes.io/windows-build], classes: [house]}"),
 	}, "\n")
 }
 
@@ -78,6 +81,7 @@ func Image(t *rapid.T) string {
 // Pod draws one that may name one of some nodes.
 func Pod(t *rapid.T, all []*corev1.Node) *corev1.Pod {
 	pod := fixture.Pod("", rapid.SliceOfN(rapid.Custom(Image), 1, 2).Draw(t, "images")...)
+	pod.Name = OneOf(t, "name", "pod", "shop", "crm")
 	name := "absent"
 	if len(all) > 0 {
 		name = OneOf(t, "named", all...).Name

@@ -48,7 +48,7 @@ func FromCluster(ctx context.Context, api kubernetes.Interface) (*State, error) 
 		if err != nil {
 			return nil, err
 		}
-		s.Policy = &stored.Spec
+		s.Policy, s.skips = &stored.Spec, stored.Status.WebhookSkips
 	}
 	s.findOwnNamespace(ctx)
 	return s, s.Add(classes)

@@ -33,6 +33,8 @@ type Owner struct {
 	Next workload.Workload
 	// Pods are stored and unfinished.
 	Pods []*corev1.Pod
+
+	labels map[string]string
 }
 
 // IsBarePod reports whether nothing would replace the pod.
@@ -61,7 +63,7 @@ func (s *State) Owners(ctx context.Context, namespace string) ([]*Owner, error) 
 		}
 		ref, top := topOf(one, byRef)
 		if owners[ref] == nil {
-			owners[ref] = &Owner{Ref: ref, Next: top.Workload}
+			owners[ref] = &Owner{Ref: ref, Next: top.Workload, labels: top.Metadata.Labels}
 		}
 		if one.Stored != nil {
 			owners[ref].Pods = append(owners[ref].Pods, one.Stored)

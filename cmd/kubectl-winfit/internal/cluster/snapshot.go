@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 
 	nodev1 "k8s.io/api/node/v1"
@@ -31,8 +32,25 @@ func (s *State) WithPolicy(spec *v1alpha1.PolicySpec, assumeMatrix bool) *Snapsh
 	if assumeMatrix {
 		classes = snapshot.Matrix.Over(classes)
 	}
-	snapshot.Cluster = policy.NewCluster(config, s.Namespace, s.Nodes, classes)
+	snapshot.Cluster = policy.NewCluster(config, s.Namespace, s.Nodes, classes).WithSkips(s.skips)
 	return snapshot
+}
+
+// NotesOn returns what is to be said of settings that have no effect in this cluster.
+func (s *State) NotesOn(spec *v1alpha1.PolicySpec) (notes []string) {
+	config := policy.CompilePartial(spec)
+	for _, skip := range config.Defeated(s.skips) {
+		notes = append(notes, message.Unseen(skip))
+	}
+	if ignored := config.IgnoredPreferences(); len(ignored) > 0 {
+		notes = append(notes, message.PreferencesIgnored(ignored))
+	}
+	return notes
+}
+
+// LabelOf returns the value of an owner's label, else of its pods', else of its namespace's.
+func (s *State) LabelOf(owner *Owner, key string) string {
+	return cmp.Or(owner.labels[key], owner.Next.Pod.Labels[key], s.namespace(owner.Namespace).Labels[key])
 }
 
 // Evaluator returns the one for a namespace.

@@ -39,6 +39,8 @@ type State struct {
 	// Notes are what the user should know about the gaps in all this.
 	Notes []string
 
+	// skips are the pods that the installed webhook is not called for, as the policy's status tells.
+	skips      []v1alpha1.WebhookSkip
 	namespaces map[string]*corev1.Namespace
 	volumes    volumes
 	// classesUnknown is set where the classes could not be listed. Files that hold none say nothing about which exist.
@@ -52,15 +54,22 @@ func newState(api kubernetes.Interface) *State {
 	return &State{api: api, Namespace: DefaultNamespace, namespaces: map[string]*corev1.Namespace{}, volumes: newVolumes(), classesUnknown: api == nil}
 }
 
+// Empty returns a cluster of which nothing is known.
+func Empty() *State { return newState(nil) }
+
 // FromFiles reads what kubectl get has saved.
 func FromFiles(ctx context.Context, objects []*manifest.Object) (*State, error) {
-	s := newState(nil)
+	s := Empty()
 	err := checkOneCluster(objects)
 	if err != nil {
 		return nil, err
 	}
-	if s.Policy, err = PolicyIn(ctx, objects); err != nil {
+	stored, err := PolicyIn(ctx, objects)
+	if err != nil {
 		return nil, err
+	}
+	if stored != nil {
+		s.Policy, s.skips = &stored.Spec, stored.Status.WebhookSkips
 	}
 	if s.Nodes, err = decodeAll[corev1.Node](nil, objects, schema.GroupKind{Kind: "Node"}); err != nil {
 		return nil, err
@@ -96,27 +105,27 @@ func checkOneCluster(objects []*manifest.Object) error {
 }
 
 // PolicyIn returns the one policy among some objects, or nil.
-func PolicyIn(ctx context.Context, objects []*manifest.Object) (*v1alpha1.PolicySpec, error) {
-	var found *v1alpha1.PolicySpec
+func PolicyIn(ctx context.Context, objects []*manifest.Object) (*v1alpha1.RuntimeClassPolicy, error) {
+	var found *v1alpha1.RuntimeClassPolicy
 	for _, object := range objects {
 		if object.GroupKind() != (schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.PolicyKind}) {
 			continue
 		}
-		spec, err := decodePolicy(ctx, object)
-		if err == nil && found != nil && !equality.Semantic.DeepEqual(found, spec) {
+		decoded, err := decodePolicy(ctx, object)
+		if err == nil && found != nil && !equality.Semantic.DeepEqual(found.Spec, decoded.Spec) {
 			err = errors.New("this is a second, different policy; keep one, or give the other with --policy")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", object.Origin, err)
 		}
-		found = spec
+		found = decoded
 	}
 	return found, nil
 }
 
 // decodePolicy refuses invalid entries in a policy that a person wrote. One that
 // a cluster has stored is in force without them, and is read as the manager reads it.
-func decodePolicy(ctx context.Context, object *manifest.Object) (*v1alpha1.PolicySpec, error) {
+func decodePolicy(ctx context.Context, object *manifest.Object) (*v1alpha1.RuntimeClassPolicy, error) {
 	decoded, err := crd.Decode(ctx, object.JSON)
 	if err != nil {
 		return nil, err
@@ -124,7 +133,7 @@ func decodePolicy(ctx context.Context, object *manifest.Object) (*v1alpha1.Polic
 	if _, err := policy.Compile(&decoded.Spec); err != nil && decoded.UID == "" {
 		return nil, fmt.Errorf("the policy is invalid: %w", err)
 	}
-	return &decoded.Spec, nil
+	return decoded, nil
 }
 
 // Add takes in the namespaces, classes and volumes among some objects, which may be about to be applied.

@@ -16,6 +16,12 @@ func complete(command *cobra.Command, flag string, choices cobra.CompletionFunc)
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, choices))
 }
 
+func completeBuilds(command *cobra.Command, flags ...string) {
+	for _, flag := range flags {
+		complete(command, flag, cobra.FixedCompletions([]string{"2019", "2022", "23h2", "2025"}, cobra.ShellCompDirectiveNoFileComp))
+	}
+}
+
 // offering completes from a list. A shell has no use for the reason that there is none.
 func offering(list func(command *cobra.Command, args []string, typed string) []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {

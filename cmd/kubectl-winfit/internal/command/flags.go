@@ -8,34 +8,50 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/internal/text"
 )
 
 // format is the value of -o. The empty one is a table.
 type format string
 
 const (
-	asJSON format = "json"
-	asYAML format = "yaml"
-	asWide format = "wide"
+	asJSON     format = "json"
+	asYAML     format = "yaml"
+	asWide     format = "wide"
+	asCSV      format = "csv"
+	asMarkdown format = "markdown"
+	asHTML     format = "html"
 )
 
-func (f *format) String() string { return string(*f) }
-func (f *format) Type() string   { return "string" }
+func (f *format) isData() bool { return *f == asJSON || *f == asYAML }
 
-func (f *format) Set(value string) error {
-	if *f = format(strings.ToLower(value)); !slices.Contains([]format{"", asJSON, asYAML, asWide}, *f) {
-		return errors.New("use json, yaml or wide")
+// formatFlag takes the formats of one command.
+type formatFlag struct {
+	chosen format
+	known  []format
+}
+
+func (f *formatFlag) String() string { return string(f.chosen) }
+func (f *formatFlag) Type() string   { return "string" }
+
+func (f *formatFlag) Set(value string) error {
+	if f.chosen = format(strings.ToLower(value)); f.chosen != "" && !slices.Contains(f.known, f.chosen) {
+		return errors.New("use " + f.choices())
 	}
 	return nil
 }
 
-func (f *format) isData() bool { return *f == asJSON || *f == asYAML }
+func (f *formatFlag) choices() string {
+	names := text.Strings(f.known)
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
+}
 
-func addFormat(command *cobra.Command) *format {
-	output := new(format)
-	command.Flags().VarP(output, "output", "o", "Output format: json, yaml or wide")
-	complete(command, "output", cobra.FixedCompletions([]string{"json", "yaml", "wide"}, cobra.ShellCompDirectiveNoFileComp))
-	return output
+// addFormat adds -o, with json, yaml, wide and any more.
+func addFormat(command *cobra.Command, more ...format) *format {
+	flag := &formatFlag{known: append([]format{asJSON, asYAML, asWide}, more...)}
+	command.Flags().VarP(flag, "output", "o", "Output format: "+flag.choices())
+	complete(command, "output", cobra.FixedCompletions(text.Strings(flag.known), cobra.ShellCompDirectiveNoFileComp))
+	return &flag.chosen
 }
 
 func addAllNamespaces(command *cobra.Command, usage string) *bool {

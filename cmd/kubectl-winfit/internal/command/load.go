@@ -72,11 +72,14 @@ func (c *invocation) triedPolicy(ctx context.Context) (*v1alpha1.PolicySpec, err
 	if err != nil {
 		return nil, err
 	}
-	spec, err := cluster.PolicyIn(ctx, manifest.Objects(files))
-	if err == nil && spec == nil {
-		err = fmt.Errorf("%s holds no %s of the group %s", c.policyFile, v1alpha1.PolicyKind, v1alpha1.Group)
+	tried, err := cluster.PolicyIn(ctx, manifest.Objects(files))
+	if err != nil {
+		return nil, err
 	}
-	return spec, err
+	if tried == nil {
+		return nil, fmt.Errorf("%s holds no %s of the group %s", c.policyFile, v1alpha1.PolicyKind, v1alpha1.Group)
+	}
+	return &tried.Spec, nil
 }
 
 // snapshot applies --policy, else the cluster's policy, else the defaults.
@@ -88,10 +91,12 @@ func (c *invocation) snapshot(ctx context.Context, state *cluster.State) (*clust
 	if tried == nil && state.Policy == nil {
 		state.Notes = append(state.Notes, "there is no policy, so this uses the defaults, in Enforce mode; winfit itself changes nothing until there is one")
 	}
+	spec := cmp.Or(tried, state.Policy, &v1alpha1.PolicySpec{})
+	state.Notes = append(state.Notes, state.NotesOn(spec)...)
 	c.printNotes(state)
 	// Only a live cluster under its own policy shows which of the matrix's classes exist.
 	inForce := state.IsLive() && state.Policy != nil && tried == nil
-	return state.WithPolicy(cmp.Or(tried, state.Policy, &v1alpha1.PolicySpec{}), !inForce), nil
+	return state.WithPolicy(spec, !inForce), nil
 }
 
 func (c *invocation) printNotes(state *cluster.State) {

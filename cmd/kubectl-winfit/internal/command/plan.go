@@ -27,8 +27,8 @@ the labels that name the old pool or its OS. --label and --taint describe them f
   # Drain one pool
   kubectl winfit plan --remove-nodes agentpool=win19
 
-  # Change the policy
-  kubectl winfit plan --policy hyperv.yaml`,
+  # Change the policy, and see what each workload's pods would get
+  kubectl winfit plan --policy canary.yaml -o wide`,
 		Args: cobra.NoArgs,
 	}
 	output, all := addFormat(command), addAllNamespaces(command, "Cover every namespace, as is the default without -n")
@@ -52,7 +52,7 @@ the labels that name the old pool or its OS. --label and --taint describe them f
 		if c.unfit = !report.Passes(); output.isData() {
 			return terminal.Encode(c.out, report, *output == asYAML)
 		}
-		report.Print(c.out)
+		report.Print(c.out, *output == asWide)
 		return nil
 	}
 	return command
@@ -70,10 +70,11 @@ func (c *invocation) plan(ctx context.Context, change *plan.Change, namespace st
 	if state.Policy == nil {
 		state.Notes = append(state.Notes, "the cluster has no policy, so the defaults stand for it")
 	}
-	c.printNotes(state)
 	current := cmp.Or(state.Policy, &v1alpha1.PolicySpec{})
 	before := state.WithPolicy(current, true)
 	change.Policy = cmp.Or(tried, current)
+	state.Notes = append(state.Notes, state.NotesOn(change.Policy)...)
+	c.printNotes(state)
 	after, err := change.Apply(before)
 	if err != nil {
 		return nil, err

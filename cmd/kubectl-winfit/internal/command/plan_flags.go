@@ -47,9 +47,7 @@ func addChangeFlags(command *cobra.Command) *changeFlags {
 	flags.StringVar(&f.removeNodes, "remove-nodes", "", "Remove the nodes that match a label selector")
 	flags.StringSliceVar(&f.labels, "label", nil, "A label of the added nodes, as KEY=VALUE (repeatable)")
 	flags.StringSliceVar(&f.taints, "taint", nil, "A taint of the added nodes, as KEY[=VALUE][:EFFECT] (repeatable)")
-	for _, flag := range []string{"remove-build", "add-build"} {
-		complete(command, flag, cobra.FixedCompletions([]string{"2019", "2022", "23h2", "2025"}, cobra.ShellCompDirectiveNoFileComp))
-	}
+	completeBuilds(command, "remove-build", "add-build")
 	return f
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"gomodules.xyz/jsonpatch/v2"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
@@ -35,18 +34,19 @@ type Item struct {
 	Allowed  bool             `json:"allowed"`
 	Warnings []string         `json:"warnings"`
 	// Nodes are the existing nodes that the admitted pod may use.
-	Nodes       []string        `json:"nodes"`
-	Rule        string          `json:"rule,omitempty"`
-	Images      []Image         `json:"images"`
-	NodeGroups  []NodeGroup     `json:"nodeGroups"`
-	PresentNode *PresentNode    `json:"presentNode,omitempty"`
-	Stored      *Stored         `json:"stored,omitempty"`
-	Pod         json.RawMessage `json:"pod"`
+	Nodes       []string         `json:"nodes"`
+	Rule        string           `json:"rule,omitempty"`
+	Share       *Share           `json:"share,omitempty"`
+	TakenOver   reason.TakenOver `json:"takenOver,omitzero"`
+	Images      []Image          `json:"images"`
+	NodeGroups  []NodeGroup      `json:"nodeGroups"`
+	PresentNode *PresentNode     `json:"presentNode,omitempty"`
+	Stored      *Stored          `json:"stored,omitempty"`
+	Pod         json.RawMessage  `json:"pod"`
 
 	// next is the result for a new pod, and judged the one of Judgement.
 	next, judged *verdict.Result
-	// own is the pod that the decision was made for, less any earlier work of winfit's.
-	own *corev1.Pod
+	injected     []cluster.Field
 	// written is Pod before admission.
 	written json.RawMessage
 }
@@ -115,7 +115,8 @@ func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err 
 		Outcome: decision.Outcome, Message: cmp.Or(next.Denial, decision.Message), Allowed: next.Denial == "",
 		Warnings: warningsOf(w.Kind, &next), Nodes: verdict.NodeNames(next.Where(verdict.Group.MayUse)), Rule: decision.Settings.Rule,
 		Images: imagesOf(evaluator, w.Workload), NodeGroups: nodeGroups(next.Groups),
-		next: &next, judged: &next, own: evaluator.Cluster.Undo(next.Sent),
+		Share: shareOf(decision.Settings), TakenOver: decision.TakenOver,
+		next: &next, judged: &next, injected: snapshot.Injected(decision),
 	}
 	if w.Stored != nil {
 		item.judged = new(evaluator.EvaluateStored(w.Stored))

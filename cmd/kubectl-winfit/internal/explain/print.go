@@ -119,8 +119,10 @@ func (item *Item) printNext(out *terminal.Writer) {
 			out.Toned(terminal.Warning, "  Warning: "+warning)
 		}
 	}
-	settings := next.Decision.Settings
-	out.Linef("  Rule: %s (mode %s, isolation %s)", cmp.Or(settings.Rule, "none"), settings.Mode, settings.Isolation)
+	out.Linef("  Rule: %s", describeRule(next.Decision.Settings))
+	if item.Share != nil {
+		out.Linef("  Share: %s", item.Share)
+	}
 }
 
 func (item *Item) printTables(out *terminal.Writer, wide bool) {

@@ -30,7 +30,10 @@ type Sources struct {
 func (s Sources) Read() ([]*File, error) {
 	if s.Kustomize != "" {
 		file, err := kustomize(s.Kustomize)
-		return []*File{file}, err
+		if err != nil {
+			return nil, err
+		}
+		return []*File{file}, nil
 	}
 	var files []*File
 	for _, path := range s.Paths {

@@ -29,15 +29,19 @@ type Capacity struct {
 type demand map[string]*Capacity
 
 func (d demand) add(c *comparison, item *Item) {
-	if !c.displaced || item.Effect == Stranded || c.owner.Next.Kind == workload.DaemonSet {
+	isSteered := c.isSteeredAway(item)
+	if !c.displaced && !isSteered || item.Effect == Stranded || c.owner.Next.Kind == workload.DaemonSet {
 		return
 	}
-	pods := c.owner.Next.Replicas
+	pods, hosts := c.owner.Next.Replicas, headedFor(&c.will)
 	if len(c.owner.Pods) > 0 {
-		staying := func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" && !c.isRemoved(pod.Spec.NodeName) }
+		staying := func(pod *corev1.Pod) bool {
+			host, remains := c.after.Cluster.Host(pod.Spec.NodeName)
+			return remains && (!isSteered || slices.Contains(hosts, hostName(host)))
+		}
 		pods = len(slices.DeleteFunc(slices.Clone(c.owner.Pods), staying))
 	}
-	for _, host := range item.To {
+	for _, host := range hosts {
 		if d[host] == nil {
 			d[host] = &Capacity{Host: host, Moving: corev1.ResourceList{}, Requested: corev1.ResourceList{}, Allocatable: corev1.ResourceList{}}
 		}

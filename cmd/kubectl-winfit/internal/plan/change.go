@@ -25,6 +25,8 @@ type Change struct {
 	// Labels and Taints describe the added nodes.
 	Labels map[string]string
 	Taints []corev1.Taint
+	// Drops, if set, names further labels of the old nodes that the added ones lack.
+	Drops func(key, value string) bool
 	// Policy is the one in force afterwards.
 	Policy *v1alpha1.PolicySpec
 }
@@ -122,6 +124,9 @@ func (c *Change) nodeLike(model *corev1.Node, build platform.Build) *corev1.Node
 	node.Labels = maps.Clone(model.Labels)
 	for _, key := range poolLabels() {
 		delete(node.Labels, key)
+	}
+	if c.Drops != nil {
+		maps.DeleteFunc(node.Labels, c.Drops)
 	}
 	maps.Copy(node.Labels, c.Labels)
 	node.Labels[corev1.LabelWindowsBuild] = build.Version()

@@ -67,6 +67,10 @@ func (c *comparison) item() Item {
 	item := Item{
 		Ref: c.owner.Ref, Judgement: cluster.JudgementOf(c.will.Verdict, c.will.Reasons...),
 		From: hostNames(from), To: hostNames(to), Rebuild: []string{}, Message: message.All(c.will.Reasons),
+		Rule: c.will.Decision.Settings.Rule, Injected: c.after.Injected(&c.will.Decision),
+	}
+	if c.will.Decision.Settings.Mode == v1alpha1.ModeEnforce {
+		item.TakenOver = c.will.Decision.TakenOver
 	}
 	item.Effect = c.effect(&item)
 	switch {
@@ -80,6 +84,8 @@ func (c *comparison) item() Item {
 	case item.Effect.isBad():
 	case c.owner.IsBarePod() && c.displaced:
 		item.Message = "only if you create it again: it has no controller"
+	case item.Effect == Moves && !c.displaced && c.isSteeredAway(&item):
+		item.Message = c.whySteered()
 	case item.Effect == Stays && c.hasStrandedPod():
 		item.Message = "but some of its pods cannot start where they are today; see kubectl winfit audit"
 	}
@@ -104,11 +110,11 @@ func (c *comparison) effect(item *Item) Effect {
 		return Stranded
 	case c.will.Verdict == verdict.MayNotStart:
 		return MayNotStart
-	case c.will.Verdict == verdict.Unknown && c.displaced:
+	case c.will.Verdict == verdict.Unknown && (c.displaced || !isDaemonSet && c.isSteeredAway(item)):
 		return Unresolved
 	case reisolated && next == v1alpha1.IsolationHyperV:
 		return MovesToHyperV
-	case reisolated, c.displaced && (gainsHost || !isDaemonSet):
+	case reisolated, c.displaced && (gainsHost || !isDaemonSet), !isDaemonSet && c.isSteeredAway(item):
 		return Moves
 	default:
 		return Stays

@@ -5,6 +5,7 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/internal/classstate"
+	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy"
 )
 
@@ -47,13 +48,17 @@ type Item struct {
 	To      []string `json:"to"`
 	Rebuild []string `json:"rebuild"`
 	Message string   `json:"message"`
+	// Rule, Injected and TakenOver are those of its next pods too.
+	Rule      string           `json:"rule,omitempty"`
+	Injected  []cluster.Field  `json:"injected,omitempty"`
+	TakenOver reason.TakenOver `json:"takenOver,omitzero"`
 }
 
 // Compare judges owners in two snapshots.
 func Compare(before, after *cluster.Snapshot, owners []*cluster.Owner) *Report {
 	report := &Report{
 		Items: []Item{}, Totals: map[Effect]int{},
-		ClassesAdded: classesOnlyIn(after, before), ClassesRetired: classesOnlyIn(before, after),
+		ClassesAdded: classesOnlyIn(after, before), ClassesRetired: slices.DeleteFunc(classesOnlyIn(before, after), after.Cluster.Config().TakesOverClass),
 	}
 	order := worstFirst()
 	for _, effect := range order {

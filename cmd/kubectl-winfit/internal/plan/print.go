@@ -9,10 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/internal/message"
 )
 
-// Print writes a row for each workload, the classes and the totals.
-func (r *Report) Print(out *terminal.Writer) {
+// Print writes a row for each workload, the classes and the totals. wide adds what each workload's next pods get.
+func (r *Report) Print(out *terminal.Writer, wide bool) {
 	var rows []terminal.Row
 	for _, item := range r.Items {
 		tone := terminal.Warning
@@ -30,6 +31,9 @@ func (r *Report) Print(out *terminal.Writer) {
 		out.Table("", []string{"EFFECT", "NAMESPACE", "WORKLOAD", "FROM", "TO", "REBUILD", "WHY"}, rows)
 		out.Linef("")
 	}
+	if wide {
+		printChanges(out, r.Items)
+	}
 	printCapacity(out, r.Capacity)
 	out.Linef("Classes added: %s", cmp.Or(strings.Join(r.ClassesAdded, ", "), "none"))
 	out.Linef("Classes retired: %s", cmp.Or(strings.Join(r.ClassesRetired, ", "), "none"))
@@ -40,6 +44,25 @@ func (r *Report) Print(out *terminal.Writer) {
 		}
 	}
 	out.Linef("Workloads: %s", cmp.Or(strings.Join(totals, ", "), "none"))
+}
+
+func printChanges(out *terminal.Writer, items []Item) {
+	var rows []terminal.Row
+	for _, item := range items {
+		add := func(change, value string) {
+			rows = append(rows, terminal.Row{Tone: terminal.Plain, Cells: []string{item.Namespace, item.String(), change, value}})
+		}
+		for _, taken := range message.TakenOver(item.TakenOver) {
+			add("(taken over)", taken)
+		}
+		for _, field := range item.Injected {
+			add(field.Name, field.Value)
+		}
+	}
+	if len(rows) > 0 {
+		out.Table("", []string{"NAMESPACE", "WORKLOAD", "INJECTED", "VALUE"}, rows)
+		out.Linef("")
+	}
 }
 
 func printCapacity(out *terminal.Writer, all []*Capacity) {

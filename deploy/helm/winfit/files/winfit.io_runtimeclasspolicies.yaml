@@ -63,6 +63,60 @@ spec:
             default: {}
             description: What the admin wants. An empty spec is a working policy.
             properties:
+              builds:
+                description: Which host builds Windows pods go to.
+                properties:
+                  allow:
+                    description: The host builds that pods may use. Absent, all.
+                    items:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: |-
+                        Build is a Windows build as people type it, quoted or not: 10.0.20348,
+                        10.0.20348.2340, 20348, 2022 and ltsc2022 are the same.
+                      maxLength: 24
+                      pattern: ^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be a Windows build, such as ltsc2022, 2022,
+                          20348 or 10.0.20348
+                        rule: 'type(self) in [string] ? (self in [''2016'', ''2019'',
+                          ''2022'', ''2025'', ''1709'', ''1803'', ''1809'', ''1903'',
+                          ''1909'', ''2004'', ''20h2'', ''20H2'', ''23h2'', ''23H2'']
+                          || size(self) == 5 && self >= ''1'' && self < '':'' || size(self)
+                          >= 10 && self.startsWith(''10.0.'') || size(self) == 8 &&
+                          self.charAt(1) in [''t'', ''T''] && (self.endsWith(''2016'')
+                          || self.endsWith(''2019'') || self.endsWith(''2022'') ||
+                          self.endsWith(''2025''))) : (self in [2016, 2019, 2022,
+                          2025, 1709, 1803, 1809, 1903, 1909, 2004] || self >= 10000
+                          && self <= 99999)'
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  prefer:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: The host build that pods go to first, if it is allowed
+                      and runs their images.
+                    maxLength: 24
+                    pattern: ^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a Windows build, such as ltsc2022, 2022, 20348
+                        or 10.0.20348
+                      rule: 'type(self) in [string] ? (self in [''2016'', ''2019'',
+                        ''2022'', ''2025'', ''1709'', ''1803'', ''1809'', ''1903'',
+                        ''1909'', ''2004'', ''20h2'', ''20H2'', ''23h2'', ''23H2'']
+                        || size(self) == 5 && self >= ''1'' && self < '':'' || size(self)
+                        >= 10 && self.startsWith(''10.0.'') || size(self) == 8 &&
+                        self.charAt(1) in [''t'', ''T''] && (self.endsWith(''2016'')
+                        || self.endsWith(''2019'') || self.endsWith(''2022'') || self.endsWith(''2025'')))
+                        : (self in [2016, 2019, 2022, 2025, 1709, 1803, 1809, 1903,
+                        1909, 2004] || self >= 10000 && self <= 99999)'
+                type: object
               classes:
                 default: {}
                 description: How RuntimeClasses are generated.
@@ -479,6 +533,19 @@ spec:
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: atomic
+              includeNamespaces:
+                description: |-
+                  System namespaces whose pods winfit places too, such as kube-system or
+                  "openshift-must-gather-*". This needs the chart's webhook.systemNamespaces.
+                items:
+                  description: NamespacePattern is the name of a namespace, in which
+                    * stands for any text.
+                  maxLength: 63
+                  pattern: ^[-*a-z0-9]+$
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               isolation:
                 default: Auto
                 description: |-
@@ -716,11 +783,68 @@ spec:
                     type: integer
                 type: object
               rules:
-                description: Exceptions to the six settings above. The first rule
-                  that matches wins.
+                description: Exceptions to the settings above. The first rule that
+                  matches wins.
                 items:
                   description: Rule overrides settings for the pods that it selects.
                   properties:
+                    builds:
+                      description: Replaces the whole of spec.builds.
+                      properties:
+                        allow:
+                          description: The host builds that pods may use. Absent,
+                            all.
+                          items:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: |-
+                              Build is a Windows build as people type it, quoted or not: 10.0.20348,
+                              10.0.20348.2340, 20348, 2022 and ltsc2022 are the same.
+                            maxLength: 24
+                            pattern: ^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a Windows build, such as ltsc2022,
+                                2022, 20348 or 10.0.20348
+                              rule: 'type(self) in [string] ? (self in [''2016'',
+                                ''2019'', ''2022'', ''2025'', ''1709'', ''1803'',
+                                ''1809'', ''1903'', ''1909'', ''2004'', ''20h2'',
+                                ''20H2'', ''23h2'', ''23H2''] || size(self) == 5 &&
+                                self >= ''1'' && self < '':'' || size(self) >= 10
+                                && self.startsWith(''10.0.'') || size(self) == 8 &&
+                                self.charAt(1) in [''t'', ''T''] && (self.endsWith(''2016'')
+                                || self.endsWith(''2019'') || self.endsWith(''2022'')
+                                || self.endsWith(''2025''))) : (self in [2016, 2019,
+                                2022, 2025, 1709, 1803, 1809, 1903, 1909, 2004] ||
+                                self >= 10000 && self <= 99999)'
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        prefer:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: The host build that pods go to first, if it
+                            is allowed and runs their images.
+                          maxLength: 24
+                          pattern: ^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a Windows build, such as ltsc2022, 2022,
+                              20348 or 10.0.20348
+                            rule: 'type(self) in [string] ? (self in [''2016'', ''2019'',
+                              ''2022'', ''2025'', ''1709'', ''1803'', ''1809'', ''1903'',
+                              ''1909'', ''2004'', ''20h2'', ''20H2'', ''23h2'', ''23H2'']
+                              || size(self) == 5 && self >= ''1'' && self < '':''
+                              || size(self) >= 10 && self.startsWith(''10.0.'') ||
+                              size(self) == 8 && self.charAt(1) in [''t'', ''T'']
+                              && (self.endsWith(''2016'') || self.endsWith(''2019'')
+                              || self.endsWith(''2022'') || self.endsWith(''2025'')))
+                              : (self in [2016, 2019, 2022, 2025, 1709, 1803, 1809,
+                              1903, 1909, 2004] || self >= 10000 && self <= 99999)'
+                      type: object
                     isolation:
                       description: Overrides spec.isolation.
                       enum:
@@ -810,6 +934,13 @@ spec:
                       - Warn
                       - Deny
                       type: string
+                    percent:
+                      description: Matches only this share of the workloads that the
+                        rule selects. The rest go on to later rules.
+                      format: int32
+                      maximum: 100
+                      minimum: 0
+                      type: integer
                     pinLinux:
                       description: Overrides spec.pinLinux.
                       type: boolean
@@ -874,6 +1005,33 @@ spec:
                     setPodOS:
                       description: Overrides spec.setPodOS.
                       type: boolean
+                    takeOver:
+                      description: Replaces the whole of spec.takeOver.
+                      properties:
+                        classes:
+                          description: |-
+                            RuntimeClasses with the process handler, to remove with their selectors,
+                            tolerations and overhead. This needs the chart's webhook.ownClasses.
+                          items:
+                            description: ClassName is the name of a RuntimeClass.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        selectors:
+                          description: Label keys, to remove from the pod's nodeSelector
+                            and required node affinity.
+                          items:
+                            description: LabelKey is the key of a label or a taint.
+                            maxLength: 317
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            type: string
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
                   required:
                   - name
                   type: object
@@ -887,6 +1045,34 @@ spec:
                 description: Also set spec.os.name on Windows pods, when none of their
                   fields forbids it.
                 type: boolean
+              takeOver:
+                description: Selectors and classes in old manifests that winfit may
+                  remove from their pods.
+                properties:
+                  classes:
+                    description: |-
+                      RuntimeClasses with the process handler, to remove with their selectors,
+                      tolerations and overhead. This needs the chart's webhook.ownClasses.
+                    items:
+                      description: ClassName is the name of a RuntimeClass.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  selectors:
+                    description: Label keys, to remove from the pod's nodeSelector
+                      and required node affinity.
+                    items:
+                      description: LabelKey is the key of a label or a taint.
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
             type: object
             x-kubernetes-validations:
             - message: hyperV.handler and hyperV.guests[].handler must differ from
@@ -1033,6 +1219,15 @@ spec:
                 description: The number of pods that cannot start where they are.
                 format: int32
                 type: integer
+              webhookSkips:
+                description: 'The chart''s webhook values that are off, so that winfit
+                  is not called for such pods: ownClasses, systemNamespaces.'
+                items:
+                  description: WebhookSkip is a kind of pod for which the API server
+                    does not call winfit, unless a value of the chart asks for it.
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         type: object
         x-kubernetes-validations:

@@ -60,6 +60,6 @@ namespaceSelector:
   matchExpressions:
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: {{ list "kube-system" .root.Release.Namespace | uniq | toJson }}
+      values: {{ list (ternary .root.Release.Namespace "kube-system" (default false .system)) .root.Release.Namespace | uniq | toJson }}
     - {key: winfit.io/skip, operator: NotIn, values: ["true"]}
 {{- end }}

@@ -76,6 +76,12 @@ spec:
             - --lookup-timeout={{ .Values.lookupTimeout }}
             - --tag-refresh-after={{ .Values.tagRefreshAfter }}
             - --v={{ .Values.logVerbosity }}
+            {{- if .Values.webhook.ownClasses }}
+            - --webhook-own-classes
+            {{- end }}
+            {{- if .Values.webhook.systemNamespaces }}
+            - --webhook-system-namespaces
+            {{- end }}
             {{- if .Values.certManager.enabled }}
             - --cert-dir=/etc/winfit/tls
             {{- end }}

@@ -8,12 +8,13 @@ metadata:
   annotations:
     {{- include "winfit.webhookAnnotations" . | nindent 4 }}
 webhooks:
-  - name: pods.winfit.io
-    failurePolicy: {{ .Values.webhook.failurePolicy }}
+  {{- range $system := ternary (list false true) (list false) (default false .Values.webhook.systemNamespaces) }}
+  - name: {{ ternary "system-pods" "pods" $system }}.winfit.io
+    failurePolicy: {{ ternary "Ignore" $.Values.webhook.failurePolicy $system }}
     reinvocationPolicy: IfNeeded
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods], scope: Namespaced}
-    {{- include "winfit.webhook" (dict "root" . "path" "/mutate-pods") | nindent 4 }}
+    {{- include "winfit.webhook" (dict "root" $ "path" "/mutate-pods" "system" $system) | nindent 4 }}
     objectSelector:
       matchExpressions:
         - {key: winfit.io/skip, operator: NotIn, values: ["true"]}
@@ -21,13 +22,18 @@ webhooks:
     matchConditions:
       - name: not-skipped
         expression: >-
+          {{- if $system }}
+          (object.metadata.namespace == 'kube-system' || object.metadata.namespace.startsWith('openshift-'))
+          {{- else }}
           !object.metadata.namespace.startsWith('openshift-')
+          {{- end }}
           && !object.metadata.?annotations['kubernetes.io/config.mirror'].hasValue()
-          && (!has(object.spec.runtimeClassName)
-          && object.spec.?nodeSelector['kubernetes.io/os'].orValue('') != 'linux'
+          && ({{ if not $.Values.webhook.ownClasses }}!has(object.spec.runtimeClassName)
+          && {{ end }}object.spec.?nodeSelector['kubernetes.io/os'].orValue('') != 'linux'
           && object.spec.?nodeSelector['beta.kubernetes.io/os'].orValue('') != 'linux'
           || object.metadata.?annotations['winfit.io/injected'].hasValue()
           || object.metadata.?annotations['winfit.io/refuse'].hasValue())
+  {{- end }}
 {{- if .Values.webhook.checkWorkloads }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,0 +1,100 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/report"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/policy/platform"
+)
+
+func (c *invocation) reportCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "report --to BUILD [--group-by LABEL]",
+		Short: "Say how far each Windows workload is from a build",
+		Long: `List each Windows workload as Done, Ready, NeedsEdit, NeedsRebuild or Unknown for a move to a build,
+with totals for each group. It works before any node of that build exists, and exits with 0 whatever it finds.`,
+		Example: `  # Who must rebuild what
+  kubectl winfit report --to 2025 --group-by team
+
+  # A page to hand round
+  kubectl winfit report --to 2025 --group-by team -o html > report.html`,
+		Args: cobra.NoArgs,
+	}
+	output, all := addFormat(command, asCSV, asMarkdown, asHTML), addAllNamespaces(command, "Cover every namespace, as is the default without -n")
+	to := command.Flags().String("to", "", "The Windows build to move to, such as 2025")
+	groupBy := command.Flags().String("group-by", "", "Group by this label of the workload, else of its namespace (default: by namespace)")
+	completeBuilds(command, "to")
+	command.MarkFlagsOneRequired("to")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		build, err := platform.ParseBuild(*to)
+		if err != nil {
+			return fmt.Errorf("--to: %w", err)
+		}
+		if *groupBy != "" {
+			if err := checkLabelKey("--group-by", *groupBy); err != nil {
+				return err
+			}
+		}
+		found, err := c.report(command.Context(), *all, build, *groupBy)
+		if err != nil {
+			return err
+		}
+		return c.printReport(found, *output)
+	}
+	return command
+}
+
+func checkLabelKey(flag, key string) error {
+	if len(validation.IsQualifiedName(key)) == 0 {
+		return nil
+	}
+	name, _, _ := strings.Cut(key, "=")
+	if len(validation.IsQualifiedName(name)) > 0 {
+		name = "team"
+	}
+	return fmt.Errorf("%s takes the key of a label, such as %s, and %q is none", flag, name, key)
+}
+
+func (c *invocation) report(ctx context.Context, all bool, to platform.Build, groupBy string) (*report.Report, error) {
+	namespace, err := c.namespace(all || *c.kube.Namespace == "")
+	if err != nil {
+		return nil, err
+	}
+	state, owners, err := c.owners(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := c.snapshot(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	if !report.HasHosts(snapshot, to) {
+		c.err.Linef("Note: no node or pool has the build %s, so its nodes are taken to be like the present ones, less the labels that name a pool or a release", to)
+	}
+	c.lookUp(ctx, snapshot, snapshot.ImagesOf(owners))
+	return report.Build(snapshot, owners, to, groupBy)
+}
+
+func (c *invocation) printReport(found *report.Report, output format) (err error) {
+	var document []byte
+	switch output {
+	case asJSON, asYAML:
+		return terminal.Encode(c.out, found, output == asYAML)
+	case asCSV:
+		document, err = found.CSV()
+	case asMarkdown:
+		document = found.Markdown()
+	case asHTML:
+		document, err = found.HTML(c.clock.Now())
+	default:
+		found.Print(c.out)
+	}
+	c.out.Document(document)
+	return err
+}

@@ -1,0 +1,85 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winfit/winfit/admission"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/unpin"
+	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+func (c *invocation) unpinCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "unpin (-f FILE | -k DIR) [--selector-key KEY]...",
+		Short: "Print manifests without what ties them to one Windows build",
+		Long: `Print manifests without their build selector, their build affinity, a process class of one build, and any
+--selector-key. A manifest that would then no longer say Windows gets kubernetes.io/os: windows.
+
+It reads no image, and asks the cluster only about a class that the input does not hold.`,
+		Example: `  kubectl winfit unpin -f crm.yaml --selector-key agentpool > unpinned.yaml`,
+		Args:    cobra.NoArgs,
+	}
+	sources := c.addSources(command)
+	keys := command.Flags().StringSlice("selector-key", nil, "A further label key to remove, such as agentpool (repeatable)")
+	command.MarkFlagsOneRequired("filename", "kustomize")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		for _, key := range *keys {
+			if err := checkLabelKey("--selector-key", key); err != nil {
+				return err
+			}
+		}
+		files, err := sources.Read()
+		if err != nil {
+			return err
+		}
+		workloads, err := manifest.Workloads(manifest.Objects(files), "")
+		if err != nil {
+			return err
+		}
+		classes, err := c.classesFor(command.Context(), files, workloads)
+		if err != nil {
+			return err
+		}
+		edits := manifest.Edits{}
+		for _, found := range workloads {
+			unpinned, warnings := unpin.Unpin(classes, found.Pod, *keys)
+			edits.Add(found, admission.Patch(found.Pod, unpinned))
+			for _, warning := range warnings {
+				c.err.Linef("Warning: %s %s: %s", found.Kind, found.Name, warning)
+			}
+		}
+		text, err := edits.Apply(files)
+		c.out.Document([]byte(text))
+		return err
+	}
+	return command
+}
+
+// classesFor returns a cluster that knows the classes which some workloads name.
+func (c *invocation) classesFor(ctx context.Context, files []*manifest.File, workloads []*manifest.Workload) (*policy.Cluster, error) {
+	state := cluster.Empty()
+	err := state.Add(manifest.Objects(files))
+	namesAnother := slices.ContainsFunc(workloads, func(w *manifest.Workload) bool {
+		return w.Pod.Spec.RuntimeClassName != nil && state.Class(*w.Pod.Spec.RuntimeClassName) == nil
+	})
+	if err == nil && (namesAnother || len(c.clusterFiles) > 0) {
+		if state, err = c.readState(ctx); err == nil {
+			err = state.Add(manifest.Objects(files))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	tried, err := c.triedPolicy(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return state.WithPolicy(cmp.Or(tried, state.Policy, &v1alpha1.PolicySpec{}), true).Cluster, nil
+}

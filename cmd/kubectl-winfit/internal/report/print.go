@@ -1,0 +1,119 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/internal/text"
+)
+
+// table is a header and its rows. Every format shows the same two.
+type table struct {
+	Header []string
+	Rows   [][]string
+}
+
+func groupName(name string) string { return cmp.Or(name, "(none)") }
+
+func (item *Item) todo() string {
+	switch item.State {
+	case NeedsRebuild:
+		return "rebuild " + strings.Join(item.Rebuild, ", ")
+	case NeedsEdit:
+		return "edit " + strings.Join(item.Edit, "; ")
+	default:
+		return item.Message
+	}
+}
+
+func (r *Report) workloads() table {
+	t := table{Header: []string{"State", "Group", "Namespace", "Workload", "Images", "Runs on", "To do"}}
+	for _, item := range r.Items {
+		t.Rows = append(t.Rows, []string{
+			string(item.State), groupName(item.Group), item.Namespace, item.String(), terminal.Some(item.ImageBuilds, true), terminal.Some(item.RunsOn, true), item.todo(),
+		})
+	}
+	return t
+}
+
+func (r *Report) totals() table {
+	t := table{Header: append(append([]string{"Group", "Workloads"}, text.Strings(furthestFirst())...), "Percent done")}
+	add := func(name string, p Progress) {
+		row := []string{name, strconv.Itoa(p.Count())}
+		for _, state := range furthestFirst() {
+			row = append(row, strconv.Itoa(p.Totals[state]))
+		}
+		t.Rows = append(t.Rows, append(row, fmt.Sprint(p.PercentDone, "%")))
+	}
+	for _, group := range r.Groups {
+		add(groupName(group.Name), group.Progress)
+	}
+	add("(all)", r.Progress)
+	return t
+}
+
+// Print writes the rows and the totals for a terminal.
+func (r *Report) Print(out *terminal.Writer) {
+	if len(r.Items) == 0 {
+		out.Linef("No Windows workloads were found.")
+		return
+	}
+	tones := map[State]terminal.Tone{Done: terminal.Good, Ready: terminal.Plain, NeedsEdit: terminal.Warning, NeedsRebuild: terminal.Bad, Unknown: terminal.Warning}
+	show := func(t table, tone func(row int) terminal.Tone) {
+		rows := make([]terminal.Row, len(t.Rows))
+		for i, cells := range t.Rows {
+			rows[i] = terminal.Row{Tone: tone(i), Cells: cells}
+		}
+		for i, name := range t.Header {
+			t.Header[i] = strings.ToUpper(name)
+		}
+		out.Table("", t.Header, rows)
+	}
+	show(r.workloads(), func(row int) terminal.Tone { return tones[r.Items[row].State] })
+	out.Linef("")
+	show(r.totals(), func(int) terminal.Tone { return terminal.Plain })
+}
+
+// CSV returns a row for each workload.
+func (r *Report) CSV() ([]byte, error) {
+	t := r.workloads()
+	for _, row := range t.Rows {
+		for i, cell := range row {
+			// A spreadsheet takes such a cell for a formula, and a quote before it makes it text.
+			if row[i] = text.Printable(cell); cell == "-" {
+				row[i] = ""
+			} else if strings.IndexAny(strings.TrimSpace(row[i]), "=+-@") == 0 {
+				row[i] = "'" + row[i]
+			}
+		}
+	}
+	var out bytes.Buffer
+	err := csv.NewWriter(&out).WriteAll(append([][]string{t.Header}, t.Rows...))
+	return out.Bytes(), err
+}
+
+// Markdown returns the totals, and then the rows.
+func (r *Report) Markdown() []byte {
+	// These two would make a link.
+	escapes := []string{"://", `\://`, "www.", `www\.`}
+	for _, markup := range "\\`*_[]<>|&~$#!@" {
+		escapes = append(escapes, string(markup), `\`+string(markup))
+	}
+	asText := strings.NewReplacer(escapes...)
+	out := fmt.Appendf(nil, "# The move to Windows Server %s\n", r.To)
+	for _, t := range []table{r.totals(), r.workloads()} {
+		out = fmt.Appendf(out, "\n| %s |\n|%s\n", strings.Join(t.Header, " | "), strings.Repeat("---|", len(t.Header)))
+		for _, row := range t.Rows {
+			for _, cell := range row {
+				out = fmt.Appendf(out, "| %s ", asText.Replace(text.Printable(cell)))
+			}
+			out = append(out, "|\n"...)
+		}
+	}
+	return out
+}

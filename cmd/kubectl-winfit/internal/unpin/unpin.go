@@ -1,0 +1,93 @@
+// Package unpin takes out of a template what ties it to one Windows build or pool.
+package unpin
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+// Unpin returns a template without its build, its process class of one build, and some
+// label keys. One that says Linux keeps everything, since it has no part in a migration.
+func Unpin(cluster *policy.Cluster, template *corev1.Pod, keys []string) (_ *corev1.Pod, warnings []string) {
+	linux, windows := podspec.SelectableOS(template)
+	if !windows || template.Spec.OS != nil && template.Spec.OS.Name == corev1.Linux {
+		return template, nil
+	}
+	pod, saidWindows := *template, !linux
+	if name := pod.Spec.RuntimeClassName; name != nil {
+		var isPin bool
+		if isPin, warnings = judgeClass(cluster, template, keys); isPin {
+			pod.Spec.RuntimeClassName, saidWindows = nil, true
+		}
+	}
+	drops := func(key string) bool { return key == corev1.LabelWindowsBuild || slices.Contains(keys, key) }
+	dropsRequirement := func(r corev1.NodeSelectorRequirement) bool { return drops(r.Key) }
+	loosened := len(podspec.DropSelectors(&pod, drops))+len(podspec.DropRequirements(&pod, dropsRequirement)) > 0
+	dropPreferences(&pod, dropsRequirement)
+
+	if linux, _ := podspec.SelectableOS(&pod); linux && saidWindows {
+		pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, labels.Set{corev1.LabelOSStable: string(platform.Windows)})
+	}
+	if loosened && podspec.OwnedByDaemonSet(template) {
+		warnings = append(warnings, "only its template keeps a DaemonSet off a node, so its images must now run on every node that it selects")
+	}
+	return &pod, warnings
+}
+
+func dropPreferences(pod *corev1.Pod, drops func(corev1.NodeSelectorRequirement) bool) {
+	var kept []corev1.PreferredSchedulingTerm
+	for _, p := range podspec.Preferences(pod) {
+		if p.Preference.MatchExpressions = slices.DeleteFunc(slices.Clone(p.Preference.MatchExpressions), drops); !podspec.IsEmpty(p.Preference) {
+			kept = append(kept, p)
+		}
+	}
+	if !slices.EqualFunc(kept, podspec.Preferences(pod), podspec.SamePreference) {
+		podspec.SetPreferences(pod, kept)
+	}
+}
+
+// judgeClass reports whether a pod's class is one for process isolation on one build.
+func judgeClass(cluster *policy.Cluster, pod *corev1.Pod, keys []string) (isPin bool, warnings []string) {
+	name, class, generic := *pod.Spec.RuntimeClassName, cluster.RuntimeClass(pod), cluster.Config().GenericClass()
+	if policy.IsolationOf(name) == v1alpha1.IsolationHyperV {
+		return false, nil
+	}
+	if class == nil {
+		release, isOurs := strings.CutPrefix(name, generic.Name+"-")
+		if _, err := platform.ParseBuild(release); isOurs && err == nil {
+			return true, nil
+		}
+		return false, []string{fmt.Sprintf("the class %q was not found, so it stays; give its manifest with -f or --cluster", name)}
+	}
+	if class.Scheduling == nil || class.Scheduling.NodeSelector[corev1.LabelWindowsBuild] == "" {
+		return false, nil
+	}
+	if class.Handler != generic.Handler {
+		return false, []string{fmt.Sprintf("the class %q holds it to one build, and stays since its handler is not %s", name, generic.Handler)}
+	}
+	if policy.Owns(class) {
+		return true, nil
+	}
+	ownKeys := append([]string{corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelWindowsBuild, podspec.LabelOSBeta, podspec.LabelArchBeta}, keys...)
+	for _, key := range slices.Sorted(maps.Keys(class.Scheduling.NodeSelector)) {
+		if !slices.Contains(ownKeys, key) {
+			warnings = append(warnings, fmt.Sprintf("the class %q also selected on %s; add that to the template if it still needs it", name, key))
+		}
+	}
+	for _, toleration := range class.Scheduling.Tolerations {
+		if !cluster.Config().IsOSTaintKey(toleration.Key) {
+			warnings = append(warnings, fmt.Sprintf("the class %q also tolerated the taint %q; add that to the template if it still needs it", name, toleration.Key))
+		}
+	}
+	return true, warnings
+}
