@@ -107,8 +107,9 @@ func TestWhatANodeOrANamespaceWouldRefuse(t *testing.T) {
 		"one that alone is open": {
 			nodes: nodes{Node("linux", Cordoned), Node("linux-v", Virtual), Node("2022", Virtual)}, pod: Pod("", "index:linux"), outcome: Linux, on: words{"linux", "linux-v"},
 		},
-		"a virtual Windows node": {nodes: nodes{Node("linux"), Node("2019", Virtual)}, pod: Pod("", "index:2019"), outcome: Placed, on: words{"2019"}},
-		"pod-level resources":    {nodes: mixed(), pod: Pod(`spec: {resources: {limits: {cpu: 1}}}`, "index:2022"), outcome: Conflict, unchanged: true, says: words{"spec.resources"}},
+		"one of the wrong architecture": {nodes: nodes{Node("linux", Virtual), Node("linux.arm64", Virtual)}, pod: Pod("", "index:linux"), outcome: Linux, on: words{"linux"}},
+		"a virtual Windows node":        {nodes: nodes{Node("linux"), Node("2019", Virtual)}, pod: Pod("", "index:2019"), outcome: Placed, on: words{"2019"}},
+		"pod-level resources":           {nodes: mixed(), pod: Pod(`spec: {resources: {limits: {cpu: 1}}}`, "index:2022"), outcome: Conflict, unchanged: true, says: words{"spec.resources"}},
 	})
 }
 

@@ -101,7 +101,7 @@ func (l linuxPod) pin(p *placement, usable []Group) []platform.Arch {
 	case slices.ContainsFunc(l.candidates, func(g Group) bool { return g.OS == platform.Windows }):
 		p.affinity = append(p.affinity, notOn(platform.Windows)...)
 	}
-	p.avoidArchs(avoided)
+	p.avoidArchs(avoided, l.candidates)
 	return avoided
 }
 

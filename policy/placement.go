@@ -51,8 +51,15 @@ func (p *placement) require(key string, operator corev1.NodeSelectorOperator, va
 	}
 }
 
-func (p *placement) avoidArchs(archs []platform.Arch) {
+// avoidArchs also names the beta label where a candidate needs it, since some virtual nodes have no other.
+func (p *placement) avoidArchs(archs []platform.Arch, candidates []Group) {
 	p.require(corev1.LabelArchStable, corev1.NodeSelectorOpNotIn, text.Strings(archs))
+	wouldSlipIn := func(g Group) bool {
+		return slices.Contains(archs, g.Arch) && g.Sample.Labels[corev1.LabelArchStable] == "" && g.Sample.Labels[podspec.LabelArchBeta] != ""
+	}
+	if slices.ContainsFunc(candidates, wouldSlipIn) {
+		p.require(podspec.LabelArchBeta, corev1.NodeSelectorOpNotIn, text.Strings(archs))
+	}
 }
 
 // apply returns the pod with the placement, and a record of what it lacked.

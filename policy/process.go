@@ -113,7 +113,7 @@ func (w windowsPod) genericPlacement(archs []platform.Arch, usable []Group) *pla
 		}
 	}
 	slices.Sort(unwelcome)
-	p.avoidArchs(slices.Compact(unwelcome))
+	p.avoidArchs(slices.Compact(unwelcome), w.candidates)
 	if !w.runsOnAny(archs, 0) {
 		w.requireBuilds(p, archs)
 		w.avoidUnfitPools(p)

@@ -138,8 +138,8 @@ func withoutRecorded(have, recorded map[string]string, ours func(key string) boo
 func (c *Config) ourRequirements(recorded corev1.NodeSelectorTerm) (ours corev1.NodeSelectorTerm) {
 	for _, r := range recorded.MatchExpressions {
 		onHost := r.Key == corev1.LabelWindowsBuild || r.Key == corev1.LabelArchStable
-		offOneOS := (r.Key == corev1.LabelOSStable || r.Key == podspec.LabelOSBeta) && r.Operator == corev1.NodeSelectorOpNotIn
-		if onHost || offOneOS || c.couldAvoid(r) {
+		offPlatform := slices.Contains([]string{corev1.LabelOSStable, podspec.LabelOSBeta, podspec.LabelArchBeta}, r.Key) && r.Operator == corev1.NodeSelectorOpNotIn
+		if onHost || offPlatform || c.couldAvoid(r) {
 			ours.MatchExpressions = append(ours.MatchExpressions, r)
 		}
 	}

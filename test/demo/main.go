@@ -47,10 +47,12 @@ func run(ctx context.Context, playground bool) error {
 		return err
 	}
 	if playground {
-		s.invite(ctx)
-		return nil
+		return s.invite(ctx)
 	}
 	if err := s.secondAct(ctx); err != nil {
+		return err
+	}
+	if err := s.thirdAct(ctx); err != nil {
 		return err
 	}
 	fmt.Printf("\nstarted: %d/%d without winfit, %d/%d with winfit\n", started(without), len(without), started(with), len(with))
@@ -81,7 +83,7 @@ func (s *stage) firstAct(ctx context.Context) (without, with []result, err error
 func (s *stage) secondAct(ctx context.Context) error {
 	fmt.Println("\n== Act 2: a pool moves from Windows Server 2022 to 2025, and no manifest changes")
 	const namespace = "migration"
-	oldNode, newNode := simnode.Node{Name: "old-2022", Build: simnode.WS2022}, simnode.Node{Name: "new-2025", Build: simnode.WS2025}.WithHyperV(nil)
+	oldNode := simnode.Node{Name: "old-2022", Build: simnode.WS2022}
 	if err := s.replaceNodes(ctx, oldNode); err != nil {
 		return err
 	}
@@ -95,14 +97,14 @@ func (s *stage) secondAct(ctx context.Context) error {
 	if err := s.scale(ctx, namespace, "shop", 3); err != nil {
 		return err
 	}
-	if err := s.join(ctx, newNode); err != nil {
+	if err := s.join(ctx, newNode()); err != nil {
 		return err
 	}
 	joined, err := s.deploy(ctx, namespace, nil)
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(joined, func(r result) bool { return r.node == newNode.Name }) {
+	if !slices.ContainsFunc(joined, func(r result) bool { return r.node == newNode().Name }) {
 		return errors.New("no pod overflowed to the new node")
 	}
 	if err := s.scale(ctx, namespace, "shop", 2); err != nil {
@@ -123,7 +125,14 @@ func (s *stage) secondAct(ctx context.Context) error {
 	return s.retire(ctx, oldNode.Name, "windows-2022")
 }
 
-func (s *stage) invite(ctx context.Context) {
+func (s *stage) invite(ctx context.Context) error {
+	if _, err := s.holdBack(ctx); err != nil {
+		return err
+	}
+	steps, err := s.writeSteps()
+	if err != nil {
+		return err
+	}
 	fmt.Printf(`
 The cluster is up until you press Ctrl-C here. In another terminal:
 
@@ -134,10 +143,19 @@ The cluster is up until you press Ctrl-C here. In another terminal:
   kubectl winfit explain deploy/crm -n with-winfit
   kubectl winfit plan --remove-build 2019
 
+The namespace fleet has old selectors, and is held back from 2025. To move it:
+
+  cd %s
+  kubectl winfit report --to 2025 --group-by team -n fleet
+  kubectl winfit plan --policy canary.yaml -n fleet
+  kubectl apply -f canary.yaml        # then all.yaml, or back to held-back.yaml
+  kubectl rollout restart deployment -n fleet
+
 Every image name goes to the local registry, which holds:
-`, s.cluster.Kubeconfig, s.bin, filepath.Dir(s.cluster.Kubectl))
+`, s.cluster.Kubeconfig, s.bin, filepath.Dir(s.cluster.Kubectl), steps)
 	for _, image := range images() {
 		fmt.Printf("  %s%-12s %s\n", imagePrefix, image.name, image.holds)
 	}
 	<-ctx.Done()
+	return nil
 }

@@ -35,8 +35,16 @@ type stage struct {
 
 func firstNodes() []simnode.Node {
 	return []simnode.Node{
-		{Name: "linux"}, {Name: "win-2019", Build: simnode.WS2019}, {Name: "win-2022", Build: simnode.WS2022}, {Name: "win-2025", Build: simnode.WS2025},
+		{Name: "linux"},
+		{Name: "win-2019", Build: simnode.WS2019, Labels: map[string]string{"agentpool": "win19"}},
+		{Name: "win-2022", Build: simnode.WS2022, Labels: map[string]string{"agentpool": "win22"}},
+		{Name: "win-2025", Build: simnode.WS2025, Labels: map[string]string{"agentpool": "win25"}},
 	}
+}
+
+// newNode joins in the second act, and stays for the third.
+func newNode() simnode.Node {
+	return simnode.Node{Name: "new-2025", Build: simnode.WS2025}.WithHyperV(nil)
 }
 
 func (s *stage) build(ctx context.Context) error {
@@ -91,15 +99,24 @@ func (s *stage) installWinfit(ctx context.Context) error {
 	return s.setPolicy(ctx, func(*v1alpha1.PolicySpec) {})
 }
 
-func (s *stage) setPolicy(ctx context.Context, edit func(*v1alpha1.PolicySpec)) error {
+func (s *stage) policy(edit func(*v1alpha1.PolicySpec)) v1alpha1.PolicySpec {
 	spec := v1alpha1.PolicySpec{Registries: []v1alpha1.Registry{s.registry.Mirror()}}
 	edit(&spec)
-	return errors.Join(install.SetPolicy(ctx, s.cluster, spec), install.AwaitPolicy(ctx, s.cluster))
+	return spec
+}
+
+func (s *stage) setPolicy(ctx context.Context, edit func(*v1alpha1.PolicySpec)) error {
+	return errors.Join(install.SetPolicy(ctx, s.cluster, s.policy(edit)), install.AwaitPolicy(ctx, s.cluster))
+}
+
+func (s *stage) deleteWorkloads(ctx context.Context) error {
+	_, _, err := s.cluster.RunKubectl(ctx, "delete", "deployments", "--all", "--all-namespaces", "--cascade=foreground")
+	return err
 }
 
 // replaceNodes clears the first act away, and leaves one Windows node.
 func (s *stage) replaceNodes(ctx context.Context, node simnode.Node) error {
-	if _, _, err := s.cluster.RunKubectl(ctx, "delete", "deployments", "--all", "--all-namespaces", "--cascade=foreground"); err != nil {
+	if err := s.deleteWorkloads(ctx); err != nil {
 		return err
 	}
 	for _, old := range firstNodes()[1:] {
@@ -137,5 +154,12 @@ func (s *stage) show(ctx context.Context, args ...string) error {
 	}
 	stdout, stderr, err := s.cluster.RunKubectl(ctx, args...)
 	fmt.Printf("\n$ kubectl %s\n%s%s", strings.Join(args, " "), stderr, stdout)
+	return err
+}
+
+// showPlugin is show for kubectl winfit.
+func (s *stage) showPlugin(ctx context.Context, args ...string) error {
+	stdout, stderr, err := process.Output(ctx, filepath.Join(s.bin, "kubectl-winfit"), append(args, "--kubeconfig="+s.cluster.Kubeconfig)...)
+	fmt.Printf("\n$ kubectl winfit %s\n%s%s", strings.Join(args, " "), stderr, stdout)
 	return err
 }

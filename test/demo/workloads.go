@@ -17,6 +17,7 @@ import (
 	"github.com/winfit/winfit/internal/testsupport/process"
 	"github.com/winfit/winfit/internal/testsupport/registrytest"
 	"github.com/winfit/winfit/internal/testsupport/simnode"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 const imagePrefix = "registry.example.com/"
@@ -31,6 +32,7 @@ func images() []image {
 		{"api:3", "linux", registrytest.Index(registrytest.Linux, "linux/arm64")},
 		{"crm:4", "2019", registrytest.Index(registrytest.WS2019)},
 		{"billing:1", "2019 (no index)", registrytest.Single(registrytest.WS2019)},
+		{"ledger:9", "2019, 2022", registrytest.Index(registrytest.WS2019, registrytest.WS2022)},
 		{"shop:7", "2022", registrytest.Index(registrytest.WS2022)},
 		{"portal:2", "2025", registrytest.Index(registrytest.WS2025)},
 		{"agent:5", "linux, 2019, 2022", registrytest.Index(registrytest.Linux, registrytest.WS2019, registrytest.WS2022)},
@@ -39,10 +41,10 @@ func images() []image {
 }
 
 type workload struct {
-	name, image string
-	replicas    int32
-	requests    corev1.ResourceList
-	annotations map[string]string
+	name, team, image     string
+	replicas              int32
+	requests              corev1.ResourceList
+	annotations, selector map[string]string
 }
 
 func workloads() []workload {
@@ -69,10 +71,13 @@ func (s *stage) deploy(ctx context.Context, namespace string, workloads []worklo
 	for _, w := range workloads {
 		labels := map[string]string{"app": w.name}
 		err := s.cluster.Client.Create(ctx, &appsv1.Deployment{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.name},
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.name, Labels: map[string]string{"team": w.team}},
 			Spec: appsv1.DeploymentSpec{Replicas: &w.replicas, Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: w.annotations},
-				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: w.name, Image: imagePrefix + w.image, Resources: corev1.ResourceRequirements{Requests: w.requests}}}},
+				Spec: corev1.PodSpec{
+					NodeSelector: w.selector,
+					Containers:   []corev1.Container{{Name: w.name, Image: imagePrefix + w.image, Resources: corev1.ResourceRequirements{Requests: w.requests}}},
+				},
 			}},
 		})
 		if err != nil {
@@ -115,7 +120,11 @@ func (s *stage) results(ctx context.Context, namespace string) ([]result, error)
 				r.holds = image.holds
 			}
 		}
-		if r.started, r.whyNot = simnode.Started(&pod); pod.DeletionTimestamp == nil && (r.started || r.whyNot != "") {
+		r.started, r.whyNot = simnode.Started(&pod)
+		if pod.Annotations[v1alpha1.OutcomeAnnotation] == string(v1alpha1.Waiting) {
+			r.node, r.whyNot = "-", "Waiting: no allowed node runs its image"
+		}
+		if pod.DeletionTimestamp == nil && (r.started || r.whyNot != "") {
 			results = append(results, r)
 		}
 	}

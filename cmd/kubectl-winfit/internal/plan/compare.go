@@ -77,7 +77,7 @@ func (c *comparison) item() Item {
 	case item.Effect == Stranded && c.will.Verdict == verdict.Starts:
 		item.Message = "no node is left that the DaemonSet selects"
 	case item.Effect == Stranded:
-		item.Rebuild = toRebuild(c.after, c.owner.Next.Pod)
+		item.Rebuild = toRebuild(c.after, c.owner.Next.Pod, c.will.Decision.Settings)
 		if c.was.Verdict == verdict.WontStart {
 			item.Message = "as it is today: " + item.Message
 		}
@@ -142,10 +142,13 @@ func (c *comparison) hasStrandedPod() bool {
 	return slices.ContainsFunc(c.owner.Pods, func(pod *corev1.Pod) bool { return evaluator.Stranded(pod) != nil })
 }
 
-// toRebuild returns the Windows images that no class runs, in a cluster that has Windows nodes.
-func toRebuild(snapshot *cluster.Snapshot, pod *corev1.Pod) []string {
+// toRebuild returns the Windows images that no class of an allowed build runs, if there is such a class.
+func toRebuild(snapshot *cluster.Snapshot, pod *corev1.Pod, settings policy.Settings) []string {
 	images := []string{}
-	classes := slices.DeleteFunc(slices.Clone(snapshot.Matrix.Entries), func(e runtimeclasses.Entry) bool { return e.HostBuild == 0 })
+	allowed := settings.AllowedBuilds()
+	classes := slices.DeleteFunc(slices.Clone(snapshot.Matrix.Entries), func(e runtimeclasses.Entry) bool {
+		return e.HostBuild == 0 || len(allowed) > 0 && !slices.Contains(allowed, e.HostBuild)
+	})
 	if len(classes) == 0 {
 		return images
 	}

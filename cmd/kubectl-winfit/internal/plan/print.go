@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -66,7 +67,8 @@ func printChanges(out *terminal.Writer, items []Item) {
 }
 
 func printCapacity(out *terminal.Writer, all []*Capacity) {
-	if len(all) == 0 {
+	requestsSomething := func(c *Capacity) bool { return !c.Moving.Cpu().IsZero() || !c.Moving.Memory().IsZero() }
+	if !slices.ContainsFunc(all, requestsSomething) {
 		return
 	}
 	var rows []terminal.Row

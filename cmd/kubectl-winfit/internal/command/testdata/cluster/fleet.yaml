@@ -10,8 +10,6 @@
 ---
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: housed, labels: {team: web}}, spec: {template: {spec: {runtimeClassName: house-2019, containers: [{name: a, image: apps/both:2}]}}}}
 ---
-{apiVersion: apps/v1, kind: Deployment, metadata: {name: private}, spec: {template: {spec: {os: {name: windows}, containers: [{name: a, image: apps/private:1}]}}}}
----
 {apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent, labels: {team: ops}}, spec: {template: {spec: {nodeSelector: {kubernetes.io/os: windows, node.kubernetes.io/windows-build: 10.0.20348}, containers: [{name: a, image: apps/agent:5}]}}}}
 ---
 apiVersion: node.k8s.io/v1
