@@ -6,6 +6,7 @@
 //	tracking.go    which pods are followed, and the state of each
 //	judge.go       the work queue's step: judge one pod, and report it
 //	scope.go       what a judgement rests on, and which pods a change bears on
+//	replicas.go    one judgement for pods that are alike
 //	evict.go       the next eviction; owner.go and backoff.go say whether it helps
 //	status.go      the policy's status; events.go writes events
 package repair
@@ -77,6 +78,8 @@ type term struct {
 
 	mu      sync.Mutex
 	tracked map[types.NamespacedName]*trackedPod
+	// fineAt holds the outline in which some replicas were last found fine.
+	fineAt map[replicas]outline
 	// compared is the snapshot that every judgement has been held against, and outlines is of the latest.
 	compared *live.Snapshot
 	outlines *outlines
@@ -93,7 +96,7 @@ func (c *Controller) newTerm(s surroundings) *term {
 	return &term{
 		Controller: c, surroundings: s, bodies: newBodies(), seed: maphash.MakeSeed(), tracked: map[types.NamespacedName]*trackedPod{},
 		queue:   workqueue.NewTypedRateLimitingQueueWithConfig(retries, workqueue.TypedRateLimitingQueueConfig[types.NamespacedName]{Clock: c.Clock}),
-		backlog: workqueue.NewTyped[types.NamespacedName](),
+		backlog: workqueue.NewTyped[types.NamespacedName](), fineAt: map[replicas]outline{},
 		// The last leader may have evicted a moment ago.
 		evictor: evictor{lastEviction: c.Clock.Now()},
 	}

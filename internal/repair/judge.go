@@ -60,6 +60,11 @@ func (t *term) judge(ctx context.Context, key types.NamespacedName) (settled boo
 		t.queue.AddAfter(key, wait)
 		return true, nil
 	}
+	if t.isVouchedFor(&p, j) {
+		j.state, j.scope = fine, p.scope
+		t.conclude(key, p.uid, j)
+		return true, nil
+	}
 	return t.judgeOverdue(ctx, key, &p, j)
 }
 
@@ -73,6 +78,9 @@ func (t *term) judgeOverdue(ctx context.Context, key types.NamespacedName, p *tr
 		why, settled = t.confirmedFinding(ctx, j.evaluator(), pod)
 		j.state = stateOf(pod, why)
 		j.scope = scopeOf(pod, j.state)
+		if j.state == fine && settled && !p.unwatched {
+			t.vouch(pod, p.body, j)
+		}
 	}
 	t.conclude(key, p.uid, j)
 	if why == nil {

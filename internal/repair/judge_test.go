@@ -79,6 +79,26 @@ func TestAChangeThatBearsOnManyPodsIsSpreadOut(t *testing.T) {
 	r.Expect([]int{r.settle(), r.settle(), r.settle()}).To(Equal([]int{backlogPerTick, 10, 0}))
 }
 
+func TestReplicasThatStayFineAreJudgedOnce(t *testing.T) {
+	r := newRig(t, "", Node("2022"))
+	waiting := Decide(r.current.Cluster, Pod("metadata: {generateName: web-}", "index:2022"), nil).Pod
+	for i := range 20 {
+		pod := waiting.DeepCopy()
+		pod.Name, pod.UID = fmt.Sprint("web-", i), types.UID(fmt.Sprint(i))
+		r.pendingChanged(types.NamespacedName{Namespace: "team", Name: pod.Name}, nil, r.keep(pod))
+	}
+	lookupsAfter := func(change func()) int {
+		change()
+		r.lookups = 0
+		r.Expect(r.settle()).To(Equal(20))
+		return r.lookups
+	}
+	r.Expect(lookupsAfter(func() {})).To(Equal(20))
+	r.Expect(lookupsAfter(func() { r.setNodes(Node("2022"), Node("2022-b", Taint("a", "b"))) })).To(Equal(1))
+	r.Expect(lookupsAfter(func() { r.clock.Step(sweepInterval) })).To(Equal(1))
+	r.Expect(r.count(fine)).To(Equal(20))
+}
+
 func TestAPodsSizeDoesNotStayInMemory(t *testing.T) {
 	r, bulk := newRig(t, "", NodesOf("2019", "2022")...), strings.Repeat("x", 200_000)
 	for _, name := range []string{"a", "b"} {

@@ -44,6 +44,7 @@ type rig struct {
 	repushed map[string]string
 	refusal  func(pod string) error
 	evicted  []string
+	lookups  int
 }
 
 func newRig(t *testing.T, spec string, nodes ...*corev1.Node) *rig {
@@ -80,6 +81,7 @@ func newRig(t *testing.T, spec string, nodes ...*corev1.Node) *rig {
 }
 
 func (r *rig) answer(_ context.Context, since time.Time, _ *policy.Config, images []string, _ credentials.PullSecretRefs) policy.Answers {
+	r.lookups++
 	answers := Answers(images)
 	for tag, now := range r.repushed {
 		if slices.Contains(images, tag) && !since.IsZero() {

@@ -141,6 +141,7 @@ func (t *term) follow(ctx context.Context) (_ time.Duration, err error) {
 	case snapshot.Policy == nil:
 		t.nextSweep = time.Time{}
 	case !t.Clock.Now().Before(t.nextSweep):
+		t.forgetVouching()
 		t.postpone(func(*trackedPod) bool { return true })
 		err = t.sweep(ctx)
 	}
