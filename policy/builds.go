@@ -116,5 +116,6 @@ func (w windowsPod) allowAtFault(wanted platform.Platform) Reason {
 	if len(w.builds.allow) == 0 || w.builds.allows(wanted.Build) && len(w.unsteered().bestFits(w.candidates)) == 0 {
 		return nil
 	}
-	return reason.BuildsNotAllowed{Images: w.blame(w.images), Allowed: w.builds.allow, Rule: w.builds.rule}
+	unmet := closestUnmet(w.pod, groupsOf(w.bestFits(w.cluster.Groups(w.pod))))
+	return reason.BuildsNotAllowed{Images: w.blame(w.images), Allowed: w.builds.allow, Rule: w.builds.rule, Unmet: unmet}
 }

@@ -17,6 +17,9 @@ func buildsNotAllowed(r reason.BuildsNotAllowed) string {
 		setting = "builds.allow in the rule " + quoted(r.Rule)
 	}
 	words := fmt.Sprintf("%s lets the pod use only Windows Server %s, which leaves it no node", setting, Builds(r.Allowed))
+	if r.Unmet != nil {
+		return words + ": " + keptOff(reason.KeptOff{Obstacle: reason.NotSelected{Constraint: *r.Unmet}})
+	}
 	if len(r.Images.Containers) > 0 {
 		words += ": " + builtFor(r.Images)
 	}

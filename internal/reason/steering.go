@@ -1,6 +1,9 @@
 package reason
 
-import "github.com/winfit/winfit/policy/platform"
+import (
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/policy/platform"
+)
 
 // BuildsNotAllowed is for a pod that the policy's builds.allow leaves no node.
 type BuildsNotAllowed struct {
@@ -9,6 +12,8 @@ type BuildsNotAllowed struct {
 	Allowed []platform.Build
 	// Rule is the one that sets them, if one does.
 	Rule string
+	// Unmet is what keeps the pod off the allowed nodes that could run it, if there are any.
+	Unmet *podspec.Constraint
 }
 
 // TakenOver is what winfit removed from a pod. The annotation winfit.io/injected holds it, so fields may be added but not changed.

@@ -158,6 +158,9 @@ func (c *invocation) owners(ctx context.Context, namespace string) (*cluster.Sta
 	if err != nil {
 		return nil, nil, err
 	}
+	if len(owners) == 0 && namespace != "" {
+		state.Notes = append(state.Notes, fmt.Sprintf("the namespace %q has no workload, or does not exist", namespace))
+	}
 	workloads := make([]workload.Workload, len(owners))
 	for i, owner := range owners {
 		workloads[i] = owner.Next

@@ -79,7 +79,7 @@ func (c *comparison) item() Item {
 	case item.Effect == Stranded:
 		item.Rebuild = toRebuild(c.after, c.owner.Next.Pod, c.will.Decision.Settings)
 		if c.was.Verdict == verdict.WontStart {
-			item.Message = "as it is today: " + item.Message
+			item.Message = "it does not start today either: " + item.Message
 		}
 	case item.Effect.isBad():
 	case c.owner.IsBarePod() && c.displaced:
@@ -143,6 +143,7 @@ func (c *comparison) hasStrandedPod() bool {
 }
 
 // toRebuild returns the Windows images that no class of an allowed build runs, if there is such a class.
+// One that is built for a newer build than those is held back, and needs no rebuild.
 func toRebuild(snapshot *cluster.Snapshot, pod *corev1.Pod, settings policy.Settings) []string {
 	images := []string{}
 	allowed := settings.AllowedBuilds()
@@ -161,7 +162,8 @@ func toRebuild(snapshot *cluster.Snapshot, pod *corev1.Pod, settings policy.Sett
 			_, found := image.Find(platform.Windows, platform.Arch(class.NodeSelector[corev1.LabelArchStable]), class.ImageBuilds)
 			return found
 		})
-		if !runs && image.Has(platform.Windows) && !slices.Contains(images, container.ImageName) {
+		isAhead := len(allowed) > 0 && slices.ContainsFunc(image.Builds(), func(build platform.Build) bool { return build > slices.Max(allowed) })
+		if !runs && !isAhead && image.Has(platform.Windows) && !slices.Contains(images, container.ImageName) {
 			images = append(images, container.ImageName)
 		}
 	}

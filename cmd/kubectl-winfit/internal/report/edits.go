@@ -47,7 +47,7 @@ func edits(next *verdict.Result, hindrances []reason.Reason) []string {
 	case len(covered) > 0:
 		return covered
 	case next.Denial != "":
-		return []string{next.Denial}
+		return []string{"the pod or the policy: " + next.Denial}
 	default:
 		return others
 	}

@@ -41,6 +41,9 @@ func (s *subject) judge(moved *cluster.Snapshot, to platform.Build) Item {
 	default:
 		item.State, item.Message = Ready, takenOver(&next.Decision)
 	}
+	if next.Verdict == verdict.MayNotStart && (item.State == Ready || item.State == Done) && item.Message == "" {
+		item.Message = "while other nodes remain, it may land on one that cannot start it; see kubectl winfit audit"
+	}
 	return item
 }
 

@@ -31,12 +31,18 @@ func Unpin(cluster *policy.Cluster, template *corev1.Pod, keys []string) (_ *cor
 		}
 	}
 	drops := func(key string) bool { return key == corev1.LabelWindowsBuild || slices.Contains(keys, key) }
-	dropsRequirement := func(r corev1.NodeSelectorRequirement) bool { return drops(r.Key) }
+	dropsRequirement := func(r corev1.NodeSelectorRequirement) bool {
+		keepsOffWindows := r.Key == corev1.LabelWindowsBuild && r.Operator == corev1.NodeSelectorOpDoesNotExist
+		return drops(r.Key) && !keepsOffWindows
+	}
 	loosened := len(podspec.DropSelectors(&pod, drops))+len(podspec.DropRequirements(&pod, dropsRequirement)) > 0
 	dropPreferences(&pod, dropsRequirement)
 
 	if linux, _ := podspec.SelectableOS(&pod); linux && saidWindows {
 		pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, labels.Set{corev1.LabelOSStable: string(platform.Windows)})
+	}
+	if loosened && !saidWindows && pod.Spec.OS == nil {
+		warnings = append(warnings, "it does not name its OS. If it is for Linux, keep the original. If its images hold both systems, give it spec.os, or it goes to Linux")
 	}
 	if loosened && podspec.OwnedByDaemonSet(template) {
 		warnings = append(warnings, "only its template keeps a DaemonSet off a node, so its images must now run on every node that it selects")
