@@ -1,4 +1,4 @@
-// Package admission serves winfit's two webhooks, and turns a decision into a JSON patch.
+// Package admission serves winfit's webhooks, and turns a decision into a JSON patch.
 //
 // The handlers never deny. They do not use controller-runtime's admission
 // package, which turns an error or a panic into a denial even under

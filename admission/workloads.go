@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,6 +18,7 @@ import (
 	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/internal/metrics"
 	"github.com/winfit/winfit/internal/podfields"
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/internal/verdict"
@@ -28,17 +30,11 @@ import (
 // owner is any workload but a pod.
 type owner struct {
 	Metadata podfields.Metadata `json:"metadata"`
-	Spec     struct {
-		Template    json.RawMessage `json:"template"`
-		JobTemplate *owner          `json:"jobTemplate"`
-	} `json:"spec"`
+	Spec     json.RawMessage    `json:"spec"`
 }
 
-func (o *owner) template() json.RawMessage {
-	if o.Spec.JobTemplate != nil {
-		return o.Spec.JobTemplate.Spec.Template
-	}
-	return o.Spec.Template
+func (o *owner) template(kind workload.Resource) json.RawMessage {
+	return workload.Field(o.Spec, kind.Path()[1:]...)
 }
 
 // CheckWorkloads returns the handler that warns of workloads whose pods will not fit.
@@ -46,21 +42,23 @@ func (h *Webhooks) CheckWorkloads() http.Handler {
 	return serve(h, metrics.WorkloadWebhook, h.checkWorkload)
 }
 
-// templateChanged reports whether the request brings a template that has not been checked.
-func templateChanged(r *request[owner]) bool {
-	path, isWorkload := workload.TemplatePath(schema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind})
-	hasTemplate := isWorkload && len(path) > 0
-	if !hasTemplate || r.SubResource != "" || r.Object == nil {
-		return false
+// newTemplate returns nil unless the request brings a template that has not been checked.
+func newTemplate(r *request[owner]) json.RawMessage {
+	kind, _ := workload.ResourceOf(schema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind})
+	if kind.Template == "" || r.SubResource != "" || r.Object == nil {
+		return nil
 	}
-	ofCronJob := slices.ContainsFunc(r.Object.Metadata.OwnerReferences, func(o metav1.OwnerReference) bool {
-		return workload.Kind(o.Kind) == workload.CronJob
-	})
-	return !ofCronJob && (r.OldObject == nil || !bytes.Equal(r.OldObject.template(), r.Object.template()))
+	isOneRun := slices.ContainsFunc(r.Object.Metadata.OwnerReferences, func(o metav1.OwnerReference) bool { return strings.HasSuffix(o.Kind, "Job") })
+	template := r.Object.template(kind)
+	if isOneRun || r.OldObject != nil && bytes.Equal(r.OldObject.template(kind), template) {
+		return nil
+	}
+	return template
 }
 
 func (h *Webhooks) checkWorkload(ctx context.Context, r *request[owner]) (answer, error) {
-	if !templateChanged(r) {
+	written := newTemplate(r)
+	if written == nil {
 		return answer{}, nil
 	}
 	source := h.source(credentials.OfTemplate)
@@ -70,12 +68,15 @@ func (h *Webhooks) checkWorkload(ctx context.Context, r *request[owner]) (answer
 	}
 	var template podfields.Pod
 	namespace, err := source.Namespace(ctx, r.Namespace)
-	if err = errors.Join(err, kjson.Unmarshal(r.Object.template(), &template)); err != nil {
+	if err = errors.Join(err, kjson.Unmarshal(written, &template)); err != nil {
 		return answer{}, err
 	}
 	pod, err := template.Core()
 	if err != nil {
 		return passedOver(err), nil
+	}
+	if !podspec.NamesEveryImage(pod) {
+		return answer{}, nil
 	}
 	w := workload.New(workload.Kind(r.Kind.Kind), r.Namespace, r.Object.Metadata.Name, pod)
 	// Where the admin has turned winfit off, only a denial is worth a word, and that needs no registry.

@@ -84,6 +84,9 @@ type Container struct {
 	whole platform.Image
 }
 
+// Whole returns the image with the entries that containerd never pulls, too.
+func (c *Container) Whole() platform.Image { return c.whole }
+
 // Containers returns what the policy and the answers say of each of a pod's images.
 func (c *Config) Containers(pod *corev1.Pod, answers Answers) []Container {
 	var all []Container

@@ -9,6 +9,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/winfit/winfit/internal/workload"
 )
 
 // positionOf returns the smallest percent that holds a pod's workload, from 1 to 100.
@@ -20,6 +22,9 @@ func positionOf(pod *corev1.Pod) int32 {
 
 // workloadName is the same for every replica, revision and run.
 func workloadName(pod *corev1.Pod) string {
+	if _, name := workload.NamedBy(pod.Labels); name != "" {
+		return name
+	}
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner == nil && len(pod.OwnerReferences) > 0 {
 		owner = &pod.OwnerReferences[0]

@@ -21,6 +21,7 @@ func TestAWorkloadKeepsItsPosition(t *testing.T) {
 		owned("ReplicaSet", "shop-5d8f7c9b64", "pod-template-hash: 5d8f7c9b64"), owned("ReplicaSet", "shop-7b6c", "rollouts-pod-template-hash: 7b6c"),
 		owned("ReplicaSet", "shop", ""), owned("StatefulSet", "shop", ""), owned("Job", "shop-29971200", ""), owned("Job", "shop", ""),
 		owned("ReplicationController", "shop-3", "deploymentconfig: shop"), "metadata: {generateName: shop-}", "metadata: {name: shop}",
+		owned("Job", "shop-x7k2p", "scaledjob.keda.sh/name: shop"), owned("EphemeralRunner", "shop-5k-runner-9d", "actions.github.com/scale-set-name: shop"),
 	} {
 		NewWithT(t).Expect(cluster.Examine(Pod(overlay), nil).Settings().Position).To(BeEquivalentTo(position), overlay)
 	}

@@ -98,7 +98,7 @@ func (w windowsPod) place(answers Answers) choice {
 
 // finish adds what every Windows pod gets, whether or not a node fits.
 func (w windowsPod) finish(chosen *choice) {
-	wantsOS := w.settings.SetPodOS && !w.template && w.pod.Spec.OS == nil
+	wantsOS := w.settings.SetPodOS && w.pod.Spec.OS == nil
 	if wantsOS && chosen.placement != nil {
 		field := podspec.LinuxOnlyField(w.pod)
 		if chosen.placement.setOS = field == ""; field != "" {

@@ -60,11 +60,24 @@ func tarOf(files ...file) ([]byte, error) {
 	return archive.Bytes(), err
 }
 
+// writeArchive returns the checksum of what it wrote.
+func (r *release) writeArchive(name string, files ...file) ([sha256.Size]byte, error) {
+	archive, err := tarOf(files...)
+	var compressed bytes.Buffer
+	compressor := gzip.NewWriter(&compressed)
+	_, writeErr := compressor.Write(archive)
+	err = errors.Join(err, writeErr, compressor.Close(), r.write(name, compressed.Bytes()))
+	return sha256.Sum256(compressed.Bytes()), err
+}
+
+// writePlugins packs the same program for kubectl and for Helm.
 func (r *release) writePlugins(ctx context.Context) error {
-	license, err := os.ReadFile("LICENSE")
-	if err != nil {
+	license, licenseErr := os.ReadFile("LICENSE")
+	forHelm, err := os.ReadFile("deploy/helm-plugin/plugin.yaml")
+	if err := errors.Join(licenseErr, err); err != nil {
 		return err
 	}
+	forHelm = bytes.Replace(forHelm, []byte("0.0.0"), []byte(strings.TrimPrefix(r.tag(), "v")), 1)
 	krew := fmt.Appendf(nil, krewHeader, r.tag())
 	for _, t := range r.targets {
 		program := file{name: "kubectl-winfit", mode: 0o755}
@@ -74,15 +87,16 @@ func (r *release) writePlugins(ctx context.Context) error {
 		if t.os == "windows" {
 			program.name += ".exe"
 		}
-		archive, err := tarOf(program, file{"LICENSE", 0o644, license})
-		var compressed bytes.Buffer
-		compressor := gzip.NewWriter(&compressed)
-		_, writeErr := compressor.Write(archive)
 		name := fmt.Sprintf("kubectl-winfit_%s_%s.tar.gz", t.os, t.arch)
-		if err := errors.Join(err, writeErr, compressor.Close(), r.write(name, compressed.Bytes())); err != nil {
+		sum, err := r.writeArchive(name, program, file{"LICENSE", 0o644, license})
+		// Helm wants a folder that is named as the archive is.
+		folder := fmt.Sprintf("helm-winfit_%s_%s", t.os, t.arch)
+		_, helmErr := r.writeArchive(folder+".tgz",
+			file{folder + "/" + program.name, program.mode, program.content}, file{folder + "/LICENSE", 0o644, license}, file{folder + "/plugin.yaml", 0o644, forHelm})
+		if err := errors.Join(err, helmErr); err != nil {
 			return err
 		}
-		krew = fmt.Appendf(krew, krewPlatform, t.os, t.arch, r.tag(), name, sha256.Sum256(compressed.Bytes()), program.name)
+		krew = fmt.Appendf(krew, krewPlatform, t.os, t.arch, r.tag(), name, sum, program.name)
 	}
 	return r.write("krew.yaml", krew)
 }

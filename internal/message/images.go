@@ -26,6 +26,8 @@ func ofImages(r reason.Reason) string {
 		return selectsUnfit(r)
 	case reason.Mismatch:
 		return mismatch(r, "the node runs")
+	case reason.DebugMismatch:
+		return "the debug container will not start: " + mismatch(r.Mismatch, "the pod's node runs") + "; give kubectl debug an --image built for that"
 	case reason.GuestEntryNotPulled:
 		return fmt.Sprintf("the image of %s is an index, so containerd pulls by the host's build and misses the %s entry that its VM needs", containerNames(r.Containers), r.Guest)
 	case reason.RejectedByKubelet:

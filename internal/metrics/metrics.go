@@ -23,6 +23,7 @@ type Component string
 const (
 	PodWebhook      Component = "mutate-pods"
 	WorkloadWebhook Component = "check-workloads"
+	DebugWebhook    Component = "check-debug"
 	Lookup          Component = "lookup"
 	Matrix          Component = "matrix"
 	Repair          Component = "repair"
@@ -88,7 +89,7 @@ func (m *Metrics) startAtZero() {
 	for _, result := range registry.Results() {
 		m.lookups.WithLabelValues(string(result))
 	}
-	for _, component := range []Component{PodWebhook, WorkloadWebhook, Lookup, Matrix, Repair, Certificates} {
+	for _, component := range []Component{PodWebhook, WorkloadWebhook, DebugWebhook, Lookup, Matrix, Repair, Certificates} {
 		m.faults.WithLabelValues(string(component))
 	}
 	m.admission.WithLabelValues(string(PodWebhook))

@@ -31,6 +31,7 @@ type Metadata struct {
 type spec struct {
 	InitContainers        []container                   `json:"initContainers"`
 	Containers            []container                   `json:"containers"`
+	EphemeralContainers   []container                   `json:"ephemeralContainers"`
 	NodeName              string                        `json:"nodeName"`
 	NodeSelector          map[string]string             `json:"nodeSelector"`
 	Affinity              *corev1.Affinity              `json:"affinity"`
@@ -65,7 +66,7 @@ func (p *Pod) Core() (*corev1.Pod, error) {
 	const most = 1000
 	m, s := &p.Metadata, &p.Spec
 	terms := len(podspec.RequiredTerms(&corev1.Pod{Spec: corev1.PodSpec{Affinity: s.Affinity}}))
-	if max(len(s.InitContainers)+len(s.Containers), len(s.Tolerations), terms) > most {
+	if max(len(s.InitContainers)+len(s.Containers)+len(s.EphemeralContainers), len(s.Tolerations), terms) > most {
 		return nil, fmt.Errorf("the pod is over winfit's limit of %d containers, tolerations or node affinity terms; give it a RuntimeClass or selectors of its own", most)
 	}
 	return &corev1.Pod{
@@ -82,6 +83,11 @@ func (p *Pod) Core() (*corev1.Pod, error) {
 			ImagePullSecrets: s.ImagePullSecrets, ServiceAccountName: s.ServiceAccountName, DeprecatedServiceAccount: s.ServiceAccount,
 		},
 	}, nil
+}
+
+// EphemeralContainers returns those that kubectl debug has added, which Core leaves out.
+func (p *Pod) EphemeralContainers() []corev1.Container {
+	return coreContainers(p.Spec.EphemeralContainers)
 }
 
 func coreContainers(containers []container) []corev1.Container {

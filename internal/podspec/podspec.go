@@ -5,6 +5,7 @@ package podspec
 import (
 	"iter"
 	"maps"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,16 @@ func Containers(pod *corev1.Pod) iter.Seq[*corev1.Container] {
 			}
 		}
 	}
+}
+
+// NamesEveryImage is false for a partial template, which an operator or an image trigger completes.
+func NamesEveryImage(pod *corev1.Pod) bool {
+	for container := range Containers(pod) {
+		if strings.TrimSpace(container.Image) == "" {
+			return false
+		}
+	}
+	return len(pod.Spec.Containers) > 0
 }
 
 // OwnedByDaemonSet reports whether a DaemonSet controls the pod.

@@ -52,6 +52,9 @@ type Mismatch struct {
 	VM platform.Build
 }
 
+// DebugMismatch is for an ephemeral container that the node of its pod cannot run.
+type DebugMismatch struct{ Mismatch }
+
 // GuestEntryNotPulled is for indexes from which containerd would not pull the entry of a guest VM's build.
 type GuestEntryNotPulled struct {
 	imageMismatch

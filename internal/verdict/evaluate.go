@@ -44,7 +44,7 @@ func (e Evaluator) Lookups(pod *corev1.Pod) []string {
 
 // Evaluate judges the next pods of a workload.
 func (e Evaluator) Evaluate(w workload.Workload) Result {
-	if w.Kind == workload.DaemonSet {
+	if w.Kind.OnEachNode() {
 		return e.withTemplateFix(w, e.evaluateDaemonSet(w.Pod))
 	}
 	admitted, volumes := e.admit(w.Pod), e.Volumes.of(w.Pod)

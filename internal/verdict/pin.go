@@ -31,7 +31,7 @@ func (p *Pinned) Succeeded() bool {
 
 // PinLookups returns the images that Pin needs answers for.
 func (e Evaluator) PinLookups(w workload.Workload) []string {
-	if w.Kind != workload.DaemonSet && e.Cluster.ExamineTemplateIn(w.Pod, e.Namespace).Skipped() {
+	if !w.Kind.OnEachNode() && e.Cluster.ExamineTemplateIn(w.Pod, e.Namespace).Skipped() {
 		return nil
 	}
 	return e.Lookups(w.Pod)
@@ -44,7 +44,7 @@ func (e Evaluator) Pin(w workload.Workload) Pinned {
 	switch {
 	case decision.Outcome == v1alpha1.Unresolved || decision.Refused:
 		p.Pod = w.Pod
-	case w.Kind == workload.DaemonSet:
+	case w.Kind.OnEachNode():
 		e.pinDaemonSet(&p, w.Pod)
 	case decision.Outcome == v1alpha1.Placed:
 		// The images may not be of the build that the template declares.
@@ -152,6 +152,9 @@ func changedFields(before, after *corev1.Pod) *corev1.PodSpec {
 	var change corev1.PodSpec
 	if before.Spec.RuntimeClassName == nil {
 		change.RuntimeClassName = after.Spec.RuntimeClassName
+	}
+	if before.Spec.OS == nil {
+		change.OS = after.Spec.OS
 	}
 	if !maps.Equal(before.Spec.NodeSelector, after.Spec.NodeSelector) {
 		change.NodeSelector = after.Spec.NodeSelector

@@ -7,40 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
-
-// Kind is the kind of a workload.
-type Kind string
-
-// The kinds whose pods winfit can foresee.
-const (
-	Pod                   Kind = "Pod"
-	ReplicationController Kind = "ReplicationController"
-	ReplicaSet            Kind = "ReplicaSet"
-	Deployment            Kind = "Deployment"
-	StatefulSet           Kind = "StatefulSet"
-	DaemonSet             Kind = "DaemonSet"
-	Job                   Kind = "Job"
-	CronJob               Kind = "CronJob"
-)
-
-// TemplatePath returns the fields that lead to the pod of a kind of object, and
-// false if the kind is not a workload. A Pod's path is empty.
-func TemplatePath(kind schema.GroupKind) ([]string, bool) {
-	// Other projects have Jobs and Deployments too, and their groups have a dot.
-	builtIn := !strings.Contains(kind.Group, ".")
-	switch Kind(kind.Kind) {
-	case Pod:
-		return nil, builtIn
-	case ReplicationController, ReplicaSet, Deployment, StatefulSet, DaemonSet, Job:
-		return []string{"spec", "template"}, builtIn
-	case CronJob:
-		return []string{"spec", "jobTemplate", "spec", "template"}, builtIn
-	default:
-		return nil, false
-	}
-}
 
 // Workload is a pod, or an object that makes pods.
 type Workload struct {
@@ -58,9 +25,19 @@ type Workload struct {
 // New returns the workload of a template, which it takes over.
 func New(kind Kind, namespace, name string, template *corev1.Pod) Workload {
 	template.Namespace = namespace
+	// Knative names them itself.
+	for i := range template.Spec.Containers {
+		if container := &template.Spec.Containers[i]; container.Name == "" {
+			container.Name = "#" + strconv.Itoa(i+1)
+		}
+	}
 	if kind != Pod {
 		// The decision reads of an owner only whether it is a DaemonSet, and its name for a rule's percent.
-		template.OwnerReferences = []metav1.OwnerReference{{Kind: string(kind), Name: name, Controller: new(true)}}
+		owner := metav1.OwnerReference{Kind: string(kind), Name: name, Controller: new(true)}
+		if kind.OnEachNode() {
+			owner.Kind = string(DaemonSet)
+		}
+		template.OwnerReferences = []metav1.OwnerReference{owner}
 	}
 	return Workload{Kind: kind, Name: name, Pod: template, Replicas: 1}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/crane"
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/internal/testsupport/process"
@@ -21,18 +22,19 @@ func TestTheReleasedProgramsWorkOutsideTheCheckout(t *testing.T) {
 	dist, unpacked, platform := t.TempDir(), t.TempDir(), "linux/"+runtime.GOARCH
 	run := func(dir string, args ...string) string {
 		command := exec.CommandContext(t.Context(), args[0], args[1:]...)
-		command.Dir = dir
+		command.Dir, command.Env = dir, append(os.Environ(), "HELM_DATA_HOME="+unpacked, "HELM_CACHE_HOME="+unpacked, "KUBECONFIG="+e.Kubeconfig)
 		output, err := command.CombinedOutput()
 		e.Expect(err).NotTo(HaveOccurred(), string(output))
 		return string(output)
 	}
 	release := []string{"go", "run", "./hack/release", "-version=v1.2.3+gabc", "-platforms=" + platform}
-	run("../..", append(release, "-out="+dist, "-helm="+filepath.Join(fixture.Must(process.Tool(t.Context(), "helm")), "helm"))...)
+	helm := filepath.Join(fixture.Must(process.Tool(t.Context(), "helm")), "helm")
+	run("../..", append(release, "-out="+dist, "-helm="+helm)...)
 	run("../..", append(release, "-push="+e.registry.OpenHost+"/winfit")...)
 
 	const imageName = `"registry.example.com/winfit:v1.2.3"`
 	suffix := "_" + strings.ReplaceAll(platform, "/", "_")
-	e.Expect(strings.Count(run(dist, "sha256sum", "--check", "checksums.txt"), ": OK")).To(Equal(5))
+	e.Expect(strings.Count(run(dist, "sha256sum", "--check", "checksums.txt"), ": OK")).To(Equal(6))
 	e.Expect(string(fixture.Must(os.ReadFile(filepath.Join(dist, "krew.yaml"))))).To(ContainSubstring(strings.Fields(run(dist, "sha256sum", "kubectl-winfit"+suffix+".tar.gz"))[0]))
 	e.Expect(e.helm("template", filepath.Join(dist, "winfit-1.2.3.tgz"))).To(ContainSubstring(imageName))
 	e.Expect(run(dist, "cat", "install.yaml")).To(ContainSubstring(imageName))
@@ -54,4 +56,10 @@ func TestTheReleasedProgramsWorkOutsideTheCheckout(t *testing.T) {
 	e.setPolicy("")
 	e.Eventually(e.classOf(barePod("p", "", image2022))).Should(Equal("windows"))
 	e.Expect(run(unpacked, "./kubectl-winfit", "explain", "--image", image2022, "--kubeconfig", e.Kubeconfig)).To(ContainSubstring("as class windows"))
+
+	t.Log("Helm takes the post-renderer, and installs a pinned chart.")
+	run(dist, helm, "plugin", "install", "--verify=false", "./helm-winfit"+suffix+".tgz")
+	vendors := fixture.Must(filepath.Abs("testdata/vendor-chart"))
+	run(unpacked, helm, "install", "agent", vendors, "-n", namespace, "--set=image="+image2022, "--post-renderer=winfit", "--post-renderer-args=--namespace="+namespace)
+	e.Expect(get[appsv1.DaemonSet](e, namespace, "agent").Spec.Template.Spec.NodeSelector).To(HaveKeyWithValue("kubernetes.io/os", "windows"))
 }

@@ -65,7 +65,7 @@ webhook:
   # Call winfit in kube-system and openshift-* too, as the policy's includeNamespaces needs.
   # Those calls always fail open.
   systemNamespaces: false
-  # Warn at `kubectl apply` of workloads that will not fit.
+  # Warn at `kubectl apply` of workloads that will not fit, and at `kubectl debug` of such an image.
   checkWorkloads: true
   # For both webhook configurations, beside admissions.enforcer/disabled: "true", which AKS needs.
   annotations: {}

@@ -2,16 +2,14 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/workload"
@@ -21,9 +19,9 @@ import (
 const offlineHint = "to work from saved files instead, use --cluster"
 
 // FromCluster reads a cluster, in which winfit need not be installed. Only the nodes are essential.
-func FromCluster(ctx context.Context, api kubernetes.Interface) (*State, error) {
+func FromCluster(ctx context.Context, api *API) (*State, error) {
 	s := newState(api)
-	nodes, err := s.list(ctx, "/api/v1", "", "nodes")
+	nodes, err := api.list(ctx, core("nodes"), "")
 	if apierrors.IsForbidden(err) {
 		return nil, fmt.Errorf("you may not list nodes; ask someone who may for the output of "+
 			"'kubectl get nodes,namespaces,runtimeclasses,runtimeclasspolicies -o yaml', and give it with --cluster: %w", err)
@@ -34,12 +32,12 @@ func FromCluster(ctx context.Context, api kubernetes.Interface) (*State, error) 
 		return nil, err
 	}
 
-	classes, err := s.list(ctx, "/apis/node.k8s.io/v1", "", "runtimeclasses")
+	classes, err := api.list(ctx, nodev1.SchemeGroupVersion.WithResource("runtimeclasses"), "")
 	s.classesUnknown = err != nil
 	if err := s.tolerate(err, "list RuntimeClasses, so pods get none here"); err != nil {
 		return nil, err
 	}
-	policies, err := s.get(ctx, "/apis/"+v1alpha1.Group+"/"+v1alpha1.Version, "", "runtimeclasspolicies", v1alpha1.PolicyName)
+	policies, err := api.get(ctx, schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "runtimeclasspolicies"}, "", v1alpha1.PolicyName)
 	if err := s.tolerate(err, "read the policy"); err != nil {
 		return nil, err
 	}
@@ -98,12 +96,12 @@ func (s *State) readNamespaces(ctx context.Context, names []string) error {
 		return nil
 	}
 	if len(names) >= worthListing {
-		if all, err := s.list(ctx, "/api/v1", "", "namespaces"); err == nil {
+		if all, err := s.api.list(ctx, core("namespaces"), ""); err == nil {
 			return s.Add(all)
 		}
 	}
 	for _, name := range names {
-		namespace, err := s.get(ctx, "/api/v1", "", "namespaces", name)
+		namespace, err := s.api.get(ctx, core("namespaces"), "", name)
 		if err := s.tolerate(err, fmt.Sprintf("read the namespace %q, so its labels count for nothing here", name)); err != nil {
 			return err
 		}
@@ -112,47 +110,4 @@ func (s *State) readNamespaces(ctx context.Context, names []string) error {
 		}
 	}
 	return nil
-}
-
-// The API server's JSON goes through the same reader as a saved file's.
-
-func (s *State) get(ctx context.Context, api, namespace, resource, name string) ([]*manifest.Object, error) {
-	result := s.api.Discovery().RESTClient().Get().AbsPath(api).NamespaceIfScoped(namespace, namespace != "").Resource(resource).Name(name).
-		SetHeader("Accept", "application/json").Do(ctx)
-	if err := result.Error(); err != nil {
-		return nil, err
-	}
-	body, _ := result.Raw()
-	return parse(resource+"/"+name, body)
-}
-
-func (s *State) list(ctx context.Context, api, namespace, resource string) ([]*manifest.Object, error) {
-	var all []*manifest.Object
-	for next := ""; ; {
-		result := s.api.Discovery().RESTClient().Get().AbsPath(api).NamespaceIfScoped(namespace, namespace != "").Resource(resource).
-			Param("limit", "500").Param("continue", next).SetHeader("Accept", "application/json").Do(ctx)
-		if err := result.Error(); err != nil {
-			return nil, err
-		}
-		body, _ := result.Raw()
-		var page struct {
-			Metadata metav1.ListMeta `json:"metadata"`
-		}
-		objects, err := parse(resource, body)
-		if err == nil {
-			err = json.Unmarshal(body, &page)
-		}
-		all = append(all, objects...)
-		if next = page.Metadata.Continue; next == "" || err != nil {
-			return all, err
-		}
-	}
-}
-
-func parse(what string, body []byte) ([]*manifest.Object, error) {
-	file, err := manifest.Parse("the cluster's "+what, strings.TrimSpace(string(body)))
-	if err != nil {
-		return nil, err
-	}
-	return file.Objects, nil
 }

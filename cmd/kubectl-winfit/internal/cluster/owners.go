@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -10,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/podspec"
@@ -21,10 +22,35 @@ type Ref struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+	// APIGroup is set for a kind of another project, and Template for an object that has several.
+	APIGroup string `json:"apiGroup,omitempty"`
+	Template string `json:"template,omitempty"`
+	// Source is set for one from -f or -k.
+	Source manifest.Source `json:"source,omitzero"`
+}
+
+func refTo(kind schema.GroupKind, namespace, name string) Ref {
+	if !strings.Contains(kind.Group, ".") {
+		kind.Group = ""
+	}
+	return Ref{Kind: kind.Kind, APIGroup: kind.Group, Namespace: namespace, Name: name}
+}
+
+// RefOf names a workload that was read.
+func RefOf(w *manifest.Workload) Ref {
+	ref := refTo(w.Object.GroupKind(), w.Pod.Namespace, w.Name)
+	ref.Template, ref.Source = w.Where, w.Source
+	return ref
 }
 
 // String returns the workload as kubectl names it, such as deployment/shop.
-func (r Ref) String() string { return strings.ToLower(r.Kind) + "/" + r.Name }
+func (r Ref) String() string {
+	name := NameOf(schema.GroupKind{Group: r.APIGroup, Kind: r.Kind}) + "/" + r.Name
+	if r.Template != "" {
+		name += "[" + r.Template + "]"
+	}
+	return name
+}
 
 // Owner is the top of a chain of controllers, with the pods at its bottom.
 type Owner struct {
@@ -40,28 +66,23 @@ type Owner struct {
 // IsBarePod reports whether nothing would replace the pod.
 func (o *Owner) IsBarePod() bool { return workload.Kind(o.Kind) == workload.Pod && len(o.Pods) > 0 }
 
-// Owners returns the workloads of a namespace, or of all for "", in order.
-func (s *State) Owners(ctx context.Context, namespace string) ([]*Owner, error) {
-	var all []*manifest.Workload
+// Owners returns the tops of some workloads' chains whose labels match a selector, in order.
+func Owners(all []*manifest.Workload, selector labels.Selector) []*Owner {
 	byRef := map[Ref]*manifest.Workload{}
-	for _, resource := range Resources() {
-		found, err := s.Workloads(ctx, resource, namespace, "")
-		if err != nil {
-			return nil, err
-		}
-		for _, one := range found {
-			ref := Ref{string(one.Kind), one.Pod.Namespace, one.Name}
-			if byRef[ref] == nil {
-				all, byRef[ref] = append(all, one), one
-			}
+	for _, one := range all {
+		if ref := RefOf(one); byRef[ref] == nil {
+			byRef[ref] = one
 		}
 	}
 	owners := map[Ref]*Owner{}
 	for _, one := range all {
-		if isOver(one) {
+		if byRef[RefOf(one)] != one || isOver(one) {
 			continue
 		}
 		ref, top := topOf(one, byRef)
+		if !selector.Matches(labels.Set(top.Metadata.Labels)) {
+			continue
+		}
 		if owners[ref] == nil {
 			owners[ref] = &Owner{Ref: ref, Next: top.Workload, labels: top.Metadata.Labels}
 		}
@@ -70,8 +91,9 @@ func (s *State) Owners(ctx context.Context, namespace string) ([]*Owner, error) 
 		}
 	}
 	return slices.SortedFunc(maps.Values(owners), func(a, b *Owner) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
-	}), nil
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.String(), b.String()),
+			cmp.Compare(a.Source.File, b.Source.File), cmp.Compare(a.Source.Line, b.Source.Line))
+	})
 }
 
 func controllerOf(w *manifest.Workload) *metav1.OwnerReference {
@@ -86,13 +108,18 @@ func controllerOf(w *manifest.Workload) *metav1.OwnerReference {
 // topOf returns the last owner in a chain, and the last one whose template is known.
 func topOf(w *manifest.Workload, byRef map[Ref]*manifest.Workload) (Ref, *manifest.Workload) {
 	const longestChain = 4
-	ref := Ref{string(w.Kind), w.Pod.Namespace, w.Name}
+	ref := RefOf(w)
 	for range longestChain {
 		owner := controllerOf(w)
-		if owner == nil {
+		// An operator may own several workloads that have nothing in common, so each stays one of its own.
+		if kind, _ := workload.ResourceOf(w.Object.GroupKind()); owner == nil || kind.IsApplied() && w.Kind != workload.Job {
 			break
 		}
-		if ref = (Ref{owner.Kind, ref.Namespace, owner.Name}); byRef[ref] == nil {
+		ref = refTo(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), ref.Namespace, owner.Name)
+		if kind, name := workload.NamedBy(w.Pod.Labels); byRef[ref] == nil && name != "" {
+			ref = refTo(kind.GroupKind(), ref.Namespace, name)
+		}
+		if byRef[ref] == nil {
 			break
 		}
 		w = byRef[ref]
@@ -105,7 +132,7 @@ func isOver(w *manifest.Workload) bool {
 	if w.Stored != nil {
 		return podspec.IsFinished(w.Stored)
 	}
-	if w.Kind == workload.ReplicaSet {
+	if kind, _ := workload.ResourceOf(w.Object.GroupKind()); kind.IsRevision() {
 		isOldRevision := controllerOf(w) != nil && w.Replicas == 0
 		return isOldRevision
 	}

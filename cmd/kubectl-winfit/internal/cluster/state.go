@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/crd"
@@ -46,11 +45,11 @@ type State struct {
 	// classesUnknown is set where the classes could not be listed. Files that hold none say nothing about which exist.
 	classesUnknown bool
 	// Either api or saved is set.
-	api   kubernetes.Interface
-	saved []*manifest.Workload
+	api   *API
+	saved *manifest.Found
 }
 
-func newState(api kubernetes.Interface) *State {
+func newState(api *API) *State {
 	return &State{api: api, Namespace: DefaultNamespace, namespaces: map[string]*corev1.Namespace{}, volumes: newVolumes(), classesUnknown: api == nil}
 }
 
@@ -74,7 +73,7 @@ func FromFiles(ctx context.Context, objects []*manifest.Object) (*State, error) 
 	if s.Nodes, err = decodeAll[corev1.Node](nil, objects, schema.GroupKind{Kind: "Node"}); err != nil {
 		return nil, err
 	}
-	if s.saved, err = manifest.Workloads(objects, corev1.NamespaceDefault); err != nil {
+	if s.saved, err = (manifest.Finder{Namespace: corev1.NamespaceDefault}).Find(objects); err != nil {
 		return nil, err
 	}
 	if len(s.Nodes) == 0 {

@@ -88,12 +88,12 @@ func (s *State) readVolumes(ctx context.Context, workloads []workload.Workload) 
 		}
 		return nil
 	}
-	objects, err := s.list(ctx, "/api/v1", "", "persistentvolumes")
+	objects, err := s.api.list(ctx, core("persistentvolumes"), "")
 	if err != nil {
 		return s.tolerate(err, "list PersistentVolumes, "+unchecked)
 	}
 	for _, namespace := range namespaces {
-		claims, err := s.list(ctx, "/api/v1", namespace, "persistentvolumeclaims")
+		claims, err := s.api.list(ctx, core("persistentvolumeclaims"), namespace)
 		if err := s.tolerate(err, fmt.Sprintf("list the PersistentVolumeClaims of %q, %s", namespace, unchecked)); err != nil {
 			return err
 		}

@@ -3,66 +3,78 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/workload"
 )
 
-// Resource is a kind of workload, as the API and kubectl name it.
-type Resource struct {
-	Kind       workload.Kind
-	api, short string
-}
-
-// Resources lists them all.
-func Resources() []Resource {
-	const core, apps, batch = "/api/v1", "/apis/apps/v1", "/apis/batch/v1"
-	return []Resource{
-		{workload.Deployment, apps, "deploy"}, {workload.StatefulSet, apps, "sts"}, {workload.DaemonSet, apps, "ds"},
-		{workload.ReplicaSet, apps, "rs"}, {workload.CronJob, batch, "cj"}, {workload.Job, batch, "job"},
-		{workload.ReplicationController, core, "rc"}, {workload.Pod, core, "po"},
-	}
-}
-
-// Singular returns the name that kubectl prints.
-func (r Resource) Singular() string { return strings.ToLower(string(r.Kind)) }
-
-// ResourceNamed accepts deploy, Deployment, deployments, deployment.apps and the like.
-func ResourceNamed(text string) (Resource, error) {
-	name, _, _ := strings.Cut(strings.ToLower(text), ".")
-	var known []string
-	for _, r := range Resources() {
-		if name == r.short || name == r.Singular() || name == r.Singular()+"s" {
-			return r, nil
-		}
-		known = append(known, r.Singular())
-	}
-	return Resource{}, fmt.Errorf("%q is not a kind of workload; use one of %s, or -f for a file", text, strings.Join(known, ", "))
-}
+func matches(wanted, got string) bool { return wanted == "" || wanted == got }
 
 // Workloads returns those of a kind in a namespace, or in all for "". With a name, it returns that one or fails.
-func (s *State) Workloads(ctx context.Context, r Resource, namespace, name string) ([]*manifest.Workload, error) {
-	if !s.IsLive() {
-		found := slices.DeleteFunc(slices.Clone(s.saved), func(saved *manifest.Workload) bool {
-			matches := func(wanted, got string) bool { return wanted == "" || wanted == got }
-			return saved.Kind != r.Kind || !matches(namespace, saved.Pod.Namespace) || !matches(name, saved.Name)
-		})
-		if name != "" && len(found) == 0 {
-			return nil, fmt.Errorf("the --cluster files hold no %s %q in the namespace %q", r.Singular(), name, namespace)
+func (s *State) Workloads(ctx context.Context, r workload.Resource, namespace, name string) (*manifest.Found, error) {
+	if s.IsLive() {
+		objects, err := s.read(ctx, r, namespace, name)
+		if err != nil {
+			return nil, err
 		}
-		return found, nil
+		return s.Finder(ctx, namespace).Find(objects)
 	}
-	var objects []*manifest.Object
-	var err error
-	if name == "" {
-		objects, err = s.list(ctx, r.api, namespace, r.Singular()+"s")
-	} else {
-		objects, err = s.get(ctx, r.api, namespace, r.Singular()+"s", name)
+	found := s.saved.Where(func(saved manifest.Reference, _ labels.Set) bool {
+		known, _ := workload.ResourceOf(saved.Kind)
+		return (known == r || saved.Kind == r.GroupKind()) && matches(namespace, saved.Namespace) && matches(name, saved.Name)
+	})
+	if name != "" && len(found.Workloads)+len(found.PassedOver) == 0 {
+		return nil, fmt.Errorf("the --cluster files hold no %s %q in the namespace %q", NameOf(r.GroupKind()), name, namespace)
 	}
-	if err != nil {
+	return found, nil
+}
+
+// AllWorkloads returns those of every known kind that the cluster serves, or all that the files hold.
+func (s *State) AllWorkloads(ctx context.Context, namespace string) (*manifest.Found, error) {
+	if !s.IsLive() {
+		return s.saved.Where(func(saved manifest.Reference, _ labels.Set) bool { return matches(namespace, saved.Namespace) }), nil
+	}
+	var all []*manifest.Object
+	for _, r := range workload.Known() {
+		objects, err := s.read(ctx, r, namespace, "")
+		switch all = append(all, objects...); {
+		case err == nil:
+		case r.IsBuiltIn():
+			return nil, err
+		case meta.IsNoMatchError(err), apierrors.IsNotFound(err):
+		default:
+			s.Notes = append(s.Notes, fmt.Sprintf("%s.%s could not be listed, so only those that have pods are covered: %v", r.Plural, r.Group, err))
+		}
+	}
+	return s.Finder(ctx, namespace).Find(all)
+}
+
+func (s *State) read(ctx context.Context, r workload.Resource, namespace, name string) ([]*manifest.Object, error) {
+	resource, err := s.api.served(r)
+	switch {
+	case err != nil:
 		return nil, err
+	case name == "":
+		return s.api.list(ctx, resource, namespace)
+	default:
+		return s.api.get(ctx, resource, namespace, name)
 	}
-	return manifest.Workloads(objects, namespace)
+}
+
+// Finder returns one that looks in the cluster for what a Rollout refers to.
+func (s *State) Finder(ctx context.Context, namespace string) manifest.Finder {
+	return manifest.Finder{Namespace: namespace, Elsewhere: func(ref manifest.Reference) *manifest.Object {
+		r, isKnown := workload.ResourceOf(ref.Kind)
+		if !isKnown || !r.IsBuiltIn() {
+			return nil
+		}
+		if found, err := s.Workloads(ctx, r, ref.Namespace, ref.Name); err == nil && len(found.Workloads) > 0 {
+			return found.Workloads[0].Object
+		}
+		return nil
+	}}
 }

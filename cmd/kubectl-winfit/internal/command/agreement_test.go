@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"pgregory.net/rapid"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/audit"
@@ -46,13 +47,14 @@ func TestExplainAuditAndPlanAgree(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g, objects, spec := NewWithT(t), drawSavedCluster(t), fixture.Spec(draw.Policy(t))
 		state := fixture.Must(cluster.FromFiles(ctx, objects))
-		owners, workloads := fixture.Must(state.Owners(ctx, "")), fixture.Must(manifest.Workloads(objects, ""))
+		found := fixture.Must(state.AllWorkloads(ctx, ""))
+		owners := cluster.Owners(found.Workloads, labels.Everything())
 		snapshotOf := func(spec *v1alpha1.PolicySpec) *cluster.Snapshot {
 			snapshot := state.WithPolicy(spec, true)
-			snapshot.Answers = fixture.Answers(snapshot.Evaluator("").Lookups(workloads[0].Pod))
+			snapshot.Answers = fixture.Answers(snapshot.Evaluator("").Lookups(found.Workloads[0].Pod))
 			return snapshot
 		}
-		explained := fixture.Must(explain.Explain(snapshotOf(spec), workloads))
+		explained := fixture.Must(explain.Explain(snapshotOf(spec), found))
 		want := explained.Items[0].Judgement
 		seen[want.Verdict]++
 		// In Audit mode explain judges what the others would under Enforce, unless the pod is denied as it is.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/audit"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -27,13 +26,14 @@ Pods that winfit does not place are judged as they stand. Without a policy, that
 		Args: cobra.NoArgs,
 	}
 	output, all := addFormat(command), addAllNamespaces(command, "Audit every namespace")
+	in := c.addInput(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
 		namespace, err := c.namespace(*all)
 		if err != nil {
 			return err
 		}
-		state, owners, err := c.owners(ctx, namespace)
+		state, owners, err := c.owners(ctx, in, namespace)
 		if err != nil {
 			return err
 		}
@@ -44,10 +44,12 @@ Pods that winfit does not place are judged as they stand. Without a policy, that
 		c.lookUp(ctx, snapshot, snapshot.ImagesOf(owners))
 		report := audit.Audit(snapshot, owners, c.clock.Now())
 		if c.unfit = !report.Passes(); output.isData() {
-			return terminal.Encode(c.out, report, *output == asYAML)
+			return encode(c.out, report, *output)
 		}
 		scope := "in all namespaces"
-		if !*all {
+		if !in.IsEmpty() {
+			scope = "in the input"
+		} else if !*all {
 			scope = "in the namespace " + namespace
 		}
 		report.Print(c.out, scope, *output == asWide)

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/internal/workload"
 )
 
 func complete(command *cobra.Command, flag string, choices cobra.CompletionFunc) {
@@ -50,19 +51,27 @@ func (c *invocation) completeFlags(root *cobra.Command) {
 	}))
 }
 
-func (c *invocation) completeWorkloads(command *cobra.Command, _ []string, typed string) (choices []string) {
+// completeWorkloads offers names after TYPE/, and after a TYPE of its own.
+func (c *invocation) completeWorkloads(command *cobra.Command, args []string, typed string) (choices []string) {
 	kind, _, hasKind := strings.Cut(typed, "/")
+	prefix := kind + "/"
+	if len(args) > 0 && !strings.Contains(args[0], "/") {
+		kind, prefix, hasKind = args[0], "", true
+	}
 	if !hasKind {
-		for _, resource := range cluster.Resources() {
-			choices = append(choices, resource.Singular()+"/")
+		for _, r := range workload.Known() {
+			choices = append(choices, cluster.NameOf(r.GroupKind())+"/")
 		}
 		return choices
 	}
-	if state, err := c.readState(command.Context()); err == nil {
-		workloads, _ := c.named(command.Context(), state, []string{kind}, false)
-		for _, found := range workloads {
-			choices = append(choices, kind+"/"+found.Name)
+	state, err := c.readState(command.Context())
+	if err != nil {
+		return nil
+	}
+	if found, err := c.named(command.Context(), state, []string{kind}, false); err == nil {
+		for _, w := range found.Workloads {
+			choices = append(choices, prefix+w.Name)
 		}
 	}
-	return choices
+	return slices.DeleteFunc(slices.Compact(choices), func(choice string) bool { return slices.Contains(args, choice) })
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +13,7 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/explain"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/pipeline"
 )
 
 const explainExample = `  # Before applying a manifest
@@ -31,25 +30,25 @@ const explainExample = `  # Before applying a manifest
 
 func (c *invocation) explainCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:               "explain (-f FILE | -k DIR | TYPE[/NAME] | --image REF)",
+		Use:               "explain (-f FILE | -k DIR | TYPE[/NAME] | all | --image REF)",
 		Short:             "Say whether a workload's pods will start, where, and why",
 		Example:           explainExample,
 		ValidArgsFunction: offering(c.completeWorkloads),
 	}
-	sources, output, all := c.addSources(command), addFormat(command), addAllNamespaces(command, "With TYPE, look in every namespace")
+	in, output, all := c.addInput(command), addFormat(command, asSARIF, asJUnit, asGitHub), addAllNamespaces(command, "With TYPE, look in every namespace")
 	images := command.Flags().StringArray("image", nil, "Explain a pod of this image (repeat it for more containers)")
 	var style explain.Style
 	command.Flags().BoolVar(&style.Diff, "diff", false, "Show the change to the pod as a diff")
 	command.Flags().BoolVar(&style.All, "show-all", false, "With many workloads, also show those that have no problem")
-	strict := command.Flags().Bool("strict", false, "Exit with 1 for any verdict but Starts")
+	strict := command.Flags().Bool("strict", false, "Exit with 1 for any verdict but Starts, and for an object that is passed over")
 	command.MarkFlagsMutuallyExclusive("filename", "kustomize", "image")
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
-		if style.Diff && output.isData() {
+		if style.Diff && *output != "" && *output != asWide {
 			return errors.New("--diff goes with the table; with -o, each item's pod is the pod as admitted")
 		}
-		workloads, state, err := c.subjects(ctx, sources, *images, args, *all)
+		found, state, err := c.subjects(ctx, in, *images, args, *all)
 		if err != nil {
 			return err
 		}
@@ -57,80 +56,77 @@ func (c *invocation) explainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		c.lookUp(ctx, snapshot, explain.Images(snapshot, workloads))
-		report, err := explain.Explain(snapshot, workloads)
+		c.lookUp(ctx, snapshot, explain.Images(snapshot, found.Workloads))
+		report, err := explain.Explain(snapshot, found)
 		if err != nil {
 			return err
 		}
 		if report.AssumesEnforce() {
 			c.err.Linef("Note: the mode is Audit, so pods are not changed yet. These verdicts are for the placement that Enforce would give; audit shows today's.")
 		}
-		if c.unfit = !report.Passes(*strict); output.isData() {
-			return terminal.Encode(c.out, report, *output == asYAML)
-		}
-		style.Wide = *output == asWide
-		return report.Print(c.out, style)
+		c.unfit = !report.Passes(*strict)
+		return c.printExplanation(report, *output, style, *strict)
 	}
 	return command
 }
 
-func (c *invocation) subjects(ctx context.Context, sources *manifest.Sources, images, args []string, all bool) ([]*manifest.Workload, *cluster.State, error) {
-	if len(images) > 0 {
-		pod := corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: metav1.ObjectMeta{Name: "image"}}
-		for i, image := range images {
-			pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: fmt.Sprintf("image-%d", i+1), Image: image})
-		}
-		text, err := json.Marshal(pod)
-		if err != nil {
-			return nil, nil, err
-		}
-		sources = &manifest.Sources{Paths: []string{"-"}, Stdin: strings.NewReader(string(text))}
+func (c *invocation) printExplanation(report *explain.Report, output format, style explain.Style, strict bool) (err error) {
+	var document []byte
+	switch {
+	case output.isData():
+		return encode(c.out, report, output)
+	case output == asSARIF:
+		return encode(c.out, pipeline.SARIF(report.Checks(strict)), asJSON)
+	case output == asJUnit:
+		document, err = pipeline.JUnit(report.Checks(strict))
+	case output == asGitHub:
+		document = pipeline.GitHub(report.Checks(strict))
+	default:
+		style.Wide = output == asWide
+		return report.Print(c.out, style)
 	}
-	if hasFiles := len(sources.Paths) > 0 || sources.Kustomize != ""; hasFiles == (len(args) > 0) {
+	c.out.Document(document)
+	return err
+}
+
+func (c *invocation) subjects(ctx context.Context, in *input, images, args []string, all bool) (*manifest.Found, *cluster.State, error) {
+	if givesFiles := !in.IsEmpty() || len(images) > 0; givesFiles == (len(args) > 0) {
 		return nil, nil, errors.New("give one of -f FILE, -k DIR, TYPE/NAME or --image REF; for several files, repeat -f")
-	} else if hasFiles {
-		_, workloads, state, err := c.fromFiles(ctx, sources)
-		return workloads, state, err
+	}
+	if !in.IsEmpty() {
+		m, err := c.fromFiles(ctx, in)
+		return m.Found, m.state, err
 	}
 	state, err := c.readState(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	workloads, err := c.named(ctx, state, args, all)
+	var found *manifest.Found
+	if len(images) > 0 {
+		found, err = c.podOf(images)
+	} else {
+		found, err = c.named(ctx, state, args, all)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(workloads) == 0 {
-		state.Notes = append(state.Notes, "there is no such workload")
+	found = found.Where(in.selects)
+	if c.notePassedOver(found); len(found.Workloads) == 0 {
+		state.Notes = append(state.Notes, "there is no such workload"+in.withSelector())
 	}
-	return workloads, state, readFor(ctx, state, workloads)
+	return found, state, readFor(ctx, state, found.Workloads)
 }
 
-// named reads kubectl's forms: TYPE, TYPE NAME..., or TYPE/NAME...
-func (c *invocation) named(ctx context.Context, state *cluster.State, args []string, all bool) ([]*manifest.Workload, error) {
-	namespace, err := c.namespace(all)
-	if err != nil {
+func (c *invocation) podOf(images []string) (*manifest.Found, error) {
+	pod := corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: metav1.ObjectMeta{Name: "image"}}
+	for i, image := range images {
+		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: fmt.Sprintf("image-%d", i+1), Image: image})
+	}
+	text, marshalErr := json.Marshal(pod)
+	objects, parseErr := manifest.FromJSON("--image", text)
+	namespace, err := c.namespace(false)
+	if err := errors.Join(marshalErr, parseErr, err); err != nil {
 		return nil, err
 	}
-	prefix := ""
-	if len(args) > 1 && !strings.Contains(args[0], "/") {
-		prefix, args = args[0]+"/", args[1:]
-	}
-	var workloads []*manifest.Workload
-	for _, arg := range args {
-		kind, name, _ := strings.Cut(prefix+arg, "/")
-		resource, err := cluster.ResourceNamed(kind)
-		if err != nil {
-			return nil, err
-		}
-		if all && name != "" {
-			return nil, errors.New("a workload cannot be found by name across all namespaces; use -n")
-		}
-		found, err := state.Workloads(ctx, resource, namespace, name)
-		if err != nil {
-			return nil, err
-		}
-		workloads = append(workloads, found...)
-	}
-	return workloads, nil
+	return manifest.Finder{Namespace: namespace}.Find(objects)
 }

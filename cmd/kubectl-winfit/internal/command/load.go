@@ -4,26 +4,23 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-func (c *invocation) connect() (kubernetes.Interface, error) {
+func (c *invocation) connect() (*cluster.API, error) {
 	config, err := c.kube.ToRESTConfig()
 	if err != nil {
 		return nil, fmt.Errorf("%w; to work from saved files instead, use --cluster", err)
 	}
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
-	return kubernetes.NewForConfig(config)
+	return cluster.Connect(config)
 }
 
 func (c *invocation) readState(ctx context.Context) (state *cluster.State, err error) {
@@ -33,7 +30,7 @@ func (c *invocation) readState(ctx context.Context) (state *cluster.State, err e
 			state, err = cluster.FromFiles(ctx, manifest.Objects(files))
 		}
 	} else {
-		var api kubernetes.Interface
+		var api *cluster.API
 		if api, err = c.connect(); err == nil {
 			state, err = cluster.FromCluster(ctx, api)
 		}
@@ -103,69 +100,6 @@ func (c *invocation) printNotes(state *cluster.State) {
 	for _, note := range state.Notes {
 		c.err.Linef("Note: %s", note)
 	}
-}
-
-// fromFiles reads the workloads of -f or -k, and the cluster that they would be applied to.
-func (c *invocation) fromFiles(ctx context.Context, sources *manifest.Sources) ([]*manifest.File, []*manifest.Workload, *cluster.State, error) {
-	files, err := sources.Read()
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	state, err := c.readState(ctx)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	namespace, err := c.namespace(false)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	workloads, err := manifest.Workloads(manifest.Objects(files), namespace)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	for _, found := range workloads {
-		if *c.kube.Namespace != "" && found.Pod.Namespace != namespace {
-			return nil, nil, nil, fmt.Errorf("%s: its namespace is %q, but -n says %q; leave out -n", found.Object.Origin, found.Pod.Namespace, namespace)
-		}
-	}
-	if c.policyFile == "" && slices.ContainsFunc(manifest.Objects(files), func(o *manifest.Object) bool { return o.Kind == v1alpha1.PolicyKind }) {
-		state.Notes = append(state.Notes, "the policy in the input is not applied here; to try it, give its file with --policy")
-	}
-	if len(workloads) == 0 {
-		state.Notes = append(state.Notes, "the input holds no pod or workload")
-	}
-	if err := readFor(ctx, state, workloads); err != nil {
-		return nil, nil, nil, err
-	}
-	return files, workloads, state, state.Add(manifest.Objects(files))
-}
-
-func readFor(ctx context.Context, state *cluster.State, found []*manifest.Workload) error {
-	workloads := make([]workload.Workload, len(found))
-	for i, w := range found {
-		workloads[i] = w.Workload
-	}
-	return state.ReadFor(ctx, workloads)
-}
-
-// owners reads the cluster with its workloads in a namespace, or in all for "".
-func (c *invocation) owners(ctx context.Context, namespace string) (*cluster.State, []*cluster.Owner, error) {
-	state, err := c.readState(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	owners, err := state.Owners(ctx, namespace)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(owners) == 0 && namespace != "" {
-		state.Notes = append(state.Notes, fmt.Sprintf("the namespace %q has no workload, or does not exist", namespace))
-	}
-	workloads := make([]workload.Workload, len(owners))
-	for i, owner := range owners {
-		workloads[i] = owner.Next
-	}
-	return state, owners, state.ReadFor(ctx, workloads)
 }
 
 func (c *invocation) lookUp(ctx context.Context, snapshot *cluster.Snapshot, wanted cluster.Wanted) {

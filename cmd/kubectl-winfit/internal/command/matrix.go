@@ -12,11 +12,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 	"github.com/winfit/winfit/internal/classstate"
 	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -44,7 +46,7 @@ func (c *invocation) matrixCommand() *cobra.Command {
 			return err
 		}
 		if output.isData() {
-			return terminal.Encode(c.out, appliable(snapshot), *output == asYAML)
+			return encode(c.out, appliable(snapshot), *output)
 		}
 		podsOf, err := countPods(command.Context(), state)
 		if err != nil {
@@ -74,21 +76,20 @@ func appliable(snapshot *cluster.Snapshot) classList {
 }
 
 func countPods(ctx context.Context, state *cluster.State) (func(class string) string, error) {
-	resource, err := cluster.ResourceNamed("pods")
-	if err != nil {
-		return nil, err
-	}
+	resource, _ := workload.ResourceOf(schema.GroupKind{Kind: string(workload.Pod)})
 	pods, err := state.Workloads(ctx, resource, metav1.NamespaceAll, "")
 	if apierrors.IsForbidden(err) {
 		return func(string) string { return "?" }, nil
+	} else if err != nil {
+		return nil, err
 	}
 	counts := map[string]int{}
-	for _, pod := range pods {
+	for _, pod := range pods.Workloads {
 		if name := pod.Pod.Spec.RuntimeClassName; name != nil && (pod.Stored == nil || !podspec.IsFinished(pod.Stored)) {
 			counts[*name]++
 		}
 	}
-	return func(class string) string { return fmt.Sprint(counts[class]) }, err
+	return func(class string) string { return fmt.Sprint(counts[class]) }, nil
 }
 
 func printClasses(out *terminal.Writer, snapshot *cluster.Snapshot, podsOf func(string) string, wide bool) {

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/plan"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -32,7 +31,7 @@ the labels that name the old pool or its OS. --label and --taint describe them f
 		Args: cobra.NoArgs,
 	}
 	output, all := addFormat(command), addAllNamespaces(command, "Cover every namespace, as is the default without -n")
-	flags := addChangeFlags(command)
+	flags, in := addChangeFlags(command), c.addInput(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		change, err := flags.parse()
 		if err != nil {
@@ -45,12 +44,12 @@ the labels that name the old pool or its OS. --label and --taint describe them f
 		if err != nil {
 			return err
 		}
-		report, err := c.plan(command.Context(), change, namespace)
+		report, err := c.plan(command.Context(), change, in, namespace)
 		if err != nil {
 			return err
 		}
 		if c.unfit = !report.Passes(); output.isData() {
-			return terminal.Encode(c.out, report, *output == asYAML)
+			return encode(c.out, report, *output)
 		}
 		report.Print(c.out, *output == asWide)
 		return nil
@@ -58,8 +57,8 @@ the labels that name the old pool or its OS. --label and --taint describe them f
 	return command
 }
 
-func (c *invocation) plan(ctx context.Context, change *plan.Change, namespace string) (*plan.Report, error) {
-	state, owners, err := c.owners(ctx, namespace)
+func (c *invocation) plan(ctx context.Context, change *plan.Change, in *input, namespace string) (*plan.Report, error) {
+	state, owners, err := c.owners(ctx, in, namespace)
 	if err != nil {
 		return nil, err
 	}

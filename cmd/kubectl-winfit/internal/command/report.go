@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/report"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 	"github.com/winfit/winfit/policy/platform"
 )
 
@@ -29,6 +28,7 @@ with totals for each group. It works before any node of that build exists, and e
 	output, all := addFormat(command, asCSV, asMarkdown, asHTML), addAllNamespaces(command, "Cover every namespace, as is the default without -n")
 	to := command.Flags().String("to", "", "The Windows build to move to, such as 2025")
 	groupBy := command.Flags().String("group-by", "", "Group by this label of the workload, else of its namespace (default: by namespace)")
+	in := c.addInput(command)
 	completeBuilds(command, "to")
 	command.MarkFlagsOneRequired("to")
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -41,7 +41,7 @@ with totals for each group. It works before any node of that build exists, and e
 				return err
 			}
 		}
-		found, err := c.report(command.Context(), *all, build, *groupBy)
+		found, err := c.report(command.Context(), in, *all, build, *groupBy)
 		if err != nil {
 			return err
 		}
@@ -61,12 +61,12 @@ func checkLabelKey(flag, key string) error {
 	return fmt.Errorf("%s takes the key of a label, such as %s, and %q is none", flag, name, key)
 }
 
-func (c *invocation) report(ctx context.Context, all bool, to platform.Build, groupBy string) (*report.Report, error) {
+func (c *invocation) report(ctx context.Context, in *input, all bool, to platform.Build, groupBy string) (*report.Report, error) {
 	namespace, err := c.namespace(all || *c.kube.Namespace == "")
 	if err != nil {
 		return nil, err
 	}
-	state, owners, err := c.owners(ctx, namespace)
+	state, owners, err := c.owners(ctx, in, namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -82,10 +82,11 @@ func (c *invocation) report(ctx context.Context, all bool, to platform.Build, gr
 }
 
 func (c *invocation) printReport(found *report.Report, output format) (err error) {
+	if output.isData() {
+		return encode(c.out, found, output)
+	}
 	var document []byte
 	switch output {
-	case asJSON, asYAML:
-		return terminal.Encode(c.out, found, output == asYAML)
 	case asCSV:
 		document, err = found.CSV()
 	case asMarkdown:

@@ -91,9 +91,10 @@ Exit status: 0 if all workloads will start, 1 if some may not, 2 for bad usage o
 	flags.DurationVar(&c.lookupTimeout, "lookup-timeout", 30*time.Second, "How long to wait for one image's registry")
 	c.completeFlags(root)
 
-	root.AddCommand(c.explainCommand(), c.matrixCommand(), c.auditCommand(), c.planCommand(), c.reportCommand(), c.pinCommand(), c.unpinCommand(), &cobra.Command{
-		Use: "version", Short: "Print the plugin's version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { c.out.Linef("kubectl winfit %s", version.String()) },
-	})
+	root.AddCommand(c.explainCommand(), c.matrixCommand(), c.auditCommand(), c.planCommand(), c.reportCommand(), c.pinCommand(), c.unpinCommand(),
+		c.inspectCommand(), &cobra.Command{
+			Use: "version", Short: "Print the plugin's version", Args: cobra.NoArgs,
+			Run: func(*cobra.Command, []string) { c.out.Linef("kubectl winfit %s", version.String()) },
+		})
 	return root
 }

@@ -34,6 +34,7 @@ func startRegistry(t testing.TB, setup Setup) *Registry {
 	for name, image := range map[string]remote.Taggable{
 		"legacy/crm:4": Index(WS2019), "apps/shop:7": Index(WS2022), "apps/api:3": Index(Linux, "linux/arm64"),
 		"apps/agent:5": Index(Linux, WS2022), "legacy/fax:1": Single(WS2016), "apps/both:2": Index(WS2019, WS2022),
+		"apps/bare:1": BareIndex(WS2019, WS2022),
 	} {
 		fixture.Must(name, registry.Push(name, image))
 	}

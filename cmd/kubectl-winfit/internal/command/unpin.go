@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/unpin"
@@ -26,7 +25,7 @@ It reads no image, and asks the cluster only about a class that the input does n
 		Example: `  kubectl winfit unpin -f crm.yaml --selector-key agentpool > unpinned.yaml`,
 		Args:    cobra.NoArgs,
 	}
-	sources := c.addSources(command)
+	in := c.addInput(command)
 	keys := command.Flags().StringSlice("selector-key", nil, "A further label key to remove, such as agentpool (repeatable)")
 	command.MarkFlagsOneRequired("filename", "kustomize")
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -35,29 +34,25 @@ It reads no image, and asks the cluster only about a class that the input does n
 				return err
 			}
 		}
-		files, err := sources.Read()
+		files, err := in.Read()
 		if err != nil {
 			return err
 		}
-		workloads, err := manifest.Workloads(manifest.Objects(files), "")
+		found, err := manifest.Finder{}.Find(manifest.Objects(files))
 		if err != nil {
 			return err
 		}
+		workloads := found.Where(in.selects).Workloads
 		classes, err := c.classesFor(command.Context(), files, workloads)
 		if err != nil {
 			return err
 		}
 		edits := manifest.Edits{}
-		for _, found := range workloads {
-			unpinned, warnings := unpin.Unpin(classes, found.Pod, *keys)
-			edits.Add(found, admission.Patch(found.Pod, unpinned))
-			for _, warning := range warnings {
-				c.err.Linef("Warning: %s %s: %s", found.Kind, found.Name, warning)
-			}
+		for _, w := range workloads {
+			unpinned, warnings := unpin.Unpin(classes, w.Pod, *keys)
+			c.edit(edits, w, unpinned, warnings)
 		}
-		text, err := edits.Apply(files)
-		c.out.Document([]byte(text))
-		return err
+		return c.printEdited(edits, files)
 	}
 	return command
 }

@@ -21,7 +21,8 @@ import (
 
 // Report is the output of explain -o json. Scripts read it, so fields may be added but not changed.
 type Report struct {
-	Items []*Item `json:"items"`
+	Items      []*Item               `json:"items"`
+	PassedOver []manifest.PassedOver `json:"passedOver"`
 }
 
 // Item is one pod or pod template.
@@ -61,6 +62,9 @@ type Image struct {
 
 // Passes reports whether every item does.
 func (r *Report) Passes(strict bool) bool {
+	if strict && len(r.PassedOver) > 0 {
+		return false
+	}
 	return !slices.ContainsFunc(r.Items, func(item *Item) bool { return !item.passes(strict) })
 }
 
@@ -93,9 +97,9 @@ func Images(snapshot *cluster.Snapshot, workloads []*manifest.Workload) cluster.
 }
 
 // Explain judges workloads, in order.
-func Explain(snapshot *cluster.Snapshot, workloads []*manifest.Workload) (*Report, error) {
-	report := &Report{Items: []*Item{}}
-	for _, w := range workloads {
+func Explain(snapshot *cluster.Snapshot, found *manifest.Found) (*Report, error) {
+	report := &Report{Items: []*Item{}, PassedOver: append([]manifest.PassedOver{}, found.PassedOver...)}
+	for _, w := range found.Workloads {
 		item, err := explain(snapshot, w)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", w.Object.Origin, err)
@@ -111,7 +115,7 @@ func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err 
 	next := evaluator.Evaluate(w.Workload)
 	decision := &next.Decision
 	item = &Item{
-		Ref:     cluster.Ref{Kind: string(w.Kind), Namespace: w.Pod.Namespace, Name: w.Name},
+		Ref:     cluster.RefOf(w),
 		Outcome: decision.Outcome, Message: cmp.Or(next.Denial, decision.Message), Allowed: next.Denial == "",
 		Warnings: warningsOf(w.Kind, &next), Nodes: verdict.NodeNames(next.Where(verdict.Group.MayUse)), Rule: decision.Settings.Rule,
 		Images: imagesOf(evaluator, w.Workload), NodeGroups: nodeGroups(next.Groups),
@@ -138,7 +142,7 @@ func warningsOf(kind workload.Kind, r *verdict.Result) []string {
 	}
 	for _, why := range r.FurtherReasons() {
 		wrongBuild := r.Decision.Outcome == v1alpha1.Placed && why.Code() == reason.CodeImageMismatch
-		if wrongBuild || kind == workload.DaemonSet || why.Code() == reason.CodeClassMissing {
+		if wrongBuild || kind.OnEachNode() || why.Code() == reason.CodeClassMissing {
 			warnings = append(warnings, message.Of(why))
 		}
 	}

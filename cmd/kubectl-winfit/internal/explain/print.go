@@ -28,6 +28,10 @@ func (r *Report) Print(out *terminal.Writer, style Style) error {
 	if len(shown) > manyWorkloads && !style.All {
 		shown = slices.DeleteFunc(slices.Clone(shown), func(item *Item) bool { return item.tone() == terminal.Good })
 	}
+	header := []string{"VERDICT", "OUTCOME", "NAMESPACE", "WORKLOAD", "CLASS", "NODES"}
+	if len(shown) > 0 && shown[0].Source.File != "" {
+		header = append(header, "FROM")
+	}
 	var summary []terminal.Row
 	for i, item := range shown {
 		if i > 0 {
@@ -39,17 +43,25 @@ func (r *Report) Print(out *terminal.Writer, style Style) error {
 		class := cmp.Or(item.judged.Pod.Spec.RuntimeClassName, new("-"))
 		nodes := verdict.NodeNames(item.judged.Where(verdict.Group.MayUse))
 		summary = append(summary, terminal.Row{Tone: item.tone(), Cells: []string{
-			string(item.Verdict), item.outcome(), item.Namespace, item.String(), *class, terminal.Some(nodes, style.Wide),
-		}})
+			string(item.Verdict), item.outcome(), item.Namespace, item.String(), *class, terminal.Some(nodes, style.Wide), item.Source.String(),
+		}[:len(header)]})
 	}
 	if len(summary) > 0 && len(r.Items) > 1 {
 		out.Linef("")
-		out.Table("", []string{"VERDICT", "OUTCOME", "NAMESPACE", "WORKLOAD", "CLASS", "NODES"}, summary)
+		out.Table("", header, summary)
 	}
 	if hidden := len(r.Items) - len(shown); hidden > 0 {
 		out.Linef("%d of %d workloads will start, with no warning; --show-all shows them", hidden, len(r.Items))
 	}
 	return nil
+}
+
+func (item *Item) title() string {
+	title := fmt.Sprintf("%s %s/%s", item.Kind, item.Namespace, item.Name)
+	if item.Template != "" {
+		title += " (" + item.Template + ")"
+	}
+	return title
 }
 
 func (item *Item) outcome() string {
@@ -71,7 +83,10 @@ func (item *Item) tone() terminal.Tone {
 }
 
 func (item *Item) print(out *terminal.Writer, style Style) error {
-	out.Toned(item.tone(), fmt.Sprintf("%s %s/%s: %s", item.Kind, item.Namespace, item.Name, item.Verdict))
+	out.Toned(item.tone(), fmt.Sprintf("%s: %s", item.title(), item.Verdict))
+	if item.Source.File != "" {
+		out.Linef("  From: %s", item.Source)
+	}
 	if item.Stored != nil {
 		item.printStored(out, style.Wide)
 		out.Linef("")

@@ -5,10 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
 	"strings"
 
+	yamlnode "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rewrite"
 )
 
 // File is a stream of YAML documents or JSON values.
@@ -18,27 +22,58 @@ type File struct {
 	Objects   []*Object
 	documents []*document
 	aliases   aliasBudget
+	// path is as the user gave it. A kustomization has one, but no lines.
+	path        string
+	isGenerated bool
+	// mark is the byte order mark that the file began with.
+	mark byteOrderMark
 }
 
 // document keeps its text, so that a file can be written back with only the edits changed.
 type document struct {
+	file            *File
 	separator, text string
-	isJSON          bool
-	// value is the text as JSON.
+	// line is the one that text starts on.
+	line   int
+	isJSON bool
+	// value is the text as JSON, and root is its nodes, once an item's line has been asked for.
 	value []byte
+	root  *yamlnode.Node
 }
 
-// Parse reads UTF-8 text with Unix line ends.
+// lines yields each with its end, which is LF, CRLF or CR.
+func lines(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for text != "" {
+			end := strings.IndexAny(text, "\r\n") + 1
+			if end == 0 {
+				end = len(text)
+			} else if strings.HasPrefix(text[end-1:], "\r\n") {
+				end++
+			}
+			if !yield(text[:end]) {
+				return
+			}
+			text = text[end:]
+		}
+	}
+}
+
+func countLineEnds(text string) int {
+	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
+}
+
+// Parse reads UTF-8 text.
 func Parse(name, text string) (*File, error) {
 	file := &File{Name: name, aliases: maxAliasedBytes}
-	separators := regexp.MustCompile(`\A\x{FEFF}?---([ \t]*(#.*)?(\n|\z)|[ \t]+)`)
+	separators := regexp.MustCompile(`\A\x{FEFF}?---([ \t]*(#[^\r\n]*)?(\r\n|\n|\r|\z)|[ \t]+)`)
 	separator, start, startLine, offset, line := "", 0, 1, 0, 1
-	for current := range strings.Lines(text) {
+	for current := range lines(text) {
 		if next := separators.FindString(current); next != "" {
 			if err := file.add(separator, text[start:offset], startLine); err != nil {
 				return nil, err
 			}
-			separator, start, startLine = next, offset+len(next), line+strings.Count(next, "\n")
+			separator, start, startLine = next, offset+len(next), line+countLineEnds(next)
 		}
 		offset, line = offset+len(current), line+1
 	}
@@ -57,44 +92,54 @@ func (f *File) add(separator, text string, line int) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", origin(), err)
 	}
-	documents[0].separator = strings.TrimPrefix(separator, "\uFEFF")
+	documents[0].separator = separator
 	for _, d := range documents {
+		d.file, d.line = f, line
 		if f.Objects, err = appendObjects(f.Objects, &Object{Origin: origin(), JSON: d.value, document: d}, 0); err != nil {
 			return err
 		}
-		f.documents = append(f.documents, d)
+		f.documents, line = append(f.documents, d), line+countLineEnds(d.text)
 	}
 	return nil
 }
 
-// decode returns at least one document.
+// decode returns at least one document. Together they have all of the text.
 func (f *File) decode(text string, line int) ([]*document, error) {
-	var documents []*document
-	for values := json.NewDecoder(strings.NewReader(text)); strings.HasPrefix(strings.TrimSpace(text), "{"); {
-		var value json.RawMessage
-		err := values.Decode(&value)
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-		if err != nil && documents != nil {
-			return nil, fmt.Errorf("after JSON value %d: %w", len(documents), err)
-		}
-		if err != nil {
-			// YAML's flow style starts with a brace too.
-			break
-		}
-		documents = append(documents, &document{text: string(value) + "\n", isJSON: true, value: value})
+	if documents, err := decodeJSON(text); documents != nil || err != nil {
+		return documents, err
 	}
-	if err := f.aliases.spend(text); err != nil {
+	valid := rewrite.Valid(text)
+	if err := f.aliases.spend(valid); err != nil {
 		return nil, err
 	}
-	value, err := yaml.YAMLToJSON([]byte(text))
+	value, err := yaml.YAMLToJSON([]byte(valid))
 	if err != nil {
 		// Read again at its place in the file, so that the error has the file's line.
-		_, err = yaml.YAMLToJSON([]byte(strings.Repeat("\n", line-1) + strings.TrimPrefix(text, "\uFEFF")))
+		_, err = yaml.YAMLToJSON([]byte(strings.Repeat("\n", line-1) + strings.TrimPrefix(valid, "\uFEFF")))
 		if strings.Contains(text, "{{") {
 			err = fmt.Errorf("%w; if this is a template, render it first", err)
 		}
 	}
 	return []*document{{text: text, value: value}}, err
+}
+
+// decodeJSON returns nothing for text that does not start with a JSON object. YAML's flow style starts with a brace too.
+func decodeJSON(text string) (documents []*document, _ error) {
+	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return nil, nil
+	}
+	for values, start := json.NewDecoder(strings.NewReader(text)), 0; ; {
+		var value json.RawMessage
+		switch err := values.Decode(&value); {
+		case err != nil && documents == nil:
+			return nil, nil
+		case errors.Is(err, io.EOF):
+			documents[len(documents)-1].text += text[start:]
+			return documents, nil
+		case err != nil:
+			return nil, fmt.Errorf("after JSON value %d: %w", len(documents), err)
+		}
+		end := int(values.InputOffset())
+		documents, start = append(documents, &document{text: text[start:end], isJSON: true, value: []byte(rewrite.Valid(string(value)))}), end
+	}
 }

@@ -7,10 +7,10 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func FuzzAFileWithNoEditKeepsItsObjects(f *testing.F) {
+func FuzzAFileWithNoEditKeepsItsBytes(f *testing.F) {
 	for _, seed := range []string{
 		"", "---", "--- # c\n---\napiVersion: v1\nkind: A\n---x: 1", "--- {apiVersion: v1, kind: A}", `{"apiVersion": "v1", "kind": "A"} {}`,
-		"apiVersion: v1\nkind: List\nitems: [null, {apiVersion: v1, kind: PodList, items: [{a: 1}]}]", "a: |\n  ---\n\uFEFF---\n", strings.Repeat("[", 20_000),
+		"apiVersion: v1\nkind: List\nitems: [null, {apiVersion: v1, kind: PodList, items: [{a: 1}]}]", "---\r\n# \xe9\r---\r", " {}\n\n{} ", "a: |\n  ---\n\uFEFF---\n", strings.Repeat("[", 20_000),
 	} {
 		f.Add(seed)
 	}
@@ -23,6 +23,6 @@ func FuzzAFileWithNoEditKeepsItsObjects(f *testing.F) {
 		}
 		written, err := Edits{}.Apply([]*File{file})
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(Parse("f.yaml", written)).To(HaveField("Objects", HaveLen(len(file.Objects))))
+		g.Expect(written.Encoded).To(Equal(text))
 	})
 }

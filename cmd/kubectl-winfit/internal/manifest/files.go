@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -10,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
@@ -33,6 +32,7 @@ func (s Sources) Read() ([]*File, error) {
 		if err != nil {
 			return nil, err
 		}
+		file.path, file.isGenerated = s.Kustomize, true
 		return []*File{file}, nil
 	}
 	var files []*File
@@ -46,14 +46,35 @@ func (s Sources) Read() ([]*File, error) {
 			if err != nil {
 				return nil, err
 			}
-			files = append(files, file)
+			file.path, files = name, append(files, file)
 		}
 	}
 	return files, nil
 }
 
-func (s Sources) expand(path string) ([]string, error) {
-	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
+// IsEmpty reports whether neither -f nor -k was given.
+func (s Sources) IsEmpty() bool { return len(s.Paths) == 0 && s.Kustomize == "" }
+
+// expand takes a pattern too, since Windows shells pass it on as it is.
+func (s Sources) expand(pattern string) (names []string, _ error) {
+	paths := []string{pattern}
+	if _, err := os.Stat(pattern); err != nil && strings.ContainsAny(pattern, "*?[") {
+		if paths, err = filepath.Glob(pattern); err != nil || len(paths) == 0 {
+			return nil, fmt.Errorf("no file matches the pattern %s", pattern)
+		}
+	}
+	for _, path := range paths {
+		more, err := s.filesIn(path)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, more...)
+	}
+	return names, nil
+}
+
+func (s Sources) filesIn(path string) ([]string, error) {
+	if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
 		return []string{path}, nil //nolint:nilerr // opening it gives the error
 	}
 	var names []string
@@ -75,7 +96,7 @@ func (s Sources) expand(path string) ([]string, error) {
 }
 
 func (s Sources) open(path string) (*File, error) {
-	if path == "-" {
+	if path == Stdin {
 		return read("standard input", s.Stdin)
 	}
 	file, err := os.Open(path)
@@ -91,13 +112,16 @@ func read(name string, source io.Reader) (*File, error) {
 	if len(raw) > maxFileBytes {
 		return nil, fmt.Errorf("%s is over the limit of 64 MiB; split it into several files", name)
 	}
-	if err == nil {
-		raw, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
-	}
-	if err != nil {
+	text, mark, decodeErr := decodeText(raw)
+	if err := errors.Join(err, decodeErr); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return Parse(name, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw)))
+	file, err := Parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	file.mark = mark
+	return file, nil
 }
 
 func kustomize(folder string) (*File, error) {

@@ -35,10 +35,10 @@ func TestAliasesAreMeasuredBeforeTheyAreWrittenOut(t *testing.T) {
 }
 
 func TestADeepDocumentIsNotEdited(t *testing.T) {
-	edit := func(depth int) (string, error) {
+	edit := func(depth int) (Stream, error) {
 		file := fixture.Must(Parse("in.json", `{"apiVersion": "v1", "kind": "Pod", "a": `+strings.Repeat("[", depth)+strings.Repeat("]", depth)+"}"))
 		return Edits{file.documents[0]: {jsonpatch.NewOperation("add", "/b", "c")}}.Apply([]*File{file})
 	}
-	NewWithT(t).Expect(edit(maxEditedNesting - 1)).To(ContainSubstring(`"b": "c"`))
+	NewWithT(t).Expect(edit(maxEditedNesting - 1)).To(HaveField("Text", ContainSubstring(`"b": "c"`)))
 	NewWithT(t).Expect(edit(9000)).Error().To(MatchError(And(ContainSubstring("in.json"), ContainSubstring("limit of 64 levels"))))
 }

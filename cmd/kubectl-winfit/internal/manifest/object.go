@@ -31,6 +31,8 @@ type Object struct {
 	document *document
 	// pointer is the object's JSON pointer within its document.
 	pointer string
+	// unexpanded is set for an object of an OpenShift Template. It is the JSON before the parameters were put in.
+	unexpanded []byte
 }
 
 func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
@@ -48,6 +50,9 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 	o.TypeMeta = header.TypeMeta
 	if meant := meantKind(o.GroupKind()); meant != o.Kind {
 		return nil, fmt.Errorf("%s: Kubernetes has no kind %q; write %s", o.Origin, o.Kind, meant)
+	}
+	if o.isOpenShiftTemplate() && depth < maxListNesting {
+		return appendTemplateObjects(objects, o, depth)
 	}
 	itemKind, isList := strings.CutSuffix(o.Kind, "List")
 	var items []json.RawMessage
@@ -76,16 +81,20 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 // meantKind corrects the spelling of a kind that the plugin reads. Passed over
 // as unknown, a "deployment" would get through a CI gate unchecked.
 func meantKind(kind schema.GroupKind) string {
-	if strings.Contains(kind.Group, ".") && kind.Group != nodev1.GroupName && kind.Group != v1alpha1.Group {
-		return kind.Kind
+	var names []string
+	isBuiltIn := !strings.Contains(kind.Group, ".")
+	if isBuiltIn || kind.Group == nodev1.GroupName || kind.Group == v1alpha1.Group {
+		names = []string{"List", "Node", "Namespace", "PersistentVolume", "PersistentVolumeClaim", "RuntimeClass", v1alpha1.PolicyKind}
+	}
+	for _, known := range workload.Known() {
+		if known.Group == kind.Group || isBuiltIn && known.IsBuiltIn() {
+			names = append(names, string(known.Kind))
+		}
 	}
 	word := strings.TrimFunc(norm.NFKC.String(kind.Kind), func(r rune) bool { return !unicode.IsLetter(r) })
-	for _, known := range []workload.Kind{
-		workload.Pod, workload.ReplicationController, workload.ReplicaSet, workload.Deployment, workload.StatefulSet, workload.DaemonSet,
-		workload.Job, workload.CronJob, "List", "Node", "Namespace", "PersistentVolume", "PersistentVolumeClaim", "RuntimeClass", v1alpha1.PolicyKind,
-	} {
-		if strings.EqualFold(word, string(known)) {
-			return string(known)
+	for _, known := range names {
+		if strings.EqualFold(word, known) {
+			return known
 		}
 	}
 	return kind.Kind
@@ -120,4 +129,9 @@ func Objects(files []*File) []*Object {
 		objects = append(objects, file.Objects...)
 	}
 	return objects
+}
+
+// FromJSON returns the objects of one value that is in no file.
+func FromJSON(origin string, value []byte) ([]*Object, error) {
+	return appendObjects(nil, &Object{Origin: origin, JSON: value, document: &document{file: &File{aliases: maxAliasedBytes, isGenerated: true}}}, 0)
 }

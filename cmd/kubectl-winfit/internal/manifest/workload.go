@@ -1,8 +1,8 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -12,68 +12,70 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/winfit/winfit/internal/podfields"
+	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 )
 
-// Workload is an object that is or makes pods.
+// Workload is an object that is or makes pods, with one of its templates.
 type Workload struct {
 	workload.Workload
 	Object   *Object
 	Metadata podfields.Metadata
-	// Template is the JSON of the pod or its template.
+	// Template is the JSON of the pod or its template. Where names it, in an object that has several.
 	Template []byte
+	Where    string
 	// Stored is set for a Pod that came from a cluster. The embedded workload is
 	// then the same pod as if it were created again.
 	Stored *corev1.Pod
+	// Source is zero until Found.Locate sets it.
+	Source Source
 
 	path []string
+	// readOnly says why the template cannot be edited, if it cannot.
+	readOnly string
 }
 
-// Workload returns nil for an object of another kind. namespace is used if the object names none.
-func (o *Object) Workload(namespace string) (*Workload, error) {
-	path, ok := workload.TemplatePath(o.GroupKind())
-	if !ok {
-		return nil, nil
-	}
-	header, err := Decode[struct {
-		Metadata podfields.Metadata `json:"metadata"`
-		Status   struct {
-			Phase corev1.PodPhase `json:"phase"`
-		} `json:"status"`
-	}](o)
+type header struct {
+	Metadata podfields.Metadata `json:"metadata"`
+}
+
+// workload reads one template of an object. namespace is used if the object names none.
+func (o *Object) workload(t template, namespace string) (*Workload, error) {
+	head, err := Decode[header](o)
 	if err != nil {
 		return nil, err
 	}
-	w := &Workload{Object: o, Metadata: header.Metadata, Template: o.JSON, path: path}
-	for _, field := range path {
-		var fields map[string]json.RawMessage
-		if json.Unmarshal(w.Template, &fields) != nil || fields[field] == nil {
-			return nil, fmt.Errorf("%s: the %s has no %s; check its indentation, and use -k for a patch", o.Origin, o.Kind, strings.Join(path, "."))
-		}
-		w.Template = fields[field]
-	}
-	template, err := decodeAs[podfields.Pod](o.Origin, w.Template)
+	written, err := decodeAs[podfields.Pod](o.Origin, t.json)
 	if err != nil {
 		return nil, err
 	}
-	pod, err := template.Core()
+	pod, err := written.Core()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", o.Origin, err)
 	}
-	if len(pod.Spec.Containers) == 0 {
-		return nil, fmt.Errorf("%s: the pod has no containers; check its indentation, and use -k for a patch", o.Origin)
-	}
+	w, kind := &Workload{Object: o, Metadata: head.Metadata, Template: t.json, path: t.path}, workload.Kind(o.Kind)
 	namespace = cmp.Or(w.Metadata.Namespace, namespace)
-	if len(path) == 0 && header.Status.Phase != "" {
+	if isPod := len(t.path) == 0; isPod && len(workload.Field(o.JSON, "status", "phase")) > len(`""`) {
 		if w.Stored, err = Decode[corev1.Pod](o); err != nil {
 			return nil, err
 		}
 		podfields.Trim(w.Stored)
 		w.Stored.Namespace, pod = namespace, policy.Unscheduled(pod)
 	}
-	w.Workload = workload.New(workload.Kind(o.Kind), namespace, cmp.Or(w.Metadata.Name, w.Metadata.GenerateName), pod)
+	if t.onEachNode {
+		kind = workload.DaemonSet
+	}
+	w.Workload = workload.New(kind, namespace, cmp.Or(w.Metadata.Name, w.Metadata.GenerateName), pod)
 	w.readReplicasAndClaims()
+	if t.isLoose {
+		w.readOnly = "winfit cannot tell which of a pod's fields its " + strings.Join(t.path, ".") + " takes"
+	}
+	for container := range podspec.Containers(pod) {
+		if o.unexpanded != nil && !bytes.Contains(o.unexpanded, []byte(`"`+container.Image+`"`)) {
+			w.readOnly = "its image depends on a parameter; pin what oc process prints"
+		}
+	}
 	return w, nil
 }
 
@@ -105,19 +107,4 @@ func (w *Workload) readReplicasAndClaims() {
 			w.Pod.Spec.Volumes = append(w.Pod.Spec.Volumes, corev1.Volume{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: volume.Claim}})
 		}
 	}
-}
-
-// Workloads returns those among some objects, in order.
-func Workloads(objects []*Object, namespace string) ([]*Workload, error) {
-	var workloads []*Workload
-	for _, object := range objects {
-		w, err := object.Workload(namespace)
-		if err != nil {
-			return nil, err
-		}
-		if w != nil {
-			workloads = append(workloads, w)
-		}
-	}
-	return workloads, nil
 }

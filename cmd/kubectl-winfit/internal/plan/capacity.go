@@ -8,7 +8,6 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/workload"
 )
 
 // Capacity sets the requests that move to a kind of host beside what its nodes hold.
@@ -30,7 +29,7 @@ type demand map[string]*Capacity
 
 func (d demand) add(c *comparison, item *Item) {
 	isSteered := c.isSteeredAway(item)
-	if !c.displaced && !isSteered || item.Effect == Stranded || c.owner.Next.Kind == workload.DaemonSet {
+	if !c.displaced && !isSteered || item.Effect == Stranded || c.owner.Next.Kind.OnEachNode() {
 		return
 	}
 	pods, hosts := c.owner.Next.Replicas, headedFor(&c.will)

@@ -9,7 +9,6 @@ import (
 	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -93,7 +92,7 @@ func (c *comparison) item() Item {
 }
 
 func (c *comparison) effect(item *Item) Effect {
-	isDaemonSet := c.owner.Next.Kind == workload.DaemonSet
+	isDaemonSet := c.owner.Next.Kind.OnEachNode()
 	if isDaemonSet && c.will.Verdict == verdict.Starts && len(item.To) == 0 {
 		// A DaemonSet for nodes that a cluster lacks is usual, but one that loses its last is worth a look.
 		if len(item.From) > 0 {

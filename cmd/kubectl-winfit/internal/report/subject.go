@@ -8,7 +8,6 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 )
@@ -70,7 +69,7 @@ func (s *subject) isForWindows() bool {
 	switch {
 	case linux != windows:
 		return windows
-	case next.Decision.OS != "" && s.owner.Next.Kind != workload.DaemonSet:
+	case next.Decision.OS != "" && !s.owner.Next.Kind.OnEachNode():
 		return next.Decision.OS == platform.Windows
 	case s.runsOn(platform.Linux):
 		return false
@@ -83,7 +82,7 @@ func (s *subject) isForWindows() bool {
 // isDone leaves out a DaemonSet's pods on Linux, which will never move.
 func (s *subject) isDone(to platform.Build) bool {
 	isElsewhere := func(host policy.Host) bool {
-		staysOnLinux := host.OS == platform.Linux && s.owner.Next.Kind == workload.DaemonSet
+		staysOnLinux := host.OS == platform.Linux && s.owner.Next.Kind.OnEachNode()
 		return host.Build != to && !staysOnLinux
 	}
 	return s.runsOn(platform.Windows) && !slices.ContainsFunc(s.hosts, isElsewhere)

@@ -129,6 +129,15 @@ func EscapeControls(document []byte) []byte {
 // Document writes YAML or JSON.
 func (w *Writer) Document(text []byte) { w.write(string(EscapeControls(text))) }
 
+// File writes a user's own file back: its very bytes to a pipe or a file, and its text to a terminal.
+func (w *Writer) File(text, encoded string) {
+	if printers.IsTerminal(w.out) {
+		w.Document([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)))
+	} else {
+		w.write(encoded)
+	}
+}
+
 // Encode writes a value as JSON or as YAML.
 func Encode[T any](w *Writer, value T, asYAML bool) error {
 	var buffer bytes.Buffer

@@ -51,15 +51,26 @@ webhooks:
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets], scope: Namespaced}
       - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], scope: Namespaced}
+      - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: ["*"], resources: [rollouts], scope: Namespaced}
+      - {operations: [CREATE, UPDATE], apiGroups: [apps.openshift.io], apiVersions: ["*"], resources: [deploymentconfigs], scope: Namespaced}
+      - {operations: [CREATE, UPDATE], apiGroups: [keda.sh], apiVersions: ["*"], resources: [scaledjobs], scope: Namespaced}
+      - {operations: [CREATE, UPDATE], apiGroups: [actions.github.com], apiVersions: ["*"], resources: [autoscalingrunnersets], scope: Namespaced}
+      - {operations: [CREATE, UPDATE], apiGroups: [apps.kruise.io], apiVersions: ["*"], resources: [clonesets, statefulsets, daemonsets, broadcastjobs, advancedcronjobs], scope: Namespaced}
+      - {operations: [CREATE, UPDATE], apiGroups: [serving.knative.dev], apiVersions: ["*"], resources: [services], scope: Namespaced}
     {{- include "winfit.webhook" (dict "root" . "path" "/check-workloads") | nindent 4 }}
     matchConditions:
       - name: not-openshift
         expression: "!object.metadata.namespace.startsWith('openshift-')"
-      - name: not-made-by-a-cronjob
-        expression: "!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'CronJob')"
+      - name: not-one-run-of-many
+        expression: "!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind.endsWith('Job'))"
       - name: new-template
         expression: >-
-          oldObject == null || (has(object.spec.jobTemplate)
-          ? object.spec.jobTemplate.spec.template != oldObject.spec.jobTemplate.spec.template
-          : object.spec.template != oldObject.spec.template)
+          oldObject == null || object.?spec.?template != oldObject.?spec.?template
+          || object.?spec.?jobTemplate.?spec.?template != oldObject.?spec.?jobTemplate.?spec.?template
+          || object.?spec.?jobTargetRef.?template != oldObject.?spec.?jobTargetRef.?template
+  - name: debug.winfit.io
+    failurePolicy: Ignore
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods/ephemeralcontainers], scope: Namespaced}
+    {{- include "winfit.webhook" (dict "root" . "path" "/check-debug") | nindent 4 }}
 {{- end }}

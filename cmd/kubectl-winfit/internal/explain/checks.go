@@ -1,0 +1,54 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/pipeline"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+)
+
+func levelOf(passes bool) pipeline.Level {
+	if passes {
+		return pipeline.Warning
+	}
+	return pipeline.Error
+}
+
+// Checks returns the report for a CI system. Its errors are what makes the run fail.
+func (r *Report) Checks(strict bool) []pipeline.Check {
+	var checks []pipeline.Check
+	for _, item := range r.Items {
+		check := pipeline.Check{Name: item.title(), Source: item.Source}
+		if item.tone() != terminal.Good {
+			check.Level, check.Problems = levelOf(item.passes(strict)), item.problems()
+		}
+		checks = append(checks, check)
+	}
+	for _, p := range r.PassedOver {
+		checks = append(checks, pipeline.Check{
+			Name: fmt.Sprintf("%s %s/%s", p.Kind, p.Namespace, p.Name), Source: p.Source,
+			Level: levelOf(!strict), Problems: []pipeline.Problem{{Rule: "PassedOver", Message: p.Why()}},
+		})
+	}
+	return checks
+}
+
+// problems returns at least one.
+func (item *Item) problems() (problems []pipeline.Problem) {
+	add := func(rule, message string) {
+		if !slices.ContainsFunc(problems, func(p pipeline.Problem) bool { return p.Message == message }) {
+			problems = append(problems, pipeline.Problem{Rule: rule, Message: message})
+		}
+	}
+	for _, why := range item.Reasons {
+		add(string(why.Code), why.Message)
+	}
+	for _, warning := range item.Warnings {
+		add("Placement", warning)
+	}
+	if len(problems) == 0 {
+		add("Placement", item.Message)
+	}
+	return problems
+}
