@@ -33,7 +33,7 @@ type declaredImage struct {
 
 func (c *Config) declaredImage(name string) (platform.Image, bool) {
 	const longestName = 1024
-	if len(c.declaredImages) == 0 || len(name) > longestName {
+	if len(c.declaredImages) == 0 || name == "" || len(name) > longestName {
 		return platform.Image{}, false
 	}
 	full := name

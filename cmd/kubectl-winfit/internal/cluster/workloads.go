@@ -27,7 +27,7 @@ func (s *State) Workloads(ctx context.Context, r workload.Resource, namespace, n
 		known, _ := workload.ResourceOf(saved.Kind)
 		return (known == r || saved.Kind == r.GroupKind()) && matches(namespace, saved.Namespace) && matches(name, saved.Name)
 	})
-	if name != "" && len(found.Workloads)+len(found.PassedOver) == 0 {
+	if name != "" && found.IsEmpty() {
 		return nil, fmt.Errorf("the --cluster files hold no %s %q in the namespace %q", NameOf(r.GroupKind()), name, namespace)
 	}
 	return found, nil

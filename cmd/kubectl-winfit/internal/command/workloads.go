@@ -47,7 +47,7 @@ func (c *invocation) fromFiles(ctx context.Context, in *input) (m manifests, err
 	if c.policyFile == "" && slices.ContainsFunc(objects, func(o *manifest.Object) bool { return o.Kind == v1alpha1.PolicyKind }) {
 		m.state.Notes = append(m.state.Notes, "the policy in the input is not applied here; to try it, give its file with --policy")
 	}
-	if len(m.Workloads) == 0 {
+	if m.IsEmpty() {
 		m.state.Notes = append(m.state.Notes, "the input holds no pod or workload"+in.withSelector())
 	}
 	m.Locate()

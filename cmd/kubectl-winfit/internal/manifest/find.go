@@ -2,16 +2,19 @@ package manifest
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // Found is what some objects hold, in order.
@@ -34,7 +37,7 @@ type PassedOver struct {
 
 // Why is the sentence about any object that is passed over.
 func (PassedOver) Why() string {
-	return "some of its pods are not checked, since it has no whole pod template for them"
+	return "it may run images that are not checked, since they are in no whole pod template"
 }
 
 // Reference names an object.
@@ -98,12 +101,14 @@ func (f Finder) workloadsOf(o *Object) (_ []*Workload, isWhole bool, _ error) {
 		t.json = borrowed
 	}
 	if t.json == nil && mayBePartial {
-		return nil, false, nil
+		// It may have one in another place, as an AdvancedCronJob does for a BroadcastJob.
+		workloads, isWhole := f.byShape(o)
+		return workloads, isWhole && len(workloads) > 0, nil
 	} else if t.json == nil {
 		return nil, false, fmt.Errorf("%s: the %s has no %s; check its indentation, and use -k for a patch", o.Origin, o.Kind, kind.Template)
 	}
 	switch w, err := o.workload(t, f.Namespace); {
-	case o.unexpanded != nil && (err != nil || !w.namesRealImages()), err == nil && mayBePartial && !podspec.NamesEveryImage(w.Pod):
+	case o.unexpanded != nil && (err != nil || !w.namesRealImages() || w.selectsByParameter()), err == nil && mayBePartial && !podspec.NamesEveryImage(w.Pod):
 		return nil, false, nil
 	case err != nil:
 		return nil, false, err
@@ -167,6 +172,17 @@ func (w *Workload) namesRealImages() bool {
 	}
 	return true
 }
+
+func (w *Workload) selectsByParameter() bool {
+	spec := &w.Pod.Spec
+	placement, _ := json.Marshal(corev1.PodSpec{ // it came from JSON
+		NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations, RuntimeClassName: spec.RuntimeClassName, OS: spec.OS,
+	})
+	return strings.Contains(string(placement)+w.Pod.Annotations[v1alpha1.ImageBuildAnnotation], "${")
+}
+
+// IsEmpty reports whether nothing was found, not even to pass over.
+func (f *Found) IsEmpty() bool { return len(f.Workloads)+len(f.PassedOver) == 0 }
 
 // Locate gives each its Source. That can take a second reading of a List.
 func (f *Found) Locate() {

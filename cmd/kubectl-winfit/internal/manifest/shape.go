@@ -10,6 +10,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // template is a pod template within an object.
@@ -47,8 +48,9 @@ func (t trail) then(key string) trail {
 func shapesOf(o *Object) (s shapes) {
 	kind := o.GroupKind()
 	holdsUsersKeys := kind.Group == "" && slices.Contains([]string{"ConfigMap", "Secret", "Service", "Node"}, kind.Kind)
+	describesOthers := slices.Contains([]string{"apiextensions.k8s.io", "kustomize.config.k8s.io", v1alpha1.Group}, kind.Group)
 	var fields map[string]any
-	if holdsUsersKeys || strings.HasSuffix(kind.Group, ".k8s.io") || kjson.Unmarshal(o.JSON, &fields) != nil {
+	if holdsUsersKeys || describesOthers || kjson.Unmarshal(o.JSON, &fields) != nil {
 		return s
 	}
 	delete(fields, "status")
@@ -70,8 +72,9 @@ func (s *shapes) visit(value any, at trail) {
 		case key == "metadata":
 		case hasContainers(child) && !next.inPatch && namesPodSpec(key):
 			s.add(fields, next)
-			// An operator's own fields are often beside its sidecars.
 			s.visit(withoutContainers(child), next)
+			// Containers right in an object's spec are often just sidecars, beside those of its operator.
+			s.namesOtherImages = s.namesOtherImages || len(at.path) == 0
 		case hasContainers(child), namesImage(key, child):
 			s.namesOtherImages = true
 		default:
@@ -112,9 +115,12 @@ func namesPodSpec(key string) bool {
 	return word == "pod" || strings.HasSuffix(word, "spec") || strings.HasSuffix(word, "template")
 }
 
-// namesImage also knows the form of a chart's values.
+// namesImage also knows the forms of a chart's values.
 func namesImage(key string, value any) bool {
+	word := strings.ToLower(key)
 	name, _ := value.(string)
 	parts, _ := value.(map[string]any)
-	return (key == "image" || key == "imageName") && (name != "" || parts["repository"] != nil)
+	names, _ := value.([]any)
+	isOne := (strings.HasSuffix(word, "image") || word == "imagename") && (name != "" || parts["repository"] != nil || parts["name"] != nil || parts["tag"] != nil)
+	return isOne || word == "images" && len(names) > 0
 }
