@@ -32,7 +32,7 @@ playground: ## Leave the demo's cluster up, until Ctrl-C
 # The end-to-end tests build the programs themselves, which Go's test cache cannot see.
 test: ## Run the tests, on a real control plane
 	@for tool in controlplane helm promtool; do test/tools/install.sh $$tool >/dev/null; done
-	go test $(RACE) -count=1 -timeout=60m ./...
+	go test $(RACE) -count=1 -parallel=3 -timeout=60m ./...
 
 test-quick: ## Run the tests that need no control plane
 	go test $$(go list ./... | grep -v /test/)

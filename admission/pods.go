@@ -11,6 +11,7 @@ import (
 	"github.com/winfit/winfit/internal/credentials"
 	"github.com/winfit/winfit/internal/metrics"
 	"github.com/winfit/winfit/internal/podfields"
+	"github.com/winfit/winfit/internal/probe"
 	"github.com/winfit/winfit/policy"
 )
 
@@ -18,6 +19,9 @@ import (
 func (h *Webhooks) MutatePods() http.Handler { return serve(h, metrics.PodWebhook, h.mutatePod) }
 
 func (h *Webhooks) mutatePod(ctx context.Context, r *request[podfields.Pod]) (answer, error) {
+	if r.Kind.Kind == "RuntimeClass" && r.DryRun && r.Object != nil && r.Object.Metadata.Labels[probe.Label] != "" {
+		return answer{patch: []byte(probe.Answer), isProbe: true}, nil
+	}
 	// A pod's class cannot change after its creation.
 	isPod := r.Kind.Group == "" && r.Kind.Kind == "Pod" && r.SubResource == ""
 	if !isPod || r.Operation != admissionv1.Create {

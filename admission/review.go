@@ -62,6 +62,8 @@ type review[T any] struct {
 type answer struct {
 	patch    []byte
 	warnings []string
+	// isProbe keeps the self-check out of the metrics.
+	isProbe bool
 }
 
 // passedOver is for an object that winfit will not judge, through no fault of its own.
@@ -100,8 +102,9 @@ func serve[T any](h *Webhooks, webhook metrics.Component, handle handler[T]) htt
 			h.Log.Error(err, "admitting an object unchanged", "webhook", webhook, "uid", uid)
 			a = answer{warnings: []string{fmt.Sprintf("admitted unchanged and unchecked, because of an internal fault: %.200q", err)}}
 		}
-		respond(w, uid, a)
-		h.Metrics.Answered(webhook, time.Since(began))
+		if respond(w, uid, a); !a.isProbe {
+			h.Metrics.Answered(webhook, time.Since(began))
+		}
 	})
 }
 

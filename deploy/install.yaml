@@ -1256,6 +1256,9 @@ spec:
                 description: The number of pods that cannot start where they are.
                 format: int32
                 type: integer
+              version:
+                description: The version of the winfit that wrote this.
+                type: string
               webhookSkips:
                 description: 'The chart''s webhook values that are off, so that winfit
                   is not called for such pods: ownClasses, systemNamespaces.'
@@ -1291,6 +1294,7 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [namespaces, pods], verbs: [get, list, watch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [00-winfit], verbs: [get]}
   # To publish its CA.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
@@ -1491,6 +1495,31 @@ webhooks:
           && object.spec.?nodeSelector['beta.kubernetes.io/os'].orValue('') != 'linux'
           || object.metadata.?annotations['winfit.io/injected'].hasValue()
           || object.metadata.?annotations['winfit.io/refuse'].hasValue())
+  # This matches only the dry runs by which winfit checks that it is called. It fails closed, so that a fault has words.
+  - name: self-check.winfit.io
+    failurePolicy: Fail
+    rules:
+      - {operations: [CREATE], apiGroups: [node.k8s.io], apiVersions: [v1], resources: [runtimeclasses], scope: Cluster}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: winfit
+        namespace: "winfit-system"
+        port: 443
+        path: /mutate-pods
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","winfit-system"]
+        - {key: winfit.io/skip, operator: NotIn, values: ["true"]}
+    objectSelector:
+      matchExpressions:
+        - {key: winfit.io/self-check, operator: Exists}
+    matchConditions:
+      - {name: dry-run, expression: request.dryRun}
 ---
 # Source: winfit/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1

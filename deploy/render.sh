@@ -12,4 +12,4 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
 YAML
 # Helm's versions differ in the blank lines that they leave.
-"$1" template winfit "${2:-$(dirname "$0")/helm/winfit}" --namespace winfit-system --kube-version 1.34.0 | sed '/^[[:space:]]*$/d'
+"$1" template winfit "${2:-$(dirname "$0")/helm/winfit}" --namespace winfit-system --kube-version 1.34.0 --skip-tests | sed '/^[[:space:]]*$/d'

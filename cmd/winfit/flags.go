@@ -21,11 +21,11 @@ type flags struct {
 	certDir                       string
 	leaderElect                   bool
 	lookupTimeout, refreshAfter   time.Duration
-	shutdownDelay                 time.Duration
+	shutdownDelay, checkInterval  time.Duration
 	providerConfig, providerDir   string
 	profilerAddress               string
 	verbosity                     int
-	version                       bool
+	version, checkWebhook         bool
 }
 
 func parseFlags(args []string) (*flags, error) {
@@ -34,7 +34,7 @@ func parseFlags(args []string) (*flags, error) {
 	set.SortFlags = false
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "a kubeconfig file; by default $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount")
 	set.StringVar(&f.namespace, "namespace", "winfit-system", "winfit's own namespace")
-	webhookAddress := set.String("webhook-bind-address", ":9443", "where to serve /mutate-pods and /check-workloads")
+	webhookAddress := set.String("webhook-bind-address", ":9443", "where to serve the webhooks")
 	set.BoolVar(&f.ownClasses, "webhook-own-classes", false, "the webhook's configuration lets through pods that name a RuntimeClass")
 	set.BoolVar(&f.systemNamespaces, "webhook-system-namespaces", false, "the webhook's configuration lets through pods of system namespaces")
 	set.StringVar(&f.certDir, "cert-dir", "", "serve tls.crt and tls.key from this folder, instead of managing certificates")
@@ -46,8 +46,10 @@ func parseFlags(args []string) (*flags, error) {
 	set.StringVar(&f.providerConfig, "image-credential-provider-config", "", "kubelet's CredentialProviderConfig: a file, or a folder of them")
 	set.StringVar(&f.providerDir, "image-credential-provider-bin-dir", "", "the folder of the credential provider plugins")
 	set.DurationVar(&f.shutdownDelay, "shutdown-delay", 5*time.Second, "how long to go on serving, unready, after SIGTERM")
+	set.DurationVar(&f.checkInterval, "self-check-interval", 15*time.Second, "how often the leader checks that its webhook is called, and that registries can be read")
 	set.StringVar(&f.profilerAddress, "pprof-bind-address", "", "where to serve Go's profiler; by default nowhere")
 	set.IntVarP(&f.verbosity, "v", "v", 0, "log verbosity; 1 logs every decision")
+	set.BoolVar(&f.checkWebhook, "check-webhook", false, "exit with 0 if the API server calls the webhook of the running winfit, else with 1")
 	set.BoolVar(&f.version, "version", false, "print the version and exit")
 	if err := set.Parse(args); err != nil {
 		return nil, err
@@ -61,8 +63,8 @@ func parseFlags(args []string) (*flags, error) {
 		return nil, fmt.Errorf("unexpected argument %q; write a flag and its value as --flag=value", set.Arg(0))
 	case err != nil || portErr != nil || number == 0:
 		return nil, fmt.Errorf("--webhook-bind-address is %q; write it like :9443 or 127.0.0.1:9443", *webhookAddress)
-	case f.lookupTimeout <= 0 || f.refreshAfter <= 0:
-		return nil, errors.New("--lookup-timeout and --tag-refresh-after must be above zero")
+	case f.lookupTimeout <= 0 || f.refreshAfter <= 0 || f.checkInterval <= 0:
+		return nil, errors.New("--lookup-timeout, --tag-refresh-after and --self-check-interval must be above zero")
 	case (f.providerConfig == "") != (f.providerDir == ""):
 		return nil, errors.New("--image-credential-provider-config and --image-credential-provider-bin-dir go together")
 	}

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -26,6 +27,13 @@ func main() {
 		os.Exit(2)
 	case f.version:
 		fmt.Println("winfit", version.String())
+		return
+	case f.checkWebhook:
+		if err := checkWebhook(context.Background(), f); err != nil {
+			fmt.Fprintln(os.Stderr, "winfit:", err)
+			os.Exit(1)
+		}
+		fmt.Println("The API server calls winfit's webhook.")
 		return
 	}
 

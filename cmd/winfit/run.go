@@ -24,6 +24,7 @@ import (
 
 	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/internal/credentials"
+	"github.com/winfit/winfit/internal/health"
 	"github.com/winfit/winfit/internal/leader"
 	"github.com/winfit/winfit/internal/live"
 	"github.com/winfit/winfit/internal/metrics"
@@ -44,6 +45,7 @@ type server struct {
 	metrics   *metrics.Metrics
 	store     *live.Store
 	resolver  *registry.Resolver
+	suspects  *health.Suspects
 }
 
 // everyReplica is work that controller-runtime starts without waiting for a lease.
@@ -54,7 +56,7 @@ func (everyReplica) NeedLeaderElection() bool          { return false }
 
 // run serves until a while after terminating ends.
 func run(terminating context.Context, f *flags, log logr.Logger) error {
-	s := &server{flags: f, log: log, metrics: metrics.New(ctrlmetrics.Registry)}
+	s := &server{flags: f, log: log, metrics: metrics.New(ctrlmetrics.Registry), suspects: health.NewSuspects(clock.RealClock{})}
 	if err := s.connect(); err != nil {
 		return err
 	}
@@ -82,15 +84,23 @@ func run(terminating context.Context, f *flags, log logr.Logger) error {
 	return s.manager.Start(serving)
 }
 
-func (s *server) connect() error {
+func restConfig(kubeconfig string) (*rest.Config, error) {
 	loader := clientcmd.NewDefaultClientConfigLoadingRules()
-	loader.ExplicitPath = s.kubeconfig
+	loader.ExplicitPath = kubeconfig
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loader, nil).ClientConfig()
 	if err != nil {
-		return fmt.Errorf("finding the cluster (outside one, give --kubeconfig): %w", err)
+		return nil, fmt.Errorf("finding the cluster (outside one, give --kubeconfig): %w", err)
 	}
 	// The API server's priority and fairness does the limiting.
 	config.QPS, config.UserAgent = -1, userAgent()
+	return config, nil
+}
+
+func (s *server) connect() error {
+	config, err := restConfig(s.kubeconfig)
+	if err != nil {
+		return err
+	}
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
@@ -137,7 +147,7 @@ func (s *server) makeResolver() (err error) {
 		RefreshAfter: s.refreshAfter,
 		Clock:        now,
 		UserAgent:    userAgent(),
-		Observer: registry.Observer{CacheHit: s.metrics.CacheHits.Inc, Asked: s.metrics.Asked, Fault: func(err error) {
+		Observer: registry.Observer{CacheHit: s.metrics.CacheHits.Inc, Asked: s.metrics.Asked, Unreadable: s.suspects.Add, Fault: func(err error) {
 			s.metrics.Fault(metrics.Lookup)
 			s.log.Error(err, "looking up an image")
 		}},
@@ -151,8 +161,12 @@ func (s *server) lead(ctx context.Context) error {
 		WebhookSkips: s.webhookSkips(),
 	}
 	stranded := &repair.Controller{
-		Store: s.store, Resolver: s.resolver, API: s.api, Clientset: s.clientset,
+		Store: s.store, Resolver: s.resolver, API: s.api, Clientset: s.clientset, Unresolved: s.suspects.Add,
 		LookupTimeout: s.lookupTimeout, Clock: clock.RealClock{}, Metrics: s.metrics, Log: s.log.WithName("repair"),
+	}
+	monitor := &health.Monitor{
+		Store: s.store, Resolver: s.resolver, Suspects: s.suspects, API: s.api, Clientset: s.clientset,
+		Recorder: classes.Recorder, Interval: s.checkInterval, Metrics: s.metrics, Log: s.log.WithName("health"),
 	}
 	work := func(ctx context.Context) {
 		s.metrics.Leader.Set(1)
@@ -160,6 +174,7 @@ func (s *server) lead(ctx context.Context) error {
 		var running sync.WaitGroup
 		running.Go(func() { classes.Run(ctx) })
 		running.Go(func() { stranded.Run(ctx) })
+		running.Go(func() { monitor.Run(ctx) })
 		running.Wait()
 	}
 	synced := func(context.Context) (bool, error) { return s.store.Snapshot() != nil, nil }

@@ -17,6 +17,9 @@ tests:
       - {series: 'winfit_policy_problems', values: 0x40}
       - {series: 'winfit_stranded_pods', values: 0x40}
       - {series: 'winfit_view_age_seconds', values: 0x26 90 0x12}
+      - {series: 'winfit_webhook_unreachable', values: 0x40}
+      - {series: 'winfit_unreadable_registries', values: 0x10 1x12 0x16}
+      - {series: 'winfit_waiting_pods', values: 0x5 3x15 0x18}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 30m, exp_samples: []}
   - name: no replica
@@ -43,6 +46,9 @@ tests:
       - {series: 'winfit_policy_problems', values: 1x40}
       - {series: 'winfit_stranded_pods', values: 3x40}
       - {series: 'winfit_view_age_seconds', values: 0+60x40}
+      - {series: 'winfit_webhook_unreachable', values: 1x40}
+      - {series: 'winfit_unreadable_registries', values: 2x40}
+      - {series: 'winfit_waiting_pods', values: 3x40}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -55,3 +61,6 @@ tests:
           - {labels: '{alertname="WinfitAdmissionSlow"}', value: 1}
           - {labels: '{alertname="WinfitPolicyProblem"}', value: 1}
           - {labels: '{alertname="WinfitStrandedPods"}', value: 1}
+          - {labels: '{alertname="WinfitWebhookUnreachable"}', value: 1}
+          - {labels: '{alertname="WinfitRegistriesUnreadable"}', value: 1}
+          - {labels: '{alertname="WinfitPodsWaiting"}', value: 1}

@@ -15,11 +15,12 @@ import (
 	informers "k8s.io/client-go/informers/admissionregistration/v1"
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
+
+	"github.com/winfit/winfit/internal/probe"
 )
 
 const (
-	// mutatingName sorts first, because EKS's webhook must see the OS that winfit selects.
-	mutatingName   = "00-winfit"
+	mutatingName   = probe.Configuration
 	validatingName = "winfit"
 	serviceName    = "winfit"
 )

@@ -28,6 +28,7 @@ const (
 	Matrix          Component = "matrix"
 	Repair          Component = "repair"
 	Certificates    Component = "certificates"
+	SelfCheck       Component = "self-check"
 )
 
 // Metrics is the manager's instruments. The methods that the webhooks call do nothing on nil.
@@ -39,6 +40,8 @@ type Metrics struct {
 	StrandedPods      prometheus.Gauge
 	Evictions         prometheus.Counter
 	ViewAge           prometheus.Gauge
+
+	WebhookUnreachable, UnreadableRegistries, WaitingPods prometheus.Gauge
 
 	decisions, lookups, faults *prometheus.CounterVec
 	refusals                   prometheus.Counter
@@ -63,6 +66,10 @@ func New(registerer prometheus.Registerer) *Metrics {
 		StrandedPods:      gauges("stranded_pods", "Pods that cannot start where they are; 0 on followers.").WithLabelValues(),
 		Evictions:         counters("evictions_total", "Stranded pods evicted.").WithLabelValues(),
 		ViewAge:           gauges("view_age_seconds", "Time since the view of the cluster was known to be current.").WithLabelValues(),
+
+		WebhookUnreachable:   gauges("webhook_unreachable", "1 while the API server does not get winfit's answers; 0 on followers.").WithLabelValues(),
+		UnreadableRegistries: gauges("unreadable_registries", "Hosts whose look-ups keep failing; 0 on followers.").WithLabelValues(),
+		WaitingPods:          gauges("waiting_pods", "Unscheduled pods whose outcome is Waiting; 0 on followers.").WithLabelValues(),
 
 		decisions: counters("decisions_total", "Decisions of the pod webhook.", "outcome", "isolation"),
 		refusals:  counters("refusals_total", "Pods marked for denial.").WithLabelValues(),
@@ -89,7 +96,7 @@ func (m *Metrics) startAtZero() {
 	for _, result := range registry.Results() {
 		m.lookups.WithLabelValues(string(result))
 	}
-	for _, component := range []Component{PodWebhook, WorkloadWebhook, DebugWebhook, Lookup, Matrix, Repair, Certificates} {
+	for _, component := range []Component{PodWebhook, WorkloadWebhook, DebugWebhook, Lookup, Matrix, Repair, Certificates, SelfCheck} {
 		m.faults.WithLabelValues(string(component))
 	}
 	m.admission.WithLabelValues(string(PodWebhook))

@@ -71,6 +71,12 @@ func (f *failure) isOutage() bool {
 	return f.isDown() || f.result == RateLimited || f.result == Untrusted || f.result == Refused || f.result == noLogin
 }
 
+// isRegistrysFault leaves out a wrong name, and winfit's own queues.
+func isRegistrysFault(err error) bool {
+	failed, ok := errors.AsType[*failure](err)
+	return ok && !failed.isOurs && (failed.isOutage() || failed.result == Unauthorized)
+}
+
 func (f *failure) isDown() bool { return f.result == TimedOut || f.result == Unreachable }
 
 func timedOut(host string) *failure {

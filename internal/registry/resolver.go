@@ -14,6 +14,7 @@ import (
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 
 	"github.com/winfit/winfit/internal/credentials"
@@ -44,7 +45,9 @@ type Observer struct {
 	CacheHit func()
 	// Asked is called for each exchange with a registry.
 	Asked func(Result)
-	Fault func(error)
+	// Unreadable is called for each image that a pod wanted, and that its registry did not give.
+	Unreadable func(image string, refs credentials.PullSecretRefs)
+	Fault      func(error)
 }
 
 // Resolver looks up images. It is safe for concurrent use.
@@ -106,14 +109,32 @@ func (r *Resolver) routesOf(config *policy.Config) *routes {
 
 // Lookup reads images in parallel, and has an answer for each when the context ends.
 func (r *Resolver) Lookup(ctx context.Context, config *policy.Config, images []string, refs credentials.PullSecretRefs) policy.Answers {
-	return r.lookup(ctx, images, refs, r.routesOf(config).target)
+	return r.observed(r.lookup(ctx, images, refs, r.routesOf(config).target), refs)
+}
+
+func (r *Resolver) observed(answers policy.Answers, refs credentials.PullSecretRefs) policy.Answers {
+	for image, answer := range answers {
+		if r.Observer.Unreadable != nil && isRegistrysFault(answer.Err) {
+			r.Observer.Unreadable(image, refs)
+		}
+	}
+	return answers
+}
+
+// Recheck is a look-up that no pod waits for. It returns an error only for a fault of the registry, or of the way to it.
+func (r *Resolver) Recheck(ctx context.Context, config *policy.Config, image string, refs credentials.PullSecretRefs) error {
+	images := config.Lookups(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Image: image}}}})
+	if err := r.lookup(ctx, images, refs, r.routesOf(config).target)[image].Err; isRegistrysFault(err) {
+		return err
+	}
+	return nil
 }
 
 // LookupSince is Lookup for a step that must not rest on an old answer. It asks
 // the registry about each tag that has not been checked since some time.
 func (r *Resolver) LookupSince(ctx context.Context, since time.Time, config *policy.Config, images []string, refs credentials.PullSecretRefs) policy.Answers {
 	routes := r.routesOf(config)
-	return r.lookup(ctx, images, refs, func(image string) (*target, *failure) {
+	return r.observed(r.lookup(ctx, images, refs, func(image string) (*target, *failure) {
 		shared, invalid := routes.target(image)
 		if invalid != nil {
 			return nil, invalid
@@ -121,7 +142,7 @@ func (r *Resolver) LookupSince(ctx context.Context, since time.Time, config *pol
 		own := *shared
 		own.since = since
 		return &own, nil
-	})
+	}), refs)
 }
 
 func (r *Resolver) lookup(ctx context.Context, images []string, refs credentials.PullSecretRefs, targetOf func(string) (*target, *failure)) policy.Answers {

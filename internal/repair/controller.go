@@ -50,8 +50,10 @@ type Controller struct {
 	Store    *live.Store
 	Resolver *registry.Resolver
 	// API must not be cached.
-	API           client.Client
-	Clientset     kubernetes.Interface
+	API       client.Client
+	Clientset kubernetes.Interface
+	// Unresolved, if set, hears of the images of each Pending pod with that outcome, whichever replica admitted it.
+	Unresolved    func(image string, refs credentials.PullSecretRefs)
 	LookupTimeout time.Duration
 	Clock         clock.WithTicker
 	Metrics       *metrics.Metrics
@@ -89,6 +91,7 @@ type term struct {
 	nextSweep time.Time
 	// These belong to the loop that evicts.
 	evictor
+	hadWaitingPods bool
 }
 
 func (c *Controller) newTerm(s surroundings) *term {
@@ -110,6 +113,7 @@ func (t *term) stop() {
 // Run watches, reports and repairs, until the context ends.
 func (c *Controller) Run(ctx context.Context) {
 	defer c.Metrics.StrandedPods.Set(0)
+	defer c.Metrics.WaitingPods.Set(0)
 	t := c.newTerm(surroundings{
 		snapshot: c.Store.Snapshot, namespace: c.Store.Namespace, eachPod: c.Store.EachPod,
 		lookup: c.Resolver.LookupSince, evict: c.requestEviction,

@@ -11,11 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winfit/winfit/internal/credentials"
 	"github.com/winfit/winfit/internal/podfields"
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // Past these a pod is read from the API server each time that it is judged.
@@ -31,6 +33,8 @@ type stub struct {
 	body    bodyID
 	// mayCrash is set for a pod on Windows that winfit did not place, which may leave Pending only to crash.
 	mayCrash bool
+	// isWaiting is set for an unscheduled pod that no node fitted.
+	isWaiting bool
 }
 
 // bodyID is a hash of the fields that a judgement reads, which an owner's pods mostly share.
@@ -49,6 +53,14 @@ func newBodies() *bodies {
 
 // keep returns nil for a pod that cannot be stranded as it is. It takes the pod over.
 func (t *term) keep(pod *corev1.Pod) *stub {
+	outcome := v1alpha1.Outcome(pod.Annotations[v1alpha1.OutcomeAnnotation])
+	if outcome == v1alpha1.Unresolved && t.Unresolved != nil {
+		for container := range podspec.Containers(pod) {
+			if container.ImagePullPolicy != corev1.PullNever {
+				t.Unresolved(container.Image, credentials.OfPod(pod))
+			}
+		}
+	}
 	if !podspec.IsIdle(pod) || !verdict.MayBeStranded(pod) {
 		return nil
 	}
@@ -59,6 +71,7 @@ func (t *term) keep(pod *corev1.Pod) *stub {
 	body, err := shared.Marshal()
 	hash := sha256.Sum256(body)
 	s := &stub{uid: pod.UID, created: pod.CreationTimestamp.Time, body: bodyID(hash[:]), mayCrash: !policy.WasPlaced(pod) && t.isOnWindows(pod)}
+	s.isWaiting = outcome == v1alpha1.Waiting && pod.Spec.NodeName == ""
 	if err == nil && len(body) <= largestBody {
 		t.bodies.SetIfAbsent(s.body, body)
 	}

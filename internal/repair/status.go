@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winfit/winfit/internal/live"
@@ -51,9 +52,30 @@ func (t *term) checkAccess(ctx context.Context, snapshot *live.Snapshot) error {
 	return nil
 }
 
-func (t *term) writeStatus(ctx context.Context, snapshot *live.Snapshot) error {
-	stranded := int32(t.count(reported) + t.count(evictable))
+// measure sets the gauges in one pass, and returns the number of stranded pods.
+func (t *term) measure() (stranded int32) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	waiting, example := 0, types.NamespacedName{}
+	for key, p := range t.tracked {
+		if p.state == reported || p.state == evictable {
+			stranded++
+		}
+		if p.isWaiting {
+			waiting, example = waiting+1, key
+		}
+	}
+	if waiting > 0 && !t.hadWaitingPods {
+		t.Log.Info("pods are waiting for a build that no node has", "count", waiting, "example", example.String())
+	}
+	t.hadWaitingPods = waiting > 0
 	t.Metrics.StrandedPods.Set(float64(stranded))
+	t.Metrics.WaitingPods.Set(float64(waiting))
+	return stranded
+}
+
+func (t *term) writeStatus(ctx context.Context, snapshot *live.Snapshot) error {
+	stranded := t.measure()
 	t.backoffs = t.backoffs.withoutOld(t.Clock.Now())
 	condition := metav1.Condition{
 		Type: v1alpha1.ConditionEvictionForbidden, Status: metav1.ConditionTrue, Reason: v1alpha1.ConditionEvictionForbidden,

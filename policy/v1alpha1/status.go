@@ -25,6 +25,11 @@ const (
 	ConditionPreferenceIgnored = "PreferenceIgnored"
 	// ConditionPodsNotSeen means that the policy asks for pods which the webhook's filters keep out.
 	ConditionPodsNotSeen = "PodsNotSeen"
+	// ConditionWebhookUnreachable means that the API server does not get winfit's answers.
+	// Its reason is Connection, Certificate or ConfigurationMissing.
+	ConditionWebhookUnreachable = "WebhookUnreachable"
+	// ConditionRegistriesUnreadable names the hosts whose look-ups keep failing.
+	ConditionRegistriesUnreadable = "RegistriesUnreadable"
 	// ConditionBackfillFailed means that a node's build label could not be written.
 	ConditionBackfillFailed = "BackfillFailed"
 	// ConditionEvictionForbidden means that repair.evict is set, but winfit may not evict.
@@ -35,6 +40,8 @@ const (
 type PolicyStatus struct {
 	// The generation of the spec that the classes and conditions reflect.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// The version of the winfit that wrote this.
+	Version string `json:"version,omitempty"`
 	// Ready, and one condition for each thing that is wrong.
 	// +listType=map
 	// +listMapKey=type

@@ -14,6 +14,7 @@ import (
 	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/internal/policystatus"
 	"github.com/winfit/winfit/internal/text"
+	"github.com/winfit/winfit/internal/version"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -25,6 +26,7 @@ func (p *reconciliation) writeStatus(ctx context.Context, applyErr, backfillErr 
 	generation, problems, ready := p.snapshot.Policy.Generation, p.problems(backfillErr), p.readiness(applyErr)
 	replaced, err := policystatus.Update(ctx, p.API, p.snapshot.Policy, func(status *v1alpha1.PolicyStatus) {
 		status.ObservedGeneration, status.Classes, status.WebhookSkips = generation, p.classStatuses(), p.WebhookSkips
+		status.Version = version.String()
 		meta.SetStatusCondition(&status.Conditions, ready)
 		for _, problem := range problems {
 			if problem.message == "" {

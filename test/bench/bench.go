@@ -141,6 +141,9 @@ func (s *site) editWebhook(ctx context.Context, edit func(*registrationv1.Mutati
 		return err
 	}
 	edit(&configuration.Webhooks[0])
+	for i := range configuration.Webhooks {
+		configuration.Webhooks[i].ClientConfig = configuration.Webhooks[0].ClientConfig
+	}
 	return s.Client.Update(ctx, &configuration)
 }
 

@@ -139,6 +139,8 @@ The cluster is up until you press Ctrl-C here. In another terminal:
   export KUBECONFIG=%s
   export PATH=%s:%s:$PATH
   kubectl get pods -A -o wide
+  kubectl winfit doctor
+  kubectl winfit verify
   kubectl winfit audit -A
   kubectl winfit explain deploy/crm -n with-winfit
   kubectl winfit plan --remove-build 2019
@@ -154,7 +156,7 @@ The namespace fleet has old selectors, and is held back from 2025. To move it:
 Every image name goes to the local registry, which holds:
 `, s.cluster.Kubeconfig, s.bin, filepath.Dir(s.cluster.Kubectl), steps)
 	for _, image := range images() {
-		fmt.Printf("  %s%-12s %s\n", imagePrefix, image.name, image.holds)
+		fmt.Printf("  %s%-28s %s\n", imagePrefix, image.name, image.holds)
 	}
 	<-ctx.Done()
 	return nil

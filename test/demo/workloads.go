@@ -37,6 +37,9 @@ func images() []image {
 		{"portal:2", "2025", registrytest.Index(registrytest.WS2025)},
 		{"agent:5", "linux, 2019, 2022", registrytest.Index(registrytest.Linux, registrytest.WS2019, registrytest.WS2022)},
 		{"ancient:1", "2016", registrytest.Index(registrytest.WS2016)},
+		{"windows/nanoserver:ltsc2019", "2019", registrytest.Index(registrytest.WS2019)},
+		{"windows/nanoserver:ltsc2022", "2022", registrytest.Index(registrytest.WS2022)},
+		{"windows/nanoserver:ltsc2025", "2025", registrytest.Index(registrytest.WS2025)},
 	}
 }
 

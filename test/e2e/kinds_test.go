@@ -31,7 +31,9 @@ func TestKindsOfOtherProjects(t *testing.T) {
 		_, warnings = e.kubectl("apply", "-n", namespace, "-f", e.file(fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s}, spec: {%s}}", version, kind, name, spec)))
 		return warnings
 	}
-	template := func(image string) string { return `template: {spec: {containers: [{name: a, image: "` + image + `"}]}}` }
+	template := func(image string) string {
+		return `template: {spec: {containers: [{name: a, image: "` + image + `"}]}}`
+	}
 
 	t.Log("kubectl apply warns of a new template, and of nothing else.")
 	e.Expect(apply("argoproj.io/v1alpha1", "Rollout", "portal", template(image2025))).To(ContainSubstring("is built for Windows Server 2025"))

@@ -50,7 +50,9 @@ func (r *replicas) awaitHealth() {
 	r.Eventually(r.leaders).Should(HaveLen(1))
 }
 
-func (r *replicas) secret() *corev1.Secret { return get[corev1.Secret](r.env, home, "winfit-tls") }
+func (r *replicas) secret() *corev1.Secret {
+	return get[corev1.Secret](r.env, r.namespace, "winfit-tls")
+}
 
 // age re-issues one of the Secret's certificates with another end.
 func (r *replicas) age(certKey string, remaining time.Duration) *x509.Certificate {

@@ -16,7 +16,7 @@ import (
 	"github.com/winfit/winfit/internal/testsupport/process"
 )
 
-// Other platforms differ only in Go's target, and .ci/run compiles those.
+// Other platforms differ only in Go's target, and .ci/run type-checks the plugin for those.
 func TestTheReleasedProgramsWorkOutsideTheCheckout(t *testing.T) {
 	e := newCluster(t, apiOnly(), linuxNode(), node2022())
 	dist, unpacked, platform := t.TempDir(), t.TempDir(), "linux/"+runtime.GOARCH

@@ -13,8 +13,6 @@ here=$(cd "$(dirname "$0")" && pwd)
 tool=${1:?usage: install.sh controlplane [VERSION] | helm | promtool | lint | generate | apidiff | karpenter}
 asked=${2:-}
 conda=() flags=()
-# For tools whose speed does not matter, since it shortens their build by a third.
-unoptimized="-gcflags=all=-N -l"
 case $tool in
 controlplane)
   case ${asked#v} in
@@ -31,14 +29,14 @@ controlplane)
 helm)
   programs=(helm) packages=(helm.sh/helm/v4/cmd/helm) conda=(kubernetes-helm=4.2.0) takes="about 3 minutes" ;;
 promtool)
-  # conda-forge's prometheus package has no promtool.
-  programs=(promtool) packages=(github.com/prometheus/prometheus/cmd/promtool) flags=(-tags remove_all_sd "$unoptimized") takes="about 3 minutes" ;;
+  # conda-forge's prometheus package has no promtool. Its speed does not matter, and it builds a third faster without the optimiser.
+  programs=(promtool) packages=(github.com/prometheus/prometheus/cmd/promtool) flags=(-tags remove_all_sd "-gcflags=all=-N -l") takes="about 3 minutes" ;;
 lint)
   programs=(golangci-lint) packages=(github.com/golangci/golangci-lint/v2/cmd/golangci-lint) takes="about 2 minutes" ;;
 generate)
   programs=(controller-gen) packages=(sigs.k8s.io/controller-tools/cmd/controller-gen) takes="about a minute" ;;
 karpenter)
-  programs=(karpenter) packages=(.) flags=("$unoptimized") takes="about 3 minutes" ;;
+  programs=(karpenter) packages=(.) takes="about 4 minutes" ;;
 apidiff)
   programs=(apidiff) packages=(golang.org/x/exp/cmd/apidiff) takes="under a minute" ;;
 *)

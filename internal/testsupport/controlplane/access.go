@@ -76,13 +76,13 @@ func (c *Cluster) RunKubectl(ctx context.Context, args ...string) (stdout, stder
 	return process.Output(ctx, c.Kubectl, append([]string{"--kubeconfig=" + c.Kubeconfig, "--cache-dir=" + c.path("kubectl-cache")}, args...)...)
 }
 
-// Writes returns each write that Options.AuditUser has tried, such as "patch nodes win-a 200".
+// Writes returns each write that Options.AuditUser has tried, but for dry runs, such as "patch nodes win-a 200".
 func (c *Cluster) Writes() ([]string, error) {
 	log, err := os.ReadFile(c.path("audit.log"))
 	var writes []string
 	for line := range strings.Lines(string(log)) {
 		var event auditv1.Event
-		if json.Unmarshal([]byte(line), &event) == nil && event.ObjectRef != nil && event.ResponseStatus != nil {
+		if json.Unmarshal([]byte(line), &event) == nil && event.ObjectRef != nil && event.ResponseStatus != nil && !strings.Contains(event.RequestURI, "dryRun=") {
 			resource := strings.TrimSuffix(event.ObjectRef.Resource+"/"+event.ObjectRef.Subresource, "/")
 			writes = append(writes, fmt.Sprint(event.Verb, " ", resource, " ", event.ObjectRef.Name, " ", event.ResponseStatus.Code))
 		}

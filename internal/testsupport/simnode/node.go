@@ -33,6 +33,8 @@ type Node struct {
 	Taints []corev1.Taint
 	// VMs maps each Hyper-V handler of the node to the build that it boots.
 	VMs map[string]string
+	// OwnBuildOnly makes it pull as containerd did before 1.6.23 and 1.7.6.
+	OwnBuildOnly bool
 }
 
 // WithHyperV returns the node with the stock Hyper-V handler, and with a handler for each guest.

@@ -22,7 +22,10 @@ type containerRuntime struct {
 	pulled       map[pull]specs.Platform
 }
 
-type pull struct{ image, hostBuild, hostArch string }
+type pull struct {
+	image, hostBuild, hostArch string
+	ownBuildOnly               bool
+}
 
 // startFailure is a container that will not start, as its pod's status shows it.
 type startFailure struct {
@@ -36,8 +39,21 @@ func pullFailure(message string) error {
 	return &startFailure{corev1.PodPending, "ImagePullBackOff", message}
 }
 
+type exactBuild struct {
+	platforms.Matcher
+	build string
+}
+
+func (m exactBuild) Match(image specs.Platform) bool {
+	return m.Matcher.Match(image) && strings.HasPrefix(image.OSVersion, m.build)
+}
+
 func matcherOf(node Node) platforms.Matcher {
-	return platforms.NewMatcher(specs.Platform{OS: node.os(), Architecture: node.arch(), OSVersion: node.Build})
+	matcher := platforms.NewMatcher(specs.Platform{OS: node.os(), Architecture: node.arch(), OSVersion: node.Build})
+	if node.OwnBuildOnly {
+		return exactBuild{matcher, node.Build}
+	}
+	return matcher
 }
 
 func (r *containerRuntime) start(ctx context.Context, node Node, handler string, hostProcess bool, container corev1.Container) error {
@@ -45,7 +61,7 @@ func (r *containerRuntime) start(ctx context.Context, node Node, handler string,
 	if !inVM && handler != "" && (handler != "runhcs-wcow-process" || node.Build == "") {
 		return &startFailure{corev1.PodPending, "ContainerCreating", fmt.Sprintf("no runtime for %q is configured", handler)}
 	}
-	key := pull{container.Image, node.Build, node.arch()}
+	key := pull{container.Image, node.Build, node.arch(), node.OwnBuildOnly}
 	image, cached := r.pulled[key]
 	if !cached {
 		var err error

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/internal/probe"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -38,6 +39,9 @@ func FromCluster(ctx context.Context, api *API) (*State, error) {
 		return nil, err
 	}
 	policies, err := api.get(ctx, schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "runtimeclasspolicies"}, "", v1alpha1.PolicyName)
+	if apierrors.IsForbidden(err) {
+		s.PolicyErr = err
+	}
 	if err := s.tolerate(err, "read the policy"); err != nil {
 		return nil, err
 	}
@@ -46,7 +50,7 @@ func FromCluster(ctx context.Context, api *API) (*State, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.Policy, s.skips = &stored.Spec, stored.Status.WebhookSkips
+		s.Stored, s.Policy, s.skips = stored, &stored.Spec, stored.Status.WebhookSkips
 	}
 	s.findOwnNamespace(ctx)
 	return s, s.Add(classes)
@@ -54,7 +58,7 @@ func FromCluster(ctx context.Context, api *API) (*State, error) {
 
 // findOwnNamespace goes by the webhook's Service, if winfit is installed and the user may see that.
 func (s *State) findOwnNamespace(ctx context.Context) {
-	hooks, err := s.api.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, "00-winfit", metav1.GetOptions{})
+	hooks, err := s.api.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, probe.Configuration, metav1.GetOptions{})
 	if err != nil || len(hooks.Webhooks) == 0 {
 		return
 	}

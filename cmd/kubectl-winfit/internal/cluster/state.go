@@ -30,9 +30,12 @@ const DefaultNamespace = "winfit-system"
 // State is a cluster, as far as winfit reads it.
 type State struct {
 	// Policy is nil if the cluster has none.
-	Policy  *v1alpha1.PolicySpec
-	Nodes   []*corev1.Node
-	Classes []*nodev1.RuntimeClass
+	Policy *v1alpha1.PolicySpec
+	// Stored is the whole of a live cluster's policy, and PolicyErr is set if the user may not read it.
+	Stored    *v1alpha1.RuntimeClassPolicy
+	PolicyErr error
+	Nodes     []*corev1.Node
+	Classes   []*nodev1.RuntimeClass
 	// Namespace is winfit's own.
 	Namespace string
 	// Notes are what the user should know about the gaps in all this.
@@ -196,3 +199,9 @@ func decodeAll[T any, P interface {
 
 // IsLive reports whether the cluster is read from an API server.
 func (s *State) IsLive() bool { return s.api != nil }
+
+// API returns nil unless the cluster is live.
+func (s *State) API() *API { return s.api }
+
+// ClassesUnknown reports whether the cluster may have classes that were not read.
+func (s *State) ClassesUnknown() bool { return s.classesUnknown }

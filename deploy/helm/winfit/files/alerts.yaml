@@ -55,3 +55,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Some pods cannot start where they are; see kubectl winfit audit -A.
+      - alert: WinfitWebhookUnreachable
+        expr: max(winfit_webhook_unreachable) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The API server does not get winfit's answers, so new pods are unplaced or refused; see kubectl winfit doctor.
+      - alert: WinfitRegistriesUnreadable
+        expr: max(winfit_unreadable_registries) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: winfit's look-ups at some registries keep failing, so their pods are not placed; see kubectl winfit doctor.
+      - alert: WinfitPodsWaiting
+        expr: max(winfit_waiting_pods) > 0
+        for: 25m
+        labels: {severity: warning}
+        annotations:
+          summary: Some pods wait for a Windows build that no node has, and no autoscaler has helped; see kubectl winfit audit -A.

@@ -1219,6 +1219,9 @@ spec:
                 description: The number of pods that cannot start where they are.
                 format: int32
                 type: integer
+              version:
+                description: The version of the winfit that wrote this.
+                type: string
               webhookSkips:
                 description: 'The chart''s webhook values that are off, so that winfit
                   is not called for such pods: ownClasses, systemNamespaces.'

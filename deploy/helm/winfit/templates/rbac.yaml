@@ -24,6 +24,7 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [namespaces, pods], verbs: [get, list, watch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [00-winfit], verbs: [get]}
   {{- if not .Values.certManager.enabled }}
   # To publish its CA.
   - apiGroups: [admissionregistration.k8s.io]

@@ -34,6 +34,17 @@ webhooks:
           || object.metadata.?annotations['winfit.io/injected'].hasValue()
           || object.metadata.?annotations['winfit.io/refuse'].hasValue())
   {{- end }}
+  # This matches only the dry runs by which winfit checks that it is called. It fails closed, so that a fault has words.
+  - name: self-check.winfit.io
+    failurePolicy: Fail
+    rules:
+      - {operations: [CREATE], apiGroups: [node.k8s.io], apiVersions: [v1], resources: [runtimeclasses], scope: Cluster}
+    {{- include "winfit.webhook" (dict "root" . "path" "/mutate-pods") | nindent 4 }}
+    objectSelector:
+      matchExpressions:
+        - {key: winfit.io/self-check, operator: Exists}
+    matchConditions:
+      - {name: dry-run, expression: request.dryRun}
 {{- if .Values.webhook.checkWorkloads }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,0 +1,88 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/doctor"
+	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/v1alpha1"
+)
+
+func (c *invocation) doctorCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check that winfit works in this cluster",
+		Long: `Check the install, the webhook, its certificate, the policy, the classes, the nodes, the registries and the pods.
+
+It makes two server-side dry runs, one of a pod in the current namespace, and stores nothing. It exits with 1 if a check fails.`,
+		Args: cobra.NoArgs,
+	}
+	output := addFormat(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		patient, err := c.patient(command.Context())
+		if err != nil {
+			return err
+		}
+		report := patient.Examine(command.Context())
+		if c.unfit = !report.Passes(); output.isData() {
+			return encode(c.out, report, *output)
+		}
+		report.Print(c.out)
+		return nil
+	}
+	return command
+}
+
+// liveState is for the commands that are about a cluster as it is.
+func (c *invocation) liveState(ctx context.Context) (*cluster.State, error) {
+	if len(c.clusterFiles) > 0 || c.policyFile != "" {
+		return nil, errors.New("this command is about the cluster as it is, and takes neither --cluster nor --policy")
+	}
+	return c.readState(ctx)
+}
+
+func (c *invocation) patient(ctx context.Context) (*doctor.Patient, error) {
+	state, err := c.liveState(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &doctor.Patient{API: state.API(), Now: c.clock.Now()}
+	if p.ProbeNamespace, err = c.namespace(false); err != nil {
+		return nil, err
+	}
+	inNamespace := func(name string) workload.Workload {
+		return workload.New(workload.Pod, name, "", &corev1.Pod{})
+	}
+	namespaces := []workload.Workload{inNamespace(p.ProbeNamespace), inNamespace(metav1.NamespaceDefault)}
+	pods, _ := workload.ResourceOf(schema.GroupKind{Kind: string(workload.Pod)})
+	found, err := state.Workloads(ctx, pods, metav1.NamespaceAll, "")
+	if p.PodsErr = err; err == nil {
+		for _, w := range found.Workloads {
+			if w.Stored != nil && podspec.ShouldRun(w.Stored) {
+				p.Pods, namespaces = append(p.Pods, w.Stored), append(namespaces, w.Workload)
+			}
+		}
+	}
+	if err := state.ReadFor(ctx, namespaces); err != nil {
+		return nil, err
+	}
+	p.Snapshot = state.WithPolicy(cmp.Or(state.Policy, &v1alpha1.PolicySpec{}), false)
+	wanted := cluster.Wanted{}
+	for _, pod := range p.Pods {
+		if podspec.IsIdle(pod) && verdict.MayBeStranded(pod) {
+			wanted.Add(pod, p.Evaluator(pod.Namespace).Lookups(pod))
+		}
+	}
+	c.lookUp(ctx, p.Snapshot, wanted)
+	return p, nil
+}

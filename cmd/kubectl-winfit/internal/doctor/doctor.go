@@ -1,0 +1,129 @@
+// Package doctor checks that winfit works in a cluster. It makes dry runs, and stores nothing.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/internal/text"
+)
+
+// Status is the result of a check.
+type Status string
+
+// The statuses, from the best.
+const (
+	OK   Status = "ok"
+	Warn Status = "warn"
+	Fail Status = "fail"
+)
+
+// Report is the output of doctor -o json. Scripts read it, so fields may be added but not changed.
+type Report struct {
+	Checks []Check `json:"checks"`
+}
+
+// Check is one part of winfit, with all that is wrong with it.
+type Check struct {
+	Name    string `json:"name"`
+	Status  Status `json:"status"`
+	Message string `json:"message"`
+}
+
+// Patient is the cluster under examination.
+type Patient struct {
+	*cluster.Snapshot
+	API kubernetes.Interface
+	// Pods are those that should run, with the images of the idle ones looked up. PodsErr is why they could not be listed.
+	Pods    []*corev1.Pod
+	PodsErr error
+	// ProbeNamespace is where a pod's dry run is made.
+	ProbeNamespace string
+	Now            time.Time
+}
+
+// findings gathers what one check has found.
+type findings struct{ failures, warnings []string }
+
+func (f *findings) failf(format string, args ...any) {
+	f.failures = append(f.failures, fmt.Sprintf(format, args...))
+}
+func (f *findings) warnf(format string, args ...any) {
+	f.warnings = append(f.warnings, fmt.Sprintf(format, args...))
+}
+
+// unchecked is for something that could not be read, which is never taken as fine.
+func (f *findings) unchecked(what string, err error) {
+	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") {
+		f.warnf("not checked, since you may not %s", what)
+	} else {
+		f.warnf("not checked, since it failed to %s: %v", what, err)
+	}
+}
+
+// Examine runs every check. Each returns what to say if it finds nothing.
+func (p *Patient) Examine(ctx context.Context) *Report {
+	report := &Report{}
+	for _, check := range []struct {
+		name string
+		run  func(context.Context, *findings) string
+	}{
+		{"install", p.checkInstall}, {"webhook", p.checkWebhook}, {"certificate", p.checkCertificate}, {"policy", p.checkPolicy},
+		{"classes", p.checkClasses}, {"nodes", p.checkNodes}, {"registries", p.checkRegistries}, {"pods", p.checkPods},
+	} {
+		var found findings
+		result := Check{Name: check.name, Status: OK, Message: check.run(ctx, &found)}
+		if all := slices.Concat(found.failures, found.warnings); len(all) > 0 {
+			result.Status, result.Message = Warn, strings.Join(all, ". Also, ")
+		}
+		if len(found.failures) > 0 {
+			result.Status = Fail
+		}
+		report.Checks = append(report.Checks, result)
+	}
+	return report
+}
+
+// condition returns nil unless the policy has it.
+func (p *Patient) condition(kind string) *metav1.Condition {
+	if p.Stored == nil {
+		return nil
+	}
+	return meta.FindStatusCondition(p.Stored.Status.Conditions, kind)
+}
+
+// needsPolicy reports whether there is one to go by, and warns if not.
+func (p *Patient) needsPolicy(f *findings) bool {
+	if p.Stored == nil {
+		f.warnf("not checked, since no policy could be read")
+	}
+	return p.Stored != nil
+}
+
+func some(names []string) string { return text.FirstFew(names, 3) }
+
+// Passes reports whether no check failed.
+func (r *Report) Passes() bool {
+	return !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Status == Fail })
+}
+
+// Print writes a row for each check.
+func (r *Report) Print(out *terminal.Writer) {
+	tones := map[Status]terminal.Tone{OK: terminal.Good, Warn: terminal.Warning, Fail: terminal.Bad}
+	var rows []terminal.Row
+	for _, check := range r.Checks {
+		rows = append(rows, terminal.Row{Tone: tones[check.Status], Cells: []string{string(check.Status), check.Name, check.Message}})
+	}
+	out.Table("", []string{"STATUS", "CHECK", "FINDING"}, rows)
+}

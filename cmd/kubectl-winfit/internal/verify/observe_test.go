@@ -1,0 +1,43 @@
+package verify
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/winfit/winfit/internal/testsupport/fixture"
+)
+
+// The simulated kubelet writes no events, and has no slow pulls. These are the words of kubelet, containerd and hcsshim.
+func TestOnlyKnownWordsAreAResult(t *testing.T) {
+	state := func(text string) string { return "status: {containerStatuses: [{name: a, state: {" + text + "}}]}" }
+	backOff := state(`waiting: {reason: ImagePullBackOff, message: Back-off pulling image}`)
+	for name, c := range map[string]struct {
+		status, reason, event string
+		observed              Result
+		cause                 Cause
+	}{
+		"it ran":            {status: state("terminated: {exitCode: 0}"), observed: Starts},
+		"a slow pull":       {status: state("waiting: {reason: ContainerCreating}"), observed: NotTested, cause: TooSlow},
+		"no room":           {status: "status: {phase: Failed, reason: OutOfmemory}", observed: NotTested, cause: NotAdmitted},
+		"a blocked pull":    {status: backOff, reason: "Failed", event: "Failed to pull image: dial tcp: i/o timeout", observed: NotTested, cause: OtherFault},
+		"no event yet":      {status: backOff, observed: NotTested, cause: TooSlow},
+		"the network":       {reason: "FailedCreatePodSandBox", event: "failed to setup network for sandbox", observed: NotTested, cause: TooSlow},
+		"a refused pull":    {status: backOff, reason: "Failed", event: "no match for platform in manifest: not found", observed: Fails, cause: ImageRefused},
+		"an old pause":      {reason: "FailedCreatePodSandBox", event: "failed to get sandbox image: no match for platform in manifest", observed: Fails, cause: PauseRefused},
+		"a missing handler": {reason: "FailedCreatePodSandBox", event: `no runtime for "runhcs-wcow-hypervisor" is configured`, observed: Fails, cause: HandlerMissing},
+		"a refused start": {
+			status: state("terminated: {exitCode: 128, message: The container operating system does not match the host operating system.}"), observed: Fails, cause: ImageRefused,
+		},
+	} {
+		trial := &Trial{Observed: NotTested}
+		var events []corev1.Event
+		if c.event != "" {
+			events = append(events, corev1.Event{Type: corev1.EventTypeWarning, Reason: c.reason, Message: c.event})
+		}
+		isOver := trial.observe(fixture.Pod(c.status, "image"), events)
+		NewWithT(t).Expect(trial).To(And(HaveField("Observed", c.observed), HaveField("Cause", c.cause)), name)
+		NewWithT(t).Expect(isOver).To(Equal(c.cause != TooSlow), name)
+	}
+}

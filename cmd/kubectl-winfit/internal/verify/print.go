@@ -1,0 +1,66 @@
+package verify
+
+import (
+	"fmt"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/internal/text"
+	"github.com/winfit/winfit/internal/version"
+)
+
+func (r *Report) summary() string {
+	untested, wrong := len(r.where(func(t *Trial) bool { return t.Observed == NotTested })), len(r.where((*Trial).disagrees))
+	return fmt.Sprintf("Of %d trials, %d agree with winfit, %d disagree, and %d were not tested.", len(r.Items), len(r.Items)-untested-wrong, wrong, untested)
+}
+
+// Print writes a row for each trial, and what to change. wide adds the nodes' own words for a failure that was predicted.
+func (r *Report) Print(out *terminal.Writer, wide bool) error {
+	var rows []terminal.Row
+	for _, t := range r.Items {
+		tone, agrees, why := terminal.Good, "yes", string(t.Cause)
+		if t.disagrees() {
+			tone, agrees = terminal.Bad, "NO"
+		} else if t.Observed == NotTested {
+			tone, agrees = terminal.Warning, "-"
+		}
+		if t.Message != "" && (wide || tone != terminal.Good) {
+			why += ": " + text.Truncate(t.Message, 400)
+		}
+		rows = append(rows, terminal.Row{Tone: tone, Cells: []string{agrees, t.Node, t.Class, t.ImageBuild, string(t.Predicted), string(t.Observed), why}})
+	}
+	out.Table("", []string{"AGREES", "NODE", "CLASS", "IMAGE", "PREDICTED", "OBSERVED", "WHY"}, rows)
+	out.Linef("")
+	out.Linef("%s", r.summary())
+	for _, advice := range r.Advice {
+		out.Toned(terminal.Warning, advice)
+	}
+	if r.Patch == nil {
+		return nil
+	}
+	patch, err := yaml.Marshal(r.Patch)
+	out.Linef("")
+	out.Linef("Merge this into the policy, where you keep it. As a file, it suits kubectl patch runtimeclasspolicy default --type merge --patch-file FILE")
+	out.Linef("")
+	out.Block("", string(patch))
+	return err
+}
+
+// Markdown has no name of a node, a registry or a class, and none of the nodes' own words, so that it can be made public.
+func (r *Report) Markdown() []byte {
+	page := fmt.Appendf(nil, "kubectl winfit verify, %s\n\n| Host | Isolation | Image | Predicted | Observed | Why |\n|---|---|---|---|---|---|\n", version.String())
+	seen := map[string]bool{}
+	for _, t := range r.Items {
+		isolation := string(t.class.Isolation)
+		if !t.isProcess() {
+			isolation += ", " + t.class.ImageBuilds[0].String() + " VM"
+		}
+		host := "`" + strings.NewReplacer("`", "'", "|", "/").Replace(text.Printable(t.Host)) + "`"
+		if row := fmt.Sprintf("| %s | %s | %s | %s | %s | %s |\n", host, isolation, t.ImageBuild, t.Predicted, t.Observed, t.Cause); !seen[row] {
+			page, seen[row] = append(page, row...), true
+		}
+	}
+	return fmt.Appendf(page, "\n%s\n", r.summary())
+}
