@@ -8,9 +8,10 @@ COPY . .
 ARG TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath \
     -ldflags "-s -w -X github.com/winfit/winfit/internal/version.stamped=$VERSION" -o /winfit ./cmd/winfit
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -C cmd/winfit-cloud-login -trimpath -ldflags "-s -w" -o /winfit-cloud-login .
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /winfit /winfit
+COPY --from=build /winfit /winfit-cloud-login /
 USER 65532:65532
 ENTRYPOINT ["/winfit"]

@@ -4,6 +4,8 @@ SHELL := bash
 .DEFAULT_GOAL := help
 
 CHART := deploy/helm/winfit
+# A module of its own, which keeps the clouds' SDKs out of the main one.
+LOGIN := cmd/winfit-cloud-login
 CRD := winfit.io_runtimeclasspolicies.yaml
 GENERATED := policy/v1alpha1/zz_generated.deepcopy.go internal/crd/$(CRD) $(CHART)/files/$(CRD) deploy/install.yaml docs/policy.md
 
@@ -13,6 +15,8 @@ VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || \
 # The oldest version that the README claims.
 KUBERNETES ?= 1.30
 RACE := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
+# The race detector is for the manager. These are pure, or are not part of it, and it would slow their property tests tenfold.
+UNRACED := /(policy|verdict|crd|kubectl-winfit|docs|hack|bench|demo)(/|$$)
 tool = "$$(test/tools/install.sh $(1))"
 
 .PHONY: help build demo playground test test-quick test-compat test-autoscaler bench lint generate dist image
@@ -20,8 +24,9 @@ tool = "$$(test/tools/install.sh $(1))"
 help: ## Show this list
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 18
 
-build: ## Build winfit and kubectl-winfit into bin/
+build: ## Build winfit, kubectl-winfit and winfit-cloud-login into bin/
 	go build -ldflags '-X github.com/winfit/winfit/internal/version.stamped=$(VERSION)' -o bin/ ./cmd/...
+	go build -C $(LOGIN) -o "$(CURDIR)/bin/" .
 
 demo: ## Show winfit on a real control plane with simulated nodes
 	@go build -o bin/demo ./test/demo && exec bin/demo
@@ -32,10 +37,13 @@ playground: ## Leave the demo's cluster up, until Ctrl-C
 # The end-to-end tests build the programs themselves, which Go's test cache cannot see.
 test: ## Run the tests, on a real control plane
 	@for tool in controlplane helm promtool; do test/tools/install.sh $$tool >/dev/null; done
-	go test $(RACE) -count=1 -parallel=3 -timeout=60m ./...
+	CGO_ENABLED=0 go test -C $(LOGIN) -trimpath ./...
+	CGO_ENABLED=0 go test -count=1 $$(go list ./... | grep -E '$(UNRACED)')
+	go test $(RACE) -count=1 -parallel=3 -timeout=60m $$(go list ./... | grep -vE '$(UNRACED)')
 
 test-quick: ## Run the tests that need no control plane
 	go test $$(go list ./... | grep -v /test/)
+	go test -C $(LOGIN) ./...
 
 test-compat: ## Install on the oldest Kubernetes, and hold the promises to earlier releases
 	@for tool in controlplane 'controlplane $(KUBERNETES)' helm apidiff; do test/tools/install.sh $$tool >/dev/null; done
@@ -50,8 +58,9 @@ bench: ## Measure winfit against its baselines
 
 lint: ## Run golangci-lint, and check that generated files are current
 	$(call tool,lint)/golangci-lint run ./...
-	lint=$(call tool,lint); cd test/tools/karpenter && "$$lint"/golangci-lint run --config ../../../.golangci.yaml
+	lint=$(call tool,lint); for module in $(LOGIN) test/tools/karpenter; do (cd $$module && "$$lint"/golangci-lint run --config "$(CURDIR)/.golangci.yaml"); done
 	go mod tidy -diff
+	go -C $(LOGIN) mod tidy -diff
 	@before=$$(cksum $(GENERATED)); $(MAKE) --no-print-directory --silent generate; \
 	diff <(echo "$$before") <(cksum $(GENERATED)) || { echo "These files were not current. Commit what make generate wrote."; exit 1; }
 

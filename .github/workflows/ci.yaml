@@ -30,3 +30,4 @@ jobs:
       - uses: actions/setup-go@v5
         with: {go-version: "1.26", check-latest: true}
       - run: go run golang.org/x/vuln/cmd/govulncheck@v1.8.0 ./cmd/...
+      - run: go run golang.org/x/vuln/cmd/govulncheck@v1.8.0 -C cmd/winfit-cloud-login .

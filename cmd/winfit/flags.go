@@ -44,7 +44,7 @@ func parseFlags(args []string) (*flags, error) {
 	set.DurationVar(&f.lookupTimeout, "lookup-timeout", 3*time.Second, "how long a pod waits for registries; keep it below the webhook's timeout")
 	set.DurationVar(&f.refreshAfter, "tag-refresh-after", 5*time.Minute, "the age at which a tag's cached answer is checked again")
 	set.StringVar(&f.providerConfig, "image-credential-provider-config", "", "kubelet's CredentialProviderConfig: a file, or a folder of them")
-	set.StringVar(&f.providerDir, "image-credential-provider-bin-dir", "", "the folder of the credential provider plugins")
+	set.StringVar(&f.providerDir, "image-credential-provider-bin-dir", "", "the folder of the credential provider plugins, or several with colons between")
 	set.DurationVar(&f.shutdownDelay, "shutdown-delay", 5*time.Second, "how long to go on serving, unready, after SIGTERM")
 	set.DurationVar(&f.checkInterval, "self-check-interval", 15*time.Second, "how often the leader checks that its webhook is called, and that registries can be read")
 	set.StringVar(&f.profilerAddress, "pprof-bind-address", "", "where to serve Go's profiler; by default nowhere")

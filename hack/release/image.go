@@ -38,7 +38,11 @@ func (r *release) image(ctx context.Context, t target) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	archive, err := tarOf(file{"winfit", 0o755, binary},
+	login, err := r.compile(ctx, "winfit-cloud-login", t)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := tarOf(file{"winfit", 0o755, binary}, file{"winfit-cloud-login", 0o755, login},
 		file{name: "etc/", mode: 0o755}, file{name: "etc/ssl/", mode: 0o755}, file{name: "etc/ssl/certs/", mode: 0o755},
 		file{"etc/ssl/certs/ca-certificates.crt", 0o644, caRoots()})
 	if err != nil {

@@ -88,8 +88,8 @@ func run(command *exec.Cmd) error {
 func (r *release) compile(ctx context.Context, program string, t target) ([]byte, error) {
 	fmt.Printf("Building %s for %s/%s\n", program, t.os, t.arch)
 	binary := filepath.Join(r.scratch, program)
-	command := exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", binary,
-		"-ldflags", "-s -w -X github.com/winfit/winfit/internal/version.stamped="+r.version, "./cmd/"+program)
+	command := exec.CommandContext(ctx, "go", "build", "-C", "cmd/"+program, "-trimpath", "-o", binary,
+		"-ldflags", "-s -w -X github.com/winfit/winfit/internal/version.stamped="+r.version, ".")
 	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+t.os, "GOARCH="+t.arch)
 	if err := run(command); err != nil {
 		return nil, err

@@ -25,6 +25,8 @@ type Credential struct {
 	Key string
 	// Logins is called only when a registry must be asked, since it may run a plugin.
 	Logins func(context.Context) ([]authn.AuthConfig, error)
+	// Advice, if set, may say what to do once a registry has refused the logins.
+	Advice func() string
 }
 
 // Anonymous is the lack of a credential. What it may read, anyone may.

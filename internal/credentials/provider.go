@@ -1,22 +1,16 @@
 package credentials
 
 import (
-	"bytes"
-	"cmp"
-	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/semaphore"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"golang.org/x/sync/singleflight"
 	kubeletconfig "k8s.io/kubelet/config/v1"
 	protocol "k8s.io/kubelet/pkg/apis/credentialprovider/v1"
 	"k8s.io/utils/clock"
@@ -26,18 +20,30 @@ import (
 // maxPluginRuns bounds the processes that tenants' image names can start at once.
 const maxPluginRuns = 2
 
+// cloudLogin is winfit's own plugin, and the only one whose words are known to hold no credentials.
+const cloudLogin = "winfit-cloud-login"
+
 // Provider is one of kubelet's credential-provider plugins.
 type Provider struct {
 	config kubeletconfig.CredentialProvider
 	binary string
 	clock  clock.PassiveClock
 	runs   *semaphore.Weighted
+	// underWay is by host, so that a burst of pods causes one login.
+	underWay singleflight.Group
 	// answers is by repository, by host, or under "" for all, as the plugin asks.
-	answers *otter.Cache[string, remembered[keyring]]
+	answers *otter.Cache[string, remembered[logins]]
+}
+
+// logins is a plugin's answer.
+type logins struct {
+	keyring
+	// advice is what cloudLogin said of its identity.
+	advice string
 }
 
 // LoadProviders reads kubelet's CredentialProviderConfig from a file, or from
-// each file of a folder.
+// each file of a folder. binDir may list several folders, as $PATH does.
 func LoadProviders(configPath, binDir string, now clock.PassiveClock) ([]*Provider, error) {
 	files := []string{configPath}
 	if entries, err := os.ReadDir(configPath); err == nil {
@@ -83,99 +89,25 @@ func newProvider(config kubeletconfig.CredentialProvider, binDir string, now clo
 	case token != nil && token.RequireServiceAccount != nil && *token.RequireServiceAccount:
 		return nil, fmt.Errorf("winfit cannot pass a pod's ServiceAccount token; remove tokenAttributes, and give winfit's own account access")
 	}
-	binary, err := filepath.Abs(filepath.Join(binDir, config.Name))
-	if err == nil {
-		binary, err = exec.LookPath(binary)
-	}
+	binary, err := findProgram(config.Name, binDir)
 	if err != nil {
 		return nil, err
 	}
-	return &Provider{config: config, binary: binary, clock: now, runs: semaphore.NewWeighted(maxPluginRuns), answers: newCache[string, keyring]()}, nil
+	return &Provider{config: config, binary: binary, clock: now, runs: semaphore.NewWeighted(maxPluginRuns), answers: newCache[string, logins]()}, nil
+}
+
+func findProgram(name, binDir string) (path string, err error) {
+	for _, folder := range filepath.SplitList(binDir) {
+		if path, err = filepath.Abs(filepath.Join(folder, name)); err == nil {
+			if path, err = exec.LookPath(path); err == nil {
+				break
+			}
+		}
+	}
+	return path, err
 }
 
 func (p *Provider) serves(repository string) bool {
 	target := parseLocation(repository)
 	return slices.ContainsFunc(p.config.MatchImages, func(pattern string) bool { return parsePattern(pattern).covers(target) })
-}
-
-// credential is keyed by the plugin and not by its tokens, which rotate: like a
-// node's, its identity serves every pod.
-func (p *Provider) credential(repository string) Credential {
-	source := "credential provider " + p.config.Name
-	return Credential{Source: source, Key: source, Logins: func(ctx context.Context) ([]authn.AuthConfig, error) {
-		ring, err := p.keyring(ctx, repository)
-		return ring.loginsFor(repository), err
-	}}
-}
-
-func (p *Provider) keyring(ctx context.Context, repository string) (keyring, error) {
-	if answer, ok := p.remembered(repository); ok {
-		return answer.value, answer.err
-	}
-	if err := p.runs.Acquire(ctx, 1); err != nil {
-		return nil, fmt.Errorf("credential provider %s timed out", p.config.Name)
-	}
-	defer p.runs.Release(1)
-	if answer, ok := p.remembered(repository); ok {
-		return answer.value, answer.err
-	}
-	scope, answer := p.run(ctx, repository)
-	p.answers.Set(scope, answer)
-	return answer.value, answer.err
-}
-
-func (p *Provider) remembered(repository string) (remembered[keyring], bool) {
-	host, _, _ := strings.Cut(repository, "/")
-	for _, scope := range []string{repository, host, ""} {
-		if answer, ok := p.answers.GetIfPresent(scope); ok && p.clock.Now().Before(answer.until) {
-			return answer, true
-		}
-	}
-	return remembered[keyring]{}, false
-}
-
-// run keeps the plugin's output out of its errors, since that may hold credentials.
-func (p *Provider) run(ctx context.Context, repository string) (scope string, answer remembered[keyring]) {
-	failed := func(cause string) (string, remembered[keyring]) {
-		return repository, remembered[keyring]{err: fmt.Errorf("credential provider %s %s", p.config.Name, cause), until: p.clock.Now().Add(keepFailed)}
-	}
-	output, err := p.exec(ctx, repository)
-	if err != nil {
-		return failed("failed (" + err.Error() + ")")
-	}
-	var response protocol.CredentialProviderResponse
-	if json.Unmarshal(output, &response) != nil || response.APIVersion != p.config.APIVersion {
-		return failed("did not answer with a " + p.config.APIVersion + " CredentialProviderResponse")
-	}
-	switch response.CacheKeyType {
-	case protocol.ImagePluginCacheKeyType:
-		scope = repository
-	case protocol.RegistryPluginCacheKeyType:
-		scope, _, _ = strings.Cut(repository, "/")
-	case protocol.GlobalPluginCacheKeyType:
-	default:
-		return failed("answered with an unknown cacheKeyType")
-	}
-	lifetime := cmp.Or(response.CacheDuration, p.config.DefaultCacheDuration, &metav1.Duration{})
-	answer = remembered[keyring]{value: keyring{}, bytes: len(output), until: p.clock.Now().Add(lifetime.Duration)}
-	for pattern, login := range response.Auth {
-		answer.value[pattern] = authn.AuthConfig{Username: login.Username, Password: login.Password}
-	}
-	return scope, answer
-}
-
-func (p *Provider) exec(ctx context.Context, repository string) ([]byte, error) {
-	request, err := json.Marshal(protocol.CredentialProviderRequest{
-		TypeMeta: metav1.TypeMeta{APIVersion: p.config.APIVersion, Kind: "CredentialProviderRequest"},
-		Image:    repository,
-	})
-	if err != nil {
-		return nil, err
-	}
-	command := exec.CommandContext(ctx, p.binary, p.config.Args...)
-	command.Stdin, command.WaitDelay, command.Env = bytes.NewReader(request), time.Second, os.Environ()
-	for _, variable := range p.config.Env {
-		command.Env = append(command.Env, variable.Name+"="+variable.Value)
-	}
-	return command.Output()
 }

@@ -107,7 +107,8 @@ func (s *Suspects) retry(ctx context.Context, name string, images map[string]cre
 	var cured []string
 	var failure error
 	for _, image := range slices.Sorted(maps.Keys(images)) {
-		if failure = try(ctx, image, images[image]); failure != nil {
+		if err := try(ctx, image, images[image]); err != nil {
+			failure = fmt.Errorf("%w (for %s)", err, image)
 			break
 		}
 		cured = append(cured, image)

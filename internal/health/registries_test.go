@@ -37,7 +37,7 @@ func TestOnlyAHostThatKeepsFailingIsNamed(t *testing.T) {
 	}
 	add("a.example/open", "a.example/private", "b.example/slow", "Not A Name")
 	g.Expect(rounds(failuresInARow - 1)).To(BeEmpty())
-	g.Expect(rounds(1)).To(ConsistOf("a.example: not authorised"))
+	g.Expect(rounds(1)).To(ConsistOf("a.example: not authorised (for a.example/private)"))
 
 	tries.Store(0)
 	g.Expect(rounds(2 * roundsPerRetry)).To(HaveLen(1))

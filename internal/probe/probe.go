@@ -82,6 +82,9 @@ func checkEntries(entries []registrationv1.MutatingWebhook) *Fault {
 		if i < 0 {
 			return misconfigured("lacks the entry " + name)
 		}
+		if len(entries[i].Rules) == 0 {
+			return misconfigured("has no rule in the entry " + name)
+		}
 		routes = append(routes, entries[i].ClientConfig)
 	}
 	switch {

@@ -224,6 +224,9 @@ func (r *Resolver) search(t *target, refs credentials.PullSecretRefs) policy.Ans
 				notes = append(notes, failed.message)
 			case failed.result == Unauthorized:
 				tried = append(tried, credential.Source)
+				if credential.Advice != nil && credential.Advice() != "" {
+					notes = append(notes, credential.Advice())
+				}
 			case failed.isStatus:
 				primaryErr = failed
 			default:

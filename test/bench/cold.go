@@ -54,7 +54,7 @@ func (b *bench) coldIndex(ctx context.Context) error {
 	b.registry.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		switch {
 		case r.URL.Path == "/token":
-			fmt.Fprint(w, `{"token": "granted"}`)
+			fmt.Fprintln(w, `{"token": "granted"}`)
 		case r.Header.Get("Authorization") != "Bearer granted":
 			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="http://%s/token",service="bench"`, b.registry.Host))
 			w.WriteHeader(http.StatusUnauthorized)

@@ -37,7 +37,7 @@ func TestTheChartsValues(t *testing.T) {
 	// These kinds have no CRD here, so they are only rendered.
 	e.Expect(e.helm("template", chart, "--set", "certManager.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,serviceMonitor.labels.a=b")).To(And(
 		ContainSubstring("cert-manager.io/inject-ca-from: default/winfit"), ContainSubstring("admissions.enforcer/disabled"), ContainSubstring("--cert-dir="), ContainSubstring("kind: ServiceMonitor"),
-		ContainSubstring("alert: WinfitDown"), Not(ContainSubstring("winfit-tls")), Not(ContainSubstring("mutatingwebhookconfigurations"))))
+		ContainSubstring("alert: WinfitDown"), Not(ContainSubstring("winfit-tls")), Not(ContainSubstring("verbs: [list, watch, update]"))))
 	built, _ := e.kubectl("kustomize", "../../deploy")
 	e.Expect(built).To(And(ContainSubstring("kind: Deployment"), Not(MatchRegexp("(?m)^kind: RuntimeClassPolicy"))))
 }

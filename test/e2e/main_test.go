@@ -16,13 +16,13 @@ import (
 var bin string //nolint:gochecknoglobals // TestMain has no other way to reach the tests
 
 func TestMain(m *testing.M) {
-	var flags []string
+	build := process.Build
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		flags = []string{"-race"}
+		build = process.BuildWithRaceDetector
 	}
 	var err error
 	if bin, err = os.MkdirTemp("", "winfit-e2e-"); err == nil {
-		err = process.Build(context.Background(), bin, flags...)
+		err = build(context.Background(), bin)
 	}
 	status := 1
 	if err == nil {

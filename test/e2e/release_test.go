@@ -49,6 +49,7 @@ func TestTheReleasedProgramsWorkOutsideTheCheckout(t *testing.T) {
 	e.must(files.Close())
 	run(unpacked, "tar", "xf", "image.tar")
 	e.Expect(strings.Count(run(unpacked, "cat", "etc/ssl/certs/ca-certificates.crt"), "BEGIN CERTIFICATE")).To(BeNumerically(">", 50))
+	e.Expect(run(unpacked, "sh", "-c", `echo '{"image": "example.com/a"}' | ./winfit-cloud-login`)).To(ContainSubstring("CredentialProviderResponse"))
 	e.Expect(run(unpacked, "./winfit", "--version")).To(Equal("winfit v1.2.3+gabc\n"))
 
 	e.installWinfit()

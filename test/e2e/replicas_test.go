@@ -91,14 +91,16 @@ func (r *replicas) forward(front net.Conn) {
 }
 
 // add starts a replica with the Deployment's arguments, as its ServiceAccount, and waits until it gets traffic.
-func (r *replicas) add() {
+func (r *replicas) add() { r.addWith(nil) }
+
+// addWith is add with more in its environment, and with arguments that override the Deployment's.
+func (r *replicas) addWith(environment []string, args ...string) *install.Manager {
 	spec := get[appsv1.Deployment](r.env, r.namespace, "winfit").Spec.Template.Spec
-	var environment []string
 	for _, variable := range spec.Containers[0].Env {
 		environment = append(environment, variable.Name+"="+variable.Value)
 	}
 	m := fixture.Must(install.Launch(filepath.Join(r.bin, "winfit"), r.Dir, fixture.Must(r.KubeconfigOf(r.t.Context(), r.namespace, spec.ServiceAccountName)),
-		process.FreeAddress(), environment, spec.Containers[0].Args...))
+		process.FreeAddress(), environment, append(spec.Containers[0].Args, args...)...))
 	r.t.Cleanup(m.Kill)
 	r.mu.Lock()
 	r.all = append(r.all, m)
@@ -108,6 +110,7 @@ func (r *replicas) add() {
 		defer r.mu.Unlock()
 		return slices.Contains(r.ready, m)
 	}).Should(BeTrue())
+	return m
 }
 
 func (r *replicas) forget(m *install.Manager) {

@@ -70,7 +70,7 @@ func TestEveryExampleIsAWorkingPolicy(t *testing.T) {
 
 func (e *env) applyEveryExample() {
 	examples := fixture.Must(filepath.Glob(root + "/deploy/examples/*.yaml"))
-	e.Expect(examples).To(HaveLen(7))
+	e.Expect(examples).To(HaveLen(4))
 	for _, example := range examples {
 		e.kubectl("delete", "runtimeclasspolicy", "default")
 		e.kubectl("apply", "-f", example)

@@ -47,7 +47,6 @@ podDisruptionBudget:
 podLabels: {}
 podAnnotations: {}
 serviceAccount:
-  # For a cloud identity, such as eks.amazonaws.com/role-arn.
   annotations: {}
 
 webhook:
@@ -90,7 +89,17 @@ rbac:
   # Needed by the policy's repair.evict.
   evictPods: false
 
-# Kubelet's credential provider plugins, for ECR, ACR and Artifact Registry.
+# Read ECR, ACR or Artifact Registry with a cloud identity of winfit's own. See docs/registries.md.
+cloudLogin:
+  # aws, azure or gcp.
+  provider: ""
+  # aws: the role's ARN for IRSA, or nothing for Pod Identity. azure: the identity's client ID.
+  # gcp: a service account's address, or nothing if access is granted to the ServiceAccount itself.
+  identity: ""
+  # azure: that identity is assigned to the nodes, and is not a workload identity.
+  nodeIdentity: false
+
+# Other credential provider plugins of kubelet's.
 credentialProviders:
   # The `providers` of a CredentialProviderConfig.
   providers: []

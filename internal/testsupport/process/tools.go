@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -33,11 +34,20 @@ func ToolAt(ctx context.Context, tool, version string) (string, error) {
 	return strings.TrimSpace(string(folder)), nil
 }
 
-// Build compiles winfit and kubectl-winfit into a folder.
-func Build(ctx context.Context, folder string, flags ...string) error {
+// Build compiles winfit and kubectl-winfit into a folder, with no cgo, as a release has them.
+func Build(ctx context.Context, folder string) error {
+	return build(ctx, folder, "CGO_ENABLED=0", "./cmd/...")
+}
+
+// BuildWithRaceDetector is Build with the detector in winfit. The plugin does without, which saves minutes of compiling.
+func BuildWithRaceDetector(ctx context.Context, folder string) error {
+	return errors.Join(build(ctx, folder, "CGO_ENABLED=1", "-race", "./cmd/winfit"), build(ctx, folder, "CGO_ENABLED=0", "./cmd/kubectl-winfit"))
+}
+
+func build(ctx context.Context, folder, setting string, args ...string) error {
 	root, err := Root(ctx)
 	if err == nil {
-		_, _, err = Output(ctx, "go", append(append([]string{"build", "-C", root, "-o", folder + "/"}, flags...), "./cmd/...")...)
+		_, _, err = Output(ctx, "env", append([]string{setting, "go", "build", "-C", root, "-o", folder + "/"}, args...)...)
 	}
 	return err
 }

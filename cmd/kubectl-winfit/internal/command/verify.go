@@ -90,7 +90,7 @@ func (c *invocation) verify(ctx context.Context, flags verifyFlags) (*verify.Rep
 	if !flags.yes && !c.confirmed() {
 		return nil, errors.New("nothing was created; give --yes to go on, or --dry-run to see the trials")
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
 	runner := verify.Runner{API: state.API().CoreV1(), Timeout: flags.timeout, Tell: c.err.Linef}
 	if err := runner.Run(ctx, report); err != nil {

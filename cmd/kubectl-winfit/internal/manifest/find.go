@@ -109,7 +109,7 @@ func (f Finder) workloadsOf(o *Object) (_ []*Workload, isWhole bool, _ error) {
 	}
 	switch w, err := o.workload(t, f.Namespace); {
 	case o.unexpanded != nil && (err != nil || !w.namesRealImages() || w.selectsByParameter()), err == nil && mayBePartial && !podspec.NamesEveryImage(w.Pod):
-		return nil, false, nil
+		return nil, false, nil //nolint:nilerr // a parameter may stand where a number belongs
 	case err != nil:
 		return nil, false, err
 	case len(w.Pod.Spec.Containers) == 0:

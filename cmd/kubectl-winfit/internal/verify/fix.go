@@ -69,8 +69,8 @@ func (r *Report) compatibility(config *policy.Config) []v1alpha1.CompatibilityRo
 		switch {
 		case t.Cause == HandlerMissing:
 			r.advise("%s lacks the handler %s. Add it to its containerd, or set classes.processHandler to the one that it has.", t.Node, t.class.Handler)
-		case t.Observed == Fails && (t.Cause != ImageRefused || t.build == host):
-			r.advise("%s starts no pod of its own build, which no policy can fix. Check its build label and containerd's sandbox image.", t.Node)
+		case t.Observed == Fails && (t.Cause != ImageRefused || t.build == host || slices.Equal(row, []platform.Build{t.build})):
+			r.advise("%s does not start %s images, which no policy can fix. Check its build label, its containerd and the sandbox image.", t.Node, t.ImageBuild)
 		case t.Observed == Fails:
 			runs[host] = slices.DeleteFunc(row, func(build platform.Build) bool { return build == t.build })
 		case len(refused) == 0:
@@ -102,17 +102,17 @@ func (r *Report) hyperV(config *policy.Config, nodes []*corev1.Node) json.RawMes
 	var patch hyperVPatch
 	guests, unable := slices.Clone(config.Spec().HyperV.Guests), map[string]bool{}
 	for _, t := range wrong {
-		others := slices.DeleteFunc(slices.Clone(guests), func(g v1alpha1.Guest) bool { return buildOf(g.Build) == t.build })
-		switch guest := guestOf(config, t); {
-		case t.Observed == Fails && guest == nil:
+		switch isGuest := guestOf(config, t) != nil; {
+		case t.Observed == Starts:
+			r.advise("On %s, the class %s starts %s images, so its VM may be of that build. Check containerd's sandbox image.", t.Node, t.Class, t.ImageBuild)
+		case isGuest:
+			guests = slices.DeleteFunc(guests, func(g v1alpha1.Guest) bool { return buildOf(g.Build) == t.build })
+			patch.Guests = &guests
+		case t.Cause == ImageRefused || t.Cause == PauseRefused:
+			r.advise("On %s, the VM does not suit images of the node's own build. Set containerd's sandbox image to pause 3.10.2 or later.", t.Node)
+		default:
 			unable[t.Host] = true
 			r.advise("On %s, Hyper-V fails: %s. To keep it there, see \"What a node needs\" in the docs on Hyper-V.", t.Node, t.Cause)
-		case t.Observed == Fails:
-			guests, patch.Guests = others, &guests
-		case t.build < t.class.HostBuild:
-			guests, patch.Guests = append(others, v1alpha1.Guest{Build: written(t.build), Handler: v1alpha1.Handler(t.class.Handler)}), &guests
-		default:
-			r.advise("On %s, the class %s starts %s images too. winfit does not use that, so nothing is at risk.", t.Node, t.Class, t.ImageBuild)
 		}
 	}
 	if len(unable) > 0 {
@@ -125,6 +125,7 @@ func (r *Report) hyperV(config *policy.Config, nodes []*corev1.Node) json.RawMes
 			}
 		}
 		if len(able) == 0 {
+			r.advise("No node can run Hyper-V pods. Without the policy's hyperV, those that must have it are denied, and no longer stay Pending.")
 			return json.RawMessage("null")
 		}
 		if patch.NodeSelector = labelOnlyOf(able, others); patch.NodeSelector == nil {

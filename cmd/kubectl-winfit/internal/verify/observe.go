@@ -3,10 +3,12 @@ package verify
 import (
 	"regexp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/policy"
 )
 
 // Cause is why a pod failed, or was not tested.
@@ -30,6 +32,9 @@ const (
 	OtherFault  Cause = "it failed for another reason"
 )
 
+// lastingError lets one pass, as on EKS while a pod has no address yet.
+const lastingError = 2 * time.Minute
+
 // observe reports whether the trial is over. Only words that are known to be about a build or a handler make a result.
 func (t *Trial) observe(pod *corev1.Pod, events []corev1.Event) (isOver bool) {
 	state := podspec.StateOf(pod, pod.Spec.Containers[0].Name)
@@ -45,22 +50,31 @@ func (t *Trial) observe(pod *corev1.Pod, events []corev1.Event) (isOver bool) {
 		said = append(said, corev1.Event{Message: state.Terminated.Message})
 	}
 	t.Cause = TooSlow
+	keepsFailing := false
 	for _, event := range said {
 		if event.Message != "" {
 			t.Message = event.Message
 		}
 		if cause := causeOf(event); cause != "" {
-			t.Observed, t.Cause = Fails, cause
+			t.failWith(cause)
 			return true
 		}
+		keepsFailing = keepsFailing || event.LastTimestamp.Sub(event.FirstTimestamp.Time) > lastingError
 	}
 	switch {
-	case state.Terminated != nil, state.Waiting != nil && state.Waiting.Reason == "ImagePullBackOff" && len(said) > 1:
+	case keepsFailing, state.Terminated != nil, state.Waiting != nil && state.Waiting.Reason == "ImagePullBackOff" && len(said) > 1:
 		t.Cause = OtherFault
 	case pod.Status.Phase == corev1.PodFailed:
 		t.Cause, t.Message = NotAdmitted, pod.Status.Message
 	}
 	return t.Cause != TooSlow
+}
+
+// failWith gives no result if the image's build was to be refused, and the node never came to try it.
+func (t *Trial) failWith(cause Cause) {
+	if t.Cause = cause; t.Predicted == Starts || cause == ImageRefused || policy.LacksHandler(t.node, t.class.Handler) {
+		t.Observed = Fails
+	}
 }
 
 func causeOf(event corev1.Event) Cause {

@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/internal/testsupport/fixture"
 )
@@ -31,7 +32,7 @@ func TestOnlyKnownWordsAreAResult(t *testing.T) {
 			status: state("terminated: {exitCode: 128, message: The container operating system does not match the host operating system.}"), observed: Fails, cause: ImageRefused,
 		},
 	} {
-		trial := &Trial{Observed: NotTested}
+		trial := &Trial{Predicted: Starts, Observed: NotTested}
 		var events []corev1.Event
 		if c.event != "" {
 			events = append(events, corev1.Event{Type: corev1.EventTypeWarning, Reason: c.reason, Message: c.event})
@@ -40,4 +41,15 @@ func TestOnlyKnownWordsAreAResult(t *testing.T) {
 		NewWithT(t).Expect(trial).To(And(HaveField("Observed", c.observed), HaveField("Cause", c.cause)), name)
 		NewWithT(t).Expect(isOver).To(Equal(c.cause != TooSlow), name)
 	}
+}
+
+func TestAFailureForAnotherReasonIsNoAgreement(t *testing.T) {
+	trial, began := &Trial{Predicted: Fails, Observed: NotTested, node: fixture.Node("2022")}, metav1.Now()
+	event := corev1.Event{Type: corev1.EventTypeWarning, Reason: "FailedCreatePodSandBox", Message: "no runtime for it is configured"}
+	NewWithT(t).Expect(trial.observe(fixture.Pod("", "image"), []corev1.Event{event})).To(BeTrue())
+	NewWithT(t).Expect(trial).To(And(HaveField("Observed", NotTested), HaveField("Cause", HandlerMissing)))
+
+	event.Message, event.FirstTimestamp, event.LastTimestamp = "failed to setup network", began, metav1.NewTime(began.Add(2*lastingError))
+	NewWithT(t).Expect(trial.observe(fixture.Pod("", "image"), []corev1.Event{event})).To(BeTrue())
+	NewWithT(t).Expect(trial).To(And(HaveField("Observed", NotTested), HaveField("Cause", OtherFault)))
 }

@@ -13,7 +13,11 @@ import (
 
 func (r *Report) summary() string {
 	untested, wrong := len(r.where(func(t *Trial) bool { return t.Observed == NotTested })), len(r.where((*Trial).disagrees))
-	return fmt.Sprintf("Of %d trials, %d agree with winfit, %d disagree, and %d were not tested.", len(r.Items), len(r.Items)-untested-wrong, wrong, untested)
+	summary := fmt.Sprintf("Of %d trials, %d agree with winfit, %d disagree, and %d were not tested.", len(r.Items), len(r.Items)-untested-wrong, wrong, untested)
+	if unproven := len(r.where(func(t *Trial) bool { return t.Predicted == Starts && t.Observed == NotTested })); unproven > 0 {
+		summary += fmt.Sprintf(" That leaves %d that should start unproven.", unproven)
+	}
+	return summary
 }
 
 // Print writes a row for each trial, and what to change. wide adds the nodes' own words for a failure that was predicted.

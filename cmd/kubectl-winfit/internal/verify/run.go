@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,10 +86,10 @@ func (r *Runner) follow(ctx context.Context, open map[string]*Trial) error {
 	const quietFor = 30 * time.Second
 	toldAt := time.Now()
 	_ = wait.PollUntilContextTimeout(ctx, pollInterval, r.Timeout, true, func(ctx context.Context) (bool, error) {
+		// A list that fails is empty. It is tried again, and the timeout makes it no result.
 		pods, podsErr := r.API.Pods(r.namespace).List(ctx, metav1.ListOptions{})
 		events, eventsErr := r.API.Events(r.namespace).List(ctx, metav1.ListOptions{})
-		// A request that fails is tried again, and the timeout makes it no result.
-		for i := 0; errors.Join(podsErr, eventsErr) == nil && i < len(pods.Items); i++ {
+		for i := range pods.Items {
 			if pod := &pods.Items[i]; open[pod.Name] != nil && open[pod.Name].observe(pod, events.Items) {
 				t := open[pod.Name]
 				r.Tell("%s, %s, image %s: %s", t.Node, t.Class, t.ImageBuild, t.Observed)
@@ -98,6 +99,9 @@ func (r *Runner) follow(ctx context.Context, open map[string]*Trial) error {
 		}
 		if time.Since(toldAt) > quietFor {
 			r.Tell("Waiting for %d pods to pull or start.", len(open))
+			if err := cmp.Or(podsErr, eventsErr); err != nil {
+				r.Tell("They cannot be followed: %v", err)
+			}
 			toldAt = time.Now()
 		}
 		return len(open) == 0, nil

@@ -202,7 +202,7 @@ func (r *Report) Nodes() (names []string) {
 	return slices.Compact(names)
 }
 
-// Passes reports whether something was observed, and all of it was as predicted.
+// Passes reports whether some pod started, and none disagreed. Refusals alone prove little, since they need no layer to be pulled.
 func (r *Report) Passes() bool {
-	return !slices.ContainsFunc(r.Items, (*Trial).disagrees) && slices.ContainsFunc(r.Items, func(t *Trial) bool { return t.Observed != NotTested })
+	return !slices.ContainsFunc(r.Items, (*Trial).disagrees) && slices.ContainsFunc(r.Items, func(t *Trial) bool { return t.Observed == Starts })
 }

@@ -1,4 +1,9 @@
-{{- $providers := .Values.credentialProviders.providers -}}
+{{- $cloud := include "winfit.cloudLogin" . | fromYaml -}}
+{{- $plugins := .Values.credentialProviders.providers -}}
+{{- $providers := $plugins | default list -}}
+{{- with $cloud.matchImages -}}
+{{- $providers = append $providers (dict "name" "winfit-cloud-login" "apiVersion" "credentialprovider.kubelet.k8s.io/v1" "matchImages" . "env" ($cloud.env | default list) "defaultCacheDuration" "1h") -}}
+{{- end -}}
 {{- $metricsPort := .Values.metricsPort | default 8080 -}}
 {{- $healthPort := .Values.healthPort | default 8081 -}}
 apiVersion: apps/v1
@@ -20,10 +25,10 @@ spec:
   template:
     metadata:
       labels:
-        {{- toYaml (merge (include "winfit.labels" . | fromYaml) .Values.podLabels) | nindent 8 }}
+        {{- toYaml (merge (include "winfit.labels" . | fromYaml) ($cloud.podLabels | default dict) .Values.podLabels) | nindent 8 }}
       {{- $annotations := deepCopy .Values.podAnnotations }}
       {{- if $providers }}
-      {{- $_ := set $annotations "checksum/credential-providers" (toJson $providers | sha256sum) }}
+      {{- $_ := set $annotations "checksum/credential-providers" (toJson (list $providers $cloud) | sha256sum) }}
       {{- end }}
       {{- with $annotations }}
       annotations:
@@ -87,7 +92,7 @@ spec:
             {{- end }}
             {{- if $providers }}
             - --image-credential-provider-config=/etc/winfit/credential-providers/config.yaml
-            - --image-credential-provider-bin-dir=/credential-providers
+            - --image-credential-provider-bin-dir={{ list (ternary "/credential-providers" "" (not (empty $plugins))) (ternary "/" "" (hasKey $cloud "matchImages")) | compact | join ":" }}
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
@@ -102,7 +107,7 @@ spec:
             {{- with .httpsProxy }}
             - {name: HTTPS_PROXY, value: {{ quote . }}}
             {{- end }}
-            - {name: NO_PROXY, value: {{ list "$(KUBERNETES_SERVICE_HOST)" .noProxy | compact | join "," | quote }}}
+            - {name: NO_PROXY, value: {{ list "$(KUBERNETES_SERVICE_HOST)" $cloud.noProxy .noProxy | compact | join "," | quote }}}
             {{- end }}
             {{- end }}
             {{- with .Values.extraEnv }}
@@ -132,6 +137,8 @@ spec:
             {{- end }}
             {{- if $providers }}
             - {name: credential-provider-config, mountPath: /etc/winfit/credential-providers, readOnly: true}
+            {{- end }}
+            {{- if $plugins }}
             - {name: credential-providers, mountPath: /credential-providers, readOnly: true}
             {{- end }}
             {{- with .Values.extraVolumeMounts }}
@@ -143,6 +150,8 @@ spec:
         {{- end }}
         {{- if $providers }}
         - {name: credential-provider-config, configMap: {name: winfit}}
+        {{- end }}
+        {{- if $plugins }}
         - name: credential-providers
           {{- toYaml (.Values.credentialProviders.volume | default (dict "emptyDir" dict)) | nindent 10 }}
         {{- end }}

@@ -2,7 +2,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "winfit.metadata" . | nindent 2 }}
-  {{- $annotations := deepCopy .Values.serviceAccount.annotations }}
+  {{- $annotations := merge (deepCopy .Values.serviceAccount.annotations) ((include "winfit.cloudLogin" . | fromYaml).accountAnnotations | default dict) }}
   {{- if eq (include "winfit.policyState" .) "ours" }}
   {{- $_ := set $annotations "winfit.io/release-has-policy" "true" }}
   {{- end }}
