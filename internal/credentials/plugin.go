@@ -46,7 +46,7 @@ func (p *Provider) answerFor(ctx context.Context, repository string) remembered[
 		}
 		shared, _, _ := p.underWay.Do(host, func() (any, error) {
 			if p.runs.Acquire(ctx, 1) != nil {
-				return scoped{repository, timedOut}, nil //nolint:nilerr // it is in the answer
+				return scoped{repository, timedOut}, nil
 			}
 			defer p.runs.Release(1)
 			if answer, ok := p.remembered(repository); ok {

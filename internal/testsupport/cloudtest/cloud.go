@@ -106,7 +106,8 @@ func (c *Cloud) tunnel(w http.ResponseWriter, r *http.Request) {
 func (c *Cloud) environment(more ...string) []string {
 	return append([]string{
 		"HTTPS_PROXY=" + c.plain.URL, "HTTP_PROXY=" + c.plain.URL, "NO_PROXY=", "no_proxy=", "SSL_CERT_FILE=" + c.path("ca"), "HOME=" + c.folder,
-		"AWS_ENDPOINT_URL=" + c.plain.URL, "AWS_EC2_METADATA_DISABLED=true", "AWS_CA_BUNDLE=", "AWS_PROFILE=", "AWS_ACCESS_KEY_ID=", "AWS_ROLE_ARN=", "AWS_WEB_IDENTITY_TOKEN_FILE=",
+		"AWS_ENDPOINT_URL_STS=" + c.plain.URL, "AWS_ENDPOINT_URL_ECR=" + c.plain.URL,
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_CA_BUNDLE=", "AWS_PROFILE=", "AWS_ACCESS_KEY_ID=", "AWS_ROLE_ARN=", "AWS_WEB_IDENTITY_TOKEN_FILE=",
 		"IDENTITY_ENDPOINT=" + c.plain.URL + "/msi/token", "IDENTITY_HEADER=" + accountToken, "AZURE_FEDERATED_TOKEN_FILE=", "AZURE_AUTHORITY_HOST=",
 		"GCE_METADATA_HOST=" + c.plain.Listener.Addr().String(), "GOOGLE_APPLICATION_CREDENTIALS=",
 	}, more...)
