@@ -6,7 +6,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/workload"
@@ -31,6 +33,12 @@ func (s *State) Workloads(ctx context.Context, r workload.Resource, namespace, n
 		return nil, fmt.Errorf("the --cluster files hold no %s %q in the namespace %q", NameOf(r.GroupKind()), name, namespace)
 	}
 	return found, nil
+}
+
+// AllPods returns the pods of every namespace.
+func (s *State) AllPods(ctx context.Context) (*manifest.Found, error) {
+	pods, _ := workload.ResourceOf(schema.GroupKind{Kind: string(workload.Pod)})
+	return s.Workloads(ctx, pods, metav1.NamespaceAll, "")
 }
 
 // AllWorkloads returns those of every known kind that the cluster serves, or all that the files hold.

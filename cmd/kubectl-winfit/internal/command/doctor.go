@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/doctor"
@@ -64,8 +63,7 @@ func (c *invocation) patient(ctx context.Context) (*doctor.Patient, error) {
 		return workload.New(workload.Pod, name, "", &corev1.Pod{})
 	}
 	namespaces := []workload.Workload{inNamespace(p.ProbeNamespace), inNamespace(metav1.NamespaceDefault)}
-	pods, _ := workload.ResourceOf(schema.GroupKind{Kind: string(workload.Pod)})
-	found, err := state.Workloads(ctx, pods, metav1.NamespaceAll, "")
+	found, err := state.AllPods(ctx)
 	if p.PodsErr = err; err == nil {
 		for _, w := range found.Workloads {
 			if w.Stored != nil && podspec.ShouldRun(w.Stored) {

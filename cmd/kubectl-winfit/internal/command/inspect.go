@@ -49,6 +49,11 @@ func (c *invocation) snapshotOffline(ctx context.Context) (_ *cluster.Snapshot, 
 			return nil, err
 		}
 	}
+	return c.withAnyPolicy(ctx, state)
+}
+
+// withAnyPolicy is for commands that need no policy. It takes the tried one, else the cluster's, else the defaults.
+func (c *invocation) withAnyPolicy(ctx context.Context, state *cluster.State) (*cluster.Snapshot, error) {
 	tried, err := c.triedPolicy(ctx)
 	if err != nil {
 		return nil, err

@@ -12,13 +12,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 	"github.com/winfit/winfit/internal/classstate"
 	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -76,8 +74,7 @@ func appliable(snapshot *cluster.Snapshot) classList {
 }
 
 func countPods(ctx context.Context, state *cluster.State) (func(class string) string, error) {
-	resource, _ := workload.ResourceOf(schema.GroupKind{Kind: string(workload.Pod)})
-	pods, err := state.Workloads(ctx, resource, metav1.NamespaceAll, "")
+	pods, err := state.AllPods(ctx)
 	if apierrors.IsForbidden(err) {
 		return func(string) string { return "?" }, nil
 	} else if err != nil {

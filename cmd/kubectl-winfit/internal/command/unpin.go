@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/unpin"
 	"github.com/winfit/winfit/policy"
-	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 func (c *invocation) unpinCommand() *cobra.Command {
@@ -72,9 +70,9 @@ func (c *invocation) classesFor(ctx context.Context, files []*manifest.File, wor
 	if err != nil {
 		return nil, err
 	}
-	tried, err := c.triedPolicy(ctx)
+	snapshot, err := c.withAnyPolicy(ctx, state)
 	if err != nil {
 		return nil, err
 	}
-	return state.WithPolicy(cmp.Or(tried, state.Policy, &v1alpha1.PolicySpec{}), true).Cluster, nil
+	return snapshot.Cluster, nil
 }

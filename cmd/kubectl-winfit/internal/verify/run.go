@@ -52,7 +52,7 @@ func (r *Runner) Run(ctx context.Context, report *Report) (err error) {
 		return err
 	}
 	for round := 0; slices.ContainsFunc(report.Items, func(t *Trial) bool { return t.round == round }); round++ {
-		trials := slices.DeleteFunc(slices.Clone(report.Items), func(t *Trial) bool { return t.round != round })
+		trials := report.where(func(t *Trial) bool { return t.round == round })
 		if err := r.follow(ctx, r.start(ctx, trials)); err != nil {
 			return err
 		}
