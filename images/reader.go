@@ -5,7 +5,6 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"k8s.io/utils/clock"
@@ -26,7 +25,7 @@ func NewReader(keychain authn.Keychain) *Reader {
 	return &Reader{registry.New(registry.Options{
 		Network:      registry.Network{Guarded: true, Proxy: http.ProxyFromEnvironment, Resolve: net.DefaultResolver.LookupNetIP},
 		Credentials:  credentials.Finder{Docker: keychain},
-		RefreshAfter: 5 * time.Minute,
+		RefreshAfter: registry.DefaultRefreshAfter,
 		Clock:        clock.RealClock{},
 		UserAgent:    "winfit/" + version.String(),
 	})}

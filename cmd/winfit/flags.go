@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/winfit/winfit/internal/registry"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -42,7 +43,7 @@ func parseFlags(args []string) (*flags, error) {
 	set.StringVar(&f.healthAddress, "health-probe-bind-address", ":8081", `where to serve /healthz and /readyz; "0" for nowhere`)
 	set.BoolVar(&f.leaderElect, "leader-elect", true, "reconcile and repair only while holding the Lease")
 	set.DurationVar(&f.lookupTimeout, "lookup-timeout", 3*time.Second, "how long a pod waits for registries; keep it below the webhook's timeout")
-	set.DurationVar(&f.refreshAfter, "tag-refresh-after", 5*time.Minute, "the age at which a tag's cached answer is checked again")
+	set.DurationVar(&f.refreshAfter, "tag-refresh-after", registry.DefaultRefreshAfter, "the age at which a tag's cached answer is checked before it is used")
 	set.StringVar(&f.providerConfig, "image-credential-provider-config", "", "kubelet's CredentialProviderConfig: a file, or a folder of them")
 	set.StringVar(&f.providerDir, "image-credential-provider-bin-dir", "", "the folder of the credential provider plugins, or several with colons between")
 	set.DurationVar(&f.shutdownDelay, "shutdown-delay", 5*time.Second, "how long to go on serving, unready, after SIGTERM")

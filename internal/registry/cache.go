@@ -3,7 +3,6 @@ package registry
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -15,8 +14,12 @@ import (
 )
 
 const (
+	// DefaultRefreshAfter is shorter than it takes to push a tag again and restart its workload.
+	DefaultRefreshAfter = 2 * time.Second
+
 	// keepStale is how long past its refresh an answer serves while its registry is out.
-	keepStale   = 24 * time.Hour
+	keepStale = 24 * time.Hour
+	// keepFailure is the longest that a failure is repeated without asking.
 	keepFailure = 10 * time.Second
 
 	cachedBytes    = 8 << 20
@@ -27,10 +30,9 @@ const (
 type cacheKey struct{ image, credential string }
 
 type cacheEntry struct {
-	image      platform.Image
-	digest     digest.Digest
-	checked    time.Time
-	refreshing atomic.Bool
+	image   platform.Image
+	digest  digest.Digest
+	checked time.Time
 }
 
 type recentFailure struct {
@@ -59,45 +61,52 @@ func newCache() cache {
 	}
 }
 
-func (r *Resolver) isFresh(t *target, k *cacheEntry) bool {
-	return t.byDigest || k.checked.After(t.since) && r.Clock.Since(k.checked) < r.RefreshAfter
+// isFresh reports whether an entry may serve with no request.
+func (r *Resolver) isFresh(t *target, entry *cacheEntry) bool {
+	switch {
+	case t.byDigest:
+		return true
+	case t.since.IsZero():
+		return r.Clock.Since(entry.checked) < r.RefreshAfter
+	default:
+		return entry.checked.After(t.since)
+	}
 }
 
-func (r *Resolver) failedLately(t *target, key cacheKey) *failure {
-	if recent, ok := r.cache.failures.GetIfPresent(key); ok && recent.route == t.route && r.Clock.Now().Before(recent.until) {
-		return recent.cause
+// freshAnswer never waits.
+func (r *Resolver) freshAnswer(t *target, credential credentials.Credential) (policy.Answer, bool) {
+	entry, ok := r.cache.answers.GetIfPresent(cacheKey{t.key, credential.Key})
+	if !ok || !r.isFresh(t, entry) {
+		return policy.Answer{}, false
 	}
-	return nil
+	return r.hit(entry), true
 }
 
-// cached never waits. It serves an old answer, and refreshes it in the background.
-func (r *Resolver) cached(t *target, credential credentials.Credential) (platform.Image, bool) {
-	key := cacheKey{t.key, credential.Key}
-	k, ok := r.cache.answers.GetIfPresent(key)
-	if !ok {
-		return platform.Image{}, false
+// lastGood returns the entry that may serve if its registry does not answer, or nil.
+func (r *Resolver) lastGood(t *target, credential credentials.Credential) *cacheEntry {
+	entry, ok := r.cache.answers.GetIfPresent(cacheKey{t.key, credential.Key})
+	if !ok || !t.since.IsZero() {
+		return nil
 	}
-	if !r.isFresh(t, k) {
-		if !t.since.IsZero() || r.Clock.Since(k.checked) > r.RefreshAfter+keepStale {
-			return platform.Image{}, false
-		}
-		if r.failedLately(t, key) == nil && k.refreshing.CompareAndSwap(false, true) {
-			go func() {
-				defer k.refreshing.Store(false)
-				r.detached(func(ctx context.Context) policy.Answer { return r.attempt(ctx, t, credential) })
-			}()
-		}
+	if r.Clock.Since(entry.checked) > r.RefreshAfter+keepStale {
+		return nil
 	}
+	return entry
+}
+
+func (r *Resolver) hit(entry *cacheEntry) policy.Answer {
 	if r.Observer.CacheHit != nil {
 		r.Observer.CacheHit()
 	}
-	return k.image, true
+	return policy.Answer{Image: entry.image}
 }
 
 // attempt brings the cache up to date for one image and credential, once at a time.
 func (r *Resolver) attempt(ctx context.Context, t *target, credential credentials.Credential) policy.Answer {
 	key := cacheKey{t.key, credential.Key}
-	answer, _, _ := r.attempts.Do(fmt.Sprint(key, t.since.IsZero()), func() (any, error) { return r.update(ctx, t, credential, key), nil })
+	answer, _, _ := r.attempts.Do(fmt.Sprint(key, t.since.IsZero()), func() (any, error) {
+		return r.update(ctx, t, credential, key), nil
+	})
 	return answer.(policy.Answer)
 }
 
@@ -109,16 +118,35 @@ func (r *Resolver) update(ctx context.Context, t *target, credential credentials
 	if failed := r.failedLately(t, key); failed != nil {
 		return policy.Answer{Err: failed}
 	}
-	k, failed := r.fetch(ctx, t, credential, previous)
+	entry, failed := r.fetch(ctx, t, credential, previous)
 	if failed == nil {
-		r.cache.answers.Set(key, k)
-		return policy.Answer{Image: k.image}
+		r.cache.answers.Set(key, entry)
+		return policy.Answer{Image: entry.image}
 	}
-	if !failed.isOurs {
-		r.cache.failures.Set(key, recentFailure{cause: failed, route: t.route, until: r.Clock.Now().Add(keepFailure)})
-	}
-	if !failed.isOutage() {
+	r.rememberFailure(t, key, failed)
+	if failed.erasesAnswer {
 		r.cache.answers.Invalidate(key)
 	}
 	return policy.Answer{Err: failed}
+}
+
+func (r *Resolver) failedLately(t *target, key cacheKey) *failure {
+	recent, ok := r.cache.failures.GetIfPresent(key)
+	if ok && recent.route == t.route && r.Clock.Now().Before(recent.until) {
+		return recent.cause
+	}
+	return nil
+}
+
+// rememberFailure keeps it no longer than an answer, since the tag may be pushed at any moment.
+func (r *Resolver) rememberFailure(t *target, key cacheKey, failed *failure) {
+	if failed.isOurs {
+		return
+	}
+	keep := min(r.RefreshAfter, keepFailure)
+	if failed.result == Unauthorized || failed.result == noLogin {
+		// A wrong password that is tried too often can lock its account.
+		keep = keepFailure
+	}
+	r.cache.failures.Set(key, recentFailure{cause: failed, route: t.route, until: r.Clock.Now().Add(keep)})
 }

@@ -30,58 +30,6 @@ func TestIdenticalPodsCauseOneRequest(t *testing.T) {
 	}
 }
 
-func TestATagIsRefreshedInTheBackgroundAndADigestNever(t *testing.T) {
-	r := newRig(t, Setup{})
-	tag := r.push("app:1", Index(WS2019))
-	pinned := r.registry.Host + "/app@" + fixture.Must(Index(WS2019).Digest()).String()
-	lookAfter := func(d time.Duration, want string) {
-		r.clock.Step(d)
-		r.ExpectWithOffset(1, fixture.Must(r.look(tag))).To(Equal(want))
-		r.Expect(r.look(pinned)).To(Equal(ws2019))
-		r.settle()
-	}
-	lookAfter(0, ws2019)
-	lookAfter(refreshAfter, ws2019)
-	r.Expect(r.registry.Count("HEAD /v2/app/manifests/1")).To(Equal(1))
-	r.Expect(r.registry.Count("GET /v2/app/manifests/1")).To(Equal(1))
-
-	r.push("app:1", Index(WS2022))
-	lookAfter(refreshAfter, ws2019)
-	lookAfter(0, ws2022)
-	lookAfter(1000*time.Hour, ws2022)
-	r.Expect(r.registry.Count("GET /v2/app/manifests/sha256")).To(Equal(1))
-}
-
-func TestTheLastAnswerServesForADayOfOutage(t *testing.T) {
-	for status, cause := range map[int]string{http.StatusBadGateway: "is down", http.StatusTooManyRequests: "rate-limited"} {
-		r := newRig(t, Setup{})
-		image := r.push("app:1", Index(WS2019))
-		r.Expect(r.look(image)).To(Equal(ws2019))
-		r.registry.Intercept(answering("/", status, password))
-		for range 4 {
-			r.clock.Step(keepStale / 4)
-			r.Expect(r.look(image)).To(Equal(ws2019))
-			r.settle()
-		}
-		r.clock.Step(time.Hour)
-		r.Expect(r.look(image)).Error().To(failWith(cause))
-	}
-}
-
-func TestADeletedTagIsForgottenAndAFailureRememberedBriefly(t *testing.T) {
-	r := newRig(t, Setup{})
-	image := r.push("app:1", Index(WS2019))
-	r.Expect(r.look(image)).To(Equal(ws2019))
-	r.registry.Intercept(answering("/manifests/", http.StatusNotFound, ""))
-	r.clock.Step(refreshAfter)
-	r.Eventually(func() error { _, err := r.look(image); return err }).Should(failWith("no such tag"))
-
-	r.registry.Intercept(nil)
-	r.Expect(r.look(image)).Error().To(failWith("no such tag"))
-	r.clock.Step(keepFailure)
-	r.Expect(r.look(image)).To(Equal(ws2019))
-}
-
 func TestManyNamesLeaveMemoryFlat(t *testing.T) {
 	r := newRig(t, Setup{})
 	good := r.push("app:1", Index(WS2019))

@@ -3,8 +3,10 @@ package registry
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -50,8 +52,14 @@ type failure struct {
 	retryAfter time.Duration
 	// isStatus is for an HTTP status, which another login may not get.
 	isStatus bool
-	// isOurs is for winfit's own queues. It says nothing of the registry, and is not remembered.
+	// isOurs is for winfit's own queues and pauses. It is no news of the registry, and is not remembered.
 	isOurs bool
+	// isPause is for an earlier failure that a pause repeats.
+	isPause bool
+	// isPage is for a reply that no registry would give, such as a proxy's maintenance page.
+	isPage bool
+	// erasesAnswer is set if the registry itself says that the image has gone, or refuses the login.
+	erasesAnswer bool
 }
 
 func (f *failure) Error() string { return f.message }
@@ -66,15 +74,39 @@ func busy(result Result, format string, args ...any) *failure {
 	return failed
 }
 
+// repeated returns the failure as a pause gives it.
+func (f *failure) repeated() *failure {
+	again := *f
+	again.isOurs = true
+	again.isPause = true
+	return &again
+}
+
 // isOutage reports whether the failure says nothing about the image itself.
 func (f *failure) isOutage() bool {
-	return f.isDown() || f.result == RateLimited || f.result == Untrusted || f.result == Refused || f.result == noLogin
+	switch f.result {
+	case TimedOut, Unreachable, RateLimited, Untrusted, Refused, noLogin:
+		return true
+	default:
+		return f.isPage
+	}
+}
+
+// mayPass reports whether the failure is a 429, a 5xx or a broken connection, which is worth a second try.
+func (f *failure) mayPass() bool {
+	if f.isOurs {
+		return false
+	}
+	return f.result == RateLimited || f.result == Unreachable
 }
 
 // isRegistrysFault leaves out a wrong name, and winfit's own queues.
 func isRegistrysFault(err error) bool {
 	failed, ok := errors.AsType[*failure](err)
-	return ok && !failed.isOurs && (failed.isOutage() || failed.result == Unauthorized)
+	if !ok || failed.isOurs {
+		return ok && failed.isPause
+	}
+	return failed.isOutage() || failed.result == Unauthorized
 }
 
 func (f *failure) isDown() bool { return f.result == TimedOut || f.result == Unreachable }
@@ -113,15 +145,65 @@ func classifyLogin(err error, host string) *failure {
 	if _, isNetwork := errors.AsType[*url.Error](err); isNetwork || errors.Is(err, context.DeadlineExceeded) {
 		return classify(err, host)
 	}
-	if reply, ok := errors.AsType[*errcode.ErrorResponse](err); ok && reply.StatusCode == http.StatusRequestTimeout {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return classify(err, host)
+	}
+	if _, notJSON := errors.AsType[*json.SyntaxError](err); notJSON || errors.Is(err, io.EOF) {
+		return otherPage(host)
+	}
+	reply, isStatus := errors.AsType[*errcode.ErrorResponse](err)
+	switch {
+	case !isStatus:
+	case reply.StatusCode == http.StatusRequestTimeout:
 		return classifyStatus(reply.StatusCode, host)
+	case reply.StatusCode == http.StatusNotFound && len(reply.Errors) == 0:
+		page := otherPage(host)
+		page.isStatus = true
+		return page
 	}
 	return classifyStatus(http.StatusUnauthorized, host)
+}
+
+func otherPage(host string) *failure {
+	failed := failf(Invalid, "%s answered with a page that is not a registry's; it may be in maintenance, or a proxy may be in the way", host)
+	failed.isPage = true
+	return failed
+}
+
+// classifyNotFound reads the body of a 404, since a proxy gives that status too.
+func classifyNotFound(body io.Reader, host string) *failure {
+	failed := classifyStatus(http.StatusNotFound, host)
+	var reply struct{ Errors []struct{ Code string } }
+	if json.NewDecoder(body).Decode(&reply) != nil || len(reply.Errors) == 0 {
+		failed.message = host + " answered 404 with no error code, so it has no such tag, or a proxy is in the way; check the image's name"
+		failed.isPage = true
+		return failed
+	}
+	for _, e := range reply.Errors {
+		if isDistributionCode(e.Code) {
+			failed.erasesAnswer = true
+		}
+	}
+	return failed
+}
+
+// isDistributionCode reports whether the OCI distribution spec defines an error code.
+func isDistributionCode(code string) bool {
+	switch code {
+	case errcode.ErrorCodeManifestUnknown, errcode.ErrorCodeManifestInvalid, errcode.ErrorCodeManifestBlobUnknown,
+		errcode.ErrorCodeNameUnknown, errcode.ErrorCodeNameInvalid, errcode.ErrorCodeDigestInvalid, errcode.ErrorCodeSizeInvalid,
+		errcode.ErrorCodeBlobUnknown, errcode.ErrorCodeBlobUploadUnknown, errcode.ErrorCodeBlobUploadInvalid,
+		errcode.ErrorCodeUnauthorized, errcode.ErrorCodeDenied, errcode.ErrorCodeUnsupported:
+		return true
+	default:
+		return false
+	}
 }
 
 func classifyStatus(status int, host string) *failure {
 	failed := explainStatus(status, host)
 	failed.isStatus = true
+	failed.erasesAnswer = failed.result == Unauthorized
 	return failed
 }
 

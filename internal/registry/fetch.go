@@ -11,8 +11,12 @@ import (
 	"github.com/winfit/winfit/internal/credentials"
 )
 
-// readTimeout starts once a look-up has passed the gate, so that our own queue never makes a registry seem slow.
-const readTimeout = 20 * time.Second
+const (
+	// readTimeout starts once a look-up has passed the gate, so that our own queue never makes a registry seem slow.
+	readTimeout = 20 * time.Second
+	// shortestRetry is the wait before a second try, unless Retry-After asks for more.
+	shortestRetry = 100 * time.Millisecond
+)
 
 // fetch contacts the registry, unless it is known to be down or over its quota.
 func (r *Resolver) fetch(ctx context.Context, t *target, credential credentials.Credential, previous *cacheEntry) (*cacheEntry, *failure) {
@@ -28,10 +32,40 @@ func (r *Resolver) fetch(ctx context.Context, t *target, credential credentials.
 	}
 	e := exchange{target: t, credential: credential.Key, logins: logins, previous: previous}
 	e.gate, _ = r.gates.ComputeIfAbsent(t.registry(), func() (*gate, bool) { return newGate(), false })
-	for {
-		if entry, again, failed := r.try(ctx, e); !again {
-			return entry, failed
-		}
+	entry, failed := r.try(ctx, e)
+	if waitForRetry(ctx, failed, t.deadline) {
+		entry, failed = r.try(ctx, e)
+	}
+	r.countTowardsPause(e, failed)
+	return entry, failed
+}
+
+// waitForRetry reports false at once unless the failure may pass while the pod still waits.
+func waitForRetry(ctx context.Context, failed *failure, deadline time.Time) bool {
+	if failed == nil || !failed.mayPass() {
+		return false
+	}
+	wait := max(failed.retryAfter, shortestRetry)
+	if wait >= time.Until(deadline) {
+		return false
+	}
+	select {
+	case <-time.After(wait):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (r *Resolver) countTowardsPause(e exchange, failed *failure) {
+	switch {
+	case failed == nil:
+		r.pauses.succeed(e.target, e.credential, r.Clock.Now())
+	case failed.isOurs:
+	case failed.result == RateLimited || failed.isDown():
+		r.pauses.fail(e.target, e.credential, failed, r.Clock.Now())
+	default:
+		r.pauses.succeed(e.target, e.credential, r.Clock.Now())
 	}
 }
 
@@ -44,34 +78,35 @@ type exchange struct {
 	previous   *cacheEntry
 }
 
-// try makes one exchange. It is to be made again if it got a 429 in a crowd, which is now smaller.
-func (r *Resolver) try(ctx context.Context, e exchange) (entry *cacheEntry, again bool, failed *failure) {
-	ticket, failed := e.gate.enter(ctx, e.target)
-	if failed != nil {
-		return nil, false, failed
+// try makes one exchange. A 429 that it met in a crowd does not count, since the crowd is then made smaller.
+func (r *Resolver) try(ctx context.Context, e exchange) (*cacheEntry, *failure) {
+	for {
+		ticket, failed := e.gate.enter(ctx, e.target)
+		if failed != nil {
+			return nil, failed
+		}
+		entry, crowded, failed := r.exchangeWith(ticket, e)
+		if !crowded {
+			return entry, failed
+		}
 	}
+}
+
+func (r *Resolver) exchangeWith(ticket *ticket, e exchange) (entry *cacheEntry, crowded bool, failed *failure) {
 	defer e.gate.leave(ticket)
-	if failed := r.pauses.check(e.target, e.credential, r.Clock.Now()); failed != nil {
-		return nil, false, failed
+	if paused := r.pauses.check(e.target, e.credential, r.Clock.Now()); paused != nil {
+		return nil, false, paused
 	}
 	entry, failed = r.readWithAny(e)
 	ending := cmp.Or(failed, &failure{result: Found})
-	if ending.isOurs {
-		return nil, false, failed
-	}
-	if r.Observer.Asked != nil {
+	if r.Observer.Asked != nil && !ending.isOurs {
 		r.Observer.Asked(ending.result)
 	}
-	now := r.Clock.Now()
-	switch {
-	case ending.result == RateLimited && e.gate.shrink(ticket, now) && ending.retryAfter == 0:
-		return nil, true, failed
-	case ending.result == RateLimited || ending.isDown():
-		r.pauses.fail(e.target, e.credential, failed, now)
-	default:
-		r.pauses.succeed(e.target, e.credential, now)
+	if ending.result != RateLimited {
+		return entry, false, failed
 	}
-	return entry, false, failed
+	hadCrowd := e.gate.shrink(ticket, r.Clock.Now())
+	return nil, hadCrowd && ending.retryAfter == 0, failed
 }
 
 func (r *Resolver) readWithAny(e exchange) (*cacheEntry, *failure) {
@@ -91,17 +126,37 @@ func (r *Resolver) readWithAny(e exchange) (*cacheEntry, *failure) {
 }
 
 func (r *Resolver) read(ctx context.Context, e exchange, login authn.AuthConfig) (*cacheEntry, error) {
-	s, previous := r.newReader(e.target, e.gate, orasCredential(login)), e.previous
-	defer s.close()
-	if previous != nil {
-		if same, err := s.stillAt(ctx, previous.digest); err != nil || same {
-			return &cacheEntry{image: previous.image, digest: previous.digest, checked: r.Clock.Now()}, err
+	reader := r.newReader(e.target, e.gate, orasCredential(login))
+	defer reader.close()
+	if e.previous != nil {
+		current, err := reader.currentDigest(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if entry := r.confirm(e, current); entry != nil {
+			return entry, nil
 		}
 	}
-	top, err := s.topManifest(ctx)
+	top, current, err := reader.topManifest(ctx)
 	if err != nil {
 		return nil, err
 	}
-	image, err := (&walker{fetch: s.document}).read(ctx, top)
-	return &cacheEntry{image: image, digest: digest.FromBytes(top), checked: r.Clock.Now()}, err
+	if entry := r.confirm(e, current); entry != nil {
+		return entry, nil
+	}
+	image, err := (&walker{fetch: reader.document}).read(ctx, top)
+	return &cacheEntry{image: image, digest: current, checked: r.Clock.Now()}, err
+}
+
+// confirm returns the previous entry, renewed, if the tag still has its digest. If the tag
+// has another, the entry is dropped at once, so that no pod gets it while the new image is read.
+func (r *Resolver) confirm(e exchange, current digest.Digest) *cacheEntry {
+	if e.previous == nil || current == "" {
+		return nil
+	}
+	if current != e.previous.digest {
+		r.cache.answers.Invalidate(cacheKey{e.key, e.credential})
+		return nil
+	}
+	return &cacheEntry{image: e.previous.image, digest: current, checked: r.Clock.Now()}
 }

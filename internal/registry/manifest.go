@@ -29,6 +29,15 @@ type manifest struct {
 	Config    descriptor                       `json:"config"`
 }
 
+// isManifest tells a manifest of any kind, even a broken one, from some other page.
+func isManifest(body []byte) bool {
+	var fields struct{ SchemaVersion, Manifests, Config json.RawMessage }
+	if json.Unmarshal(body, &fields) != nil {
+		return false
+	}
+	return len(fields.SchemaVersion)+len(fields.Manifests)+len(fields.Config) > 0
+}
+
 func (m *manifest) entries() []json.RawMessage {
 	return slices.DeleteFunc(m.Manifests[:], func(entry json.RawMessage) bool { return entry == nil })
 }
@@ -159,10 +168,13 @@ func (w *walker) readConfig(ctx context.Context, config descriptor, listed platf
 
 func (w *walker) part(ctx context.Context, kind string, id digest.Digest) ([]byte, error) {
 	body, err := w.fetch(ctx, kind, id)
-	if err != nil && classify(err, "").result == NotFound {
+	if err == nil {
+		return body, nil
+	}
+	if failed := classify(err, ""); failed.result == NotFound && !failed.isPage {
 		return nil, malformed("it lacks a manifest or config that the image names")
 	}
-	return body, err
+	return nil, err
 }
 
 // parse refuses words that no node could have as a label, since they may end up in an affinity.

@@ -68,17 +68,18 @@ func TestEachLimitAndFaultNamesItsCause(t *testing.T) {
 
 	entry := `{"digest": "` + digest.FromString("").String() + `"`
 	for repository, c := range map[string]struct{ body, cause string }{
-		"huge":     {strings.Repeat(" ", maxDocumentBytes+1), "more than 4 MiB"},
-		"wide":     {`{"manifests": [` + strings.Repeat(entry+"},", maxEntries) + entry + `}]}`, "more than 256 index entries"},
-		"html":     {"<h1>" + password, "not JSON"},
-		"chart":    {`{"config": ` + entry + `, "mediaType": "application/vnd.cncf.helm.config.v1+json"}}`, "no usable platform"},
-		"escaping": {`{"config": {"digest": "../../secret"}}`, "no valid digest"},
-		"hollow":   {`{"manifests": [` + entry + `}]}`, "lacks a manifest"},
+		"huge":      {strings.Repeat(" ", maxDocumentBytes+1), "more than 4 MiB"},
+		"wide":      {`{"manifests": [` + strings.Repeat(entry+"},", maxEntries) + entry + `}]}`, "more than 256 index entries"},
+		"html":      {"<h1>" + password, "maintenance"},
+		"shapeless": {`{"manifests": 1}`, "not JSON of the right shape"},
+		"chart":     {`{"config": ` + entry + `, "mediaType": "application/vnd.cncf.helm.config.v1+json"}}`, "no usable platform"},
+		"escaping":  {`{"config": {"digest": "../../secret"}}`, "no valid digest"},
+		"hollow":    {`{"manifests": [` + entry + `}]}`, "lacks a manifest"},
 	} {
 		r.registry.Intercept(answering("/manifests/1", http.StatusOK, c.body))
 		r.Expect(r.look(r.registry.Host+"/"+repository+":1")).Error().To(failWith(c.cause), repository)
 	}
-	r.registry.Intercept(answering("/manifests/", http.StatusOK, "{}"))
+	r.registry.Intercept(answering("/manifests/", http.StatusOK, `{"config": {}}`))
 	r.Expect(r.look(r.registry.Host + "/swapped@" + digest.FromString("other").String())).Error().To(failWith("does not match its digest"))
 }
 

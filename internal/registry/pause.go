@@ -48,7 +48,7 @@ func (p *pauses) check(t *target, credential string, now time.Time) *failure {
 	defer p.mu.Unlock()
 	cause := func(key breakerKey) *failure {
 		if b, ok := p.breakers.GetIfPresent(key); ok && now.Before(b.retryAt) {
-			return b.cause
+			return b.cause.repeated()
 		}
 		return nil
 	}

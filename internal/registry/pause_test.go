@@ -16,14 +16,16 @@ type fault struct {
 	// failures in a row cause a pause of a repository.
 	failures int
 	pause    time.Duration
+	// tries is how many requests one failure takes.
+	tries int
 }
 
 func faults() map[string]fault {
 	return map[string]fault{
-		"502":             {answering("/", http.StatusBadGateway, ""), failuresBeforePause, firstPause},
-		"429":             {answering("/", http.StatusTooManyRequests, ""), 1, firstPause},
-		"429 Retry-After": {answering("/", http.StatusTooManyRequests, "", "Retry-After", "3600"), 1, time.Hour},
-		"503 Retry-After": {answering("/", http.StatusServiceUnavailable, "", "Retry-After", "3600"), 1, time.Hour},
+		"502":             {answering("/", http.StatusBadGateway, ""), failuresBeforePause, firstPause, 2},
+		"429":             {answering("/", http.StatusTooManyRequests, ""), 1, firstPause, 2},
+		"429 Retry-After": {answering("/", http.StatusTooManyRequests, "", "Retry-After", "3600"), 1, time.Hour, 1},
+		"503 Retry-After": {answering("/", http.StatusServiceUnavailable, "", "Retry-After", "3600"), 1, time.Hour, 1},
 	}
 }
 
@@ -38,13 +40,13 @@ func TestARepositoryThatFailsIsLeftAloneAndNoOther(t *testing.T) {
 			for i := range 10 {
 				r.Expect(r.look(fmt.Sprint("corp.example/team/broken:v", i))).Error().To(HaveOccurred())
 			}
-			r.Expect(r.registry.Count("")).To(Equal(c.failures))
+			r.Expect(r.registry.Count("")).To(Equal(c.failures * c.tries))
 			r.Expect(r.look("corp.example/team/good:1")).To(Equal(ws2022))
 
 			r.registry.Intercept(nil)
 			r.clock.Step(c.pause - time.Second)
 			r.Expect(r.look("corp.example/team/broken:2")).Error().To(HaveOccurred())
-			r.Expect(r.registry.Count("GET /v2/team/broken/")).To(Equal(c.failures))
+			r.Expect(r.registry.Count("GET /v2/team/broken/")).To(Equal(c.failures * c.tries))
 			r.clock.Step(time.Second)
 			r.Expect(r.look("corp.example/team/broken:1")).To(Equal(ws2019))
 		})
@@ -61,7 +63,7 @@ func TestSeveralRepositoriesPauseTheirOriginBriefly(t *testing.T) {
 			for i := range 10 {
 				r.Expect(r.look(fmt.Sprint("upstream.example/broken/app-", i))).Error().To(HaveOccurred())
 			}
-			r.Expect(r.registry.Count("")).To(Equal(failuresBeforePause))
+			r.Expect(r.registry.Count("")).To(Equal(failuresBeforePause * c.tries))
 			r.Expect(r.look("corp.example/team/good:1")).To(Equal(ws2022))
 			r.clock.Step(firstPause)
 			r.Expect(r.look("upstream.example/team/good:1")).To(Equal(ws2022))

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -63,6 +64,9 @@ func (r *reader) request(ctx context.Context, method, path string) ([]byte, http
 		return nil, nil, err
 	}
 	defer response.Body.Close()
+	if response.StatusCode == http.StatusNotFound {
+		return nil, nil, classifyNotFound(io.LimitReader(response.Body, largeDocument), r.target.host)
+	}
 	if response.StatusCode != http.StatusOK {
 		return nil, nil, classifyStatus(response.StatusCode, r.target.host)
 	}
@@ -88,14 +92,25 @@ func (r *reader) readBody(ctx context.Context, body io.Reader) ([]byte, error) {
 	return whole, err
 }
 
-// stillAt reports whether the tag still has a digest. Docker Hub does not count
-// a HEAD against its quota. A registry that cannot answer one gets a GET next.
-func (r *reader) stillAt(ctx context.Context, known digest.Digest) (bool, error) {
+// currentDigest asks with a HEAD, which Docker Hub does not count against its quota. It
+// returns none if the reply does not tell, as a 404 cannot, and a GET must then follow.
+func (r *reader) currentDigest(ctx context.Context) (digest.Digest, error) {
 	_, header, err := r.request(ctx, http.MethodHead, "manifests/"+r.target.reference)
-	if err != nil && classify(err, r.target.host).isOutage() {
-		return false, err
+	if err == nil {
+		return digestIn(header), nil
 	}
-	return header.Get("Docker-Content-Digest") == known.String(), nil
+	if failed := classify(err, r.target.host); failed.isOutage() && !failed.isPage {
+		return "", failed
+	}
+	return "", nil
+}
+
+func digestIn(header http.Header) digest.Digest {
+	stated, err := digest.Parse(header.Get("Docker-Content-Digest"))
+	if err != nil {
+		return ""
+	}
+	return stated
 }
 
 // document returns a manifest or a blob that must have the given digest.
@@ -110,10 +125,19 @@ func (r *reader) document(ctx context.Context, kind string, want digest.Digest) 
 	return body, err
 }
 
-func (r *reader) topManifest(ctx context.Context) ([]byte, error) {
+// topManifest also returns the digest that a later HEAD would give for it.
+func (r *reader) topManifest(ctx context.Context) ([]byte, digest.Digest, error) {
 	if r.target.byDigest {
-		return r.document(ctx, "manifests", digest.Digest(r.target.reference))
+		want := digest.Digest(r.target.reference)
+		body, err := r.document(ctx, "manifests", want)
+		return body, want, err
 	}
-	body, _, err := r.request(ctx, http.MethodGet, "manifests/"+r.target.reference)
-	return body, err
+	body, header, err := r.request(ctx, http.MethodGet, "manifests/"+r.target.reference)
+	if err != nil {
+		return nil, "", err
+	}
+	if !isManifest(body) {
+		return nil, "", otherPage(r.target.host)
+	}
+	return body, cmp.Or(digestIn(header), digest.FromBytes(body)), nil
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,7 +32,7 @@ const (
 type Options struct {
 	Network     Network
 	Credentials credentials.Finder
-	// RefreshAfter is the age at which a tag's answer is checked again.
+	// RefreshAfter is the age at which a tag's answer is checked before it is used.
 	RefreshAfter time.Duration
 	Clock        clock.PassiveClock
 	UserAgent    string
@@ -109,7 +108,7 @@ func (r *Resolver) routesOf(config *policy.Config) *routes {
 
 // Lookup reads images in parallel, and has an answer for each when the context ends.
 func (r *Resolver) Lookup(ctx context.Context, config *policy.Config, images []string, refs credentials.PullSecretRefs) policy.Answers {
-	return r.observed(r.lookup(ctx, images, refs, r.routesOf(config).target), refs)
+	return r.LookupSince(ctx, time.Time{}, config, images, refs)
 }
 
 func (r *Resolver) observed(answers policy.Answers, refs credentials.PullSecretRefs) policy.Answers {
@@ -124,51 +123,64 @@ func (r *Resolver) observed(answers policy.Answers, refs credentials.PullSecretR
 // Recheck is a look-up that no pod waits for. It returns an error only for a fault of the registry, or of the way to it.
 func (r *Resolver) Recheck(ctx context.Context, config *policy.Config, image string, refs credentials.PullSecretRefs) error {
 	images := config.Lookups(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Image: image}}}})
-	if err := r.lookup(ctx, images, refs, r.routesOf(config).target)[image].Err; isRegistrysFault(err) {
+	if err := r.lookup(ctx, time.Time{}, config, images, refs)[image].Err; isRegistrysFault(err) {
 		return err
 	}
 	return nil
 }
 
-// LookupSince is Lookup for a step that must not rest on an old answer. It asks
-// the registry about each tag that has not been checked since some time.
+// LookupSince is Lookup for a caller that sets its own limit to an answer's age. It asks the registry
+// about each tag that has not been checked since some time, and no older answer serves if that fails.
 func (r *Resolver) LookupSince(ctx context.Context, since time.Time, config *policy.Config, images []string, refs credentials.PullSecretRefs) policy.Answers {
-	routes := r.routesOf(config)
-	return r.observed(r.lookup(ctx, images, refs, func(image string) (*target, *failure) {
-		shared, invalid := routes.target(image)
-		if invalid != nil {
-			return nil, invalid
-		}
-		own := *shared
-		own.since = since
-		return &own, nil
-	}), refs)
+	return r.observed(r.lookup(ctx, since, config, images, refs), refs)
 }
 
-func (r *Resolver) lookup(ctx context.Context, images []string, refs credentials.PullSecretRefs, targetOf func(string) (*target, *failure)) policy.Answers {
+func (r *Resolver) lookup(ctx context.Context, since time.Time, config *policy.Config, images []string, refs credentials.PullSecretRefs) policy.Answers {
 	type search struct {
 		image, host string
 		done        <-chan singleflight.Result
 	}
 	var searches []search
+	routes := r.routesOf(config)
 	answers := make(policy.Answers, len(images))
 	for i, image := range images {
 		if i >= maxImages {
 			answers[image] = policy.Answer{Err: overLimit(fmt.Sprintf("more than %d other images in its pod", maxImages))}
-		} else if t, invalid := targetOf(image); invalid != nil {
-			answers[image] = policy.Answer{Err: invalid}
-		} else if known, ok := r.cached(t, credentials.Anonymous()); ok {
-			answers[image] = policy.Answer{Image: known}
-		} else {
-			searches = append(searches, search{image, t.host, r.searches.DoChan(fmt.Sprint(t.key, t.since.IsZero(), t.PullSecret, refs), func() (any, error) {
-				return r.search(t, refs), nil
-			})})
+			continue
 		}
+		shared, invalid := routes.target(image)
+		if invalid != nil {
+			answers[image] = policy.Answer{Err: invalid}
+			continue
+		}
+		t := *shared
+		t.since = since
+		t.deadline = deadlineOf(ctx)
+		if answer, ok := r.freshAnswer(&t, credentials.Anonymous()); ok {
+			answers[image] = answer
+			continue
+		}
+		searches = append(searches, search{image, t.host, r.startSearch(t, refs)})
 	}
 	for _, s := range searches {
 		answers[s.image] = await(ctx, s.done, s.host)
 	}
 	return answers
+}
+
+func deadlineOf(ctx context.Context) time.Time {
+	latest := time.Now().Add(longestWait)
+	if deadline, ok := ctx.Deadline(); ok && deadline.Before(latest) {
+		return deadline
+	}
+	return latest
+}
+
+// startSearch joins the search of an identical pod, if one is under way.
+func (r *Resolver) startSearch(t target, refs credentials.PullSecretRefs) <-chan singleflight.Result {
+	return r.searches.DoChan(fmt.Sprint(t.key, t.since.IsZero(), t.PullSecret, refs), func() (any, error) {
+		return r.detached(func(ctx context.Context) policy.Answer { return r.search(ctx, &t, refs) }), nil
+	})
 }
 
 func await(ctx context.Context, done <-chan singleflight.Result, host string) policy.Answer {
@@ -201,50 +213,4 @@ func (r *Resolver) detached(work func(context.Context) policy.Answer) (answer po
 	ctx, cancel := context.WithTimeout(r.lifetime, longestWait)
 	defer cancel()
 	return work(ctx)
-}
-
-// search tries each credential in turn, as kubelet does.
-func (r *Resolver) search(t *target, refs credentials.PullSecretRefs) policy.Answer {
-	return r.detached(func(ctx context.Context) policy.Answer {
-		candidates, notes := r.Credentials.Find(ctx, t.repository(), refs, t.PullSecret)
-		for _, credential := range candidates {
-			if image, ok := r.cached(t, credential); ok {
-				return policy.Answer{Image: image}
-			}
-		}
-		var tried []string
-		var primaryErr *failure
-		for _, credential := range candidates {
-			answer := r.attempt(ctx, t, credential)
-			if answer.Err == nil {
-				return answer
-			}
-			switch failed := classify(answer.Err, t.host); {
-			case failed.result == noLogin:
-				notes = append(notes, failed.message)
-			case failed.result == Unauthorized:
-				tried = append(tried, credential.Source)
-				if credential.Advice != nil && credential.Advice() != "" {
-					notes = append(notes, credential.Advice())
-				}
-			case failed.isStatus:
-				primaryErr = failed
-			default:
-				return answer
-			}
-		}
-		return policy.Answer{Err: summarise(t.host, primaryErr, slices.Compact(tried), notes)}
-	})
-}
-
-// summarise prefers a specific failure, such as a missing tag, to the refusals of other credentials.
-func summarise(host string, primaryErr *failure, tried, notes []string) *failure {
-	summary := failf(Unauthorized, "not authorised at %s (tried %s); check the image's name, or add a pull secret", host, strings.Join(tried, ", "))
-	if primaryErr != nil {
-		summary = failf(primaryErr.result, "%s", primaryErr.message)
-	}
-	if len(notes) > 0 {
-		summary.message += "; " + strings.Join(notes, "; ")
-	}
-	return summary
 }

@@ -101,14 +101,7 @@ func (r *rig) lookWithin(timeout time.Duration, image string, secrets ...string)
 
 func (r *rig) settle() { r.Eventually(r.isIdle).Should(BeTrue()) }
 
-func (r *rig) isIdle() bool {
-	for _, k := range r.cache.answers.All() {
-		if k.refreshing.Load() {
-			return false
-		}
-	}
-	return r.running.Load() == 0
-}
+func (r *rig) isIdle() bool { return r.running.Load() == 0 }
 
 func (r *rig) secret(fullName, host, password string) {
 	namespace, name, _ := strings.Cut(fullName, "/")

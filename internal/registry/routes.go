@@ -56,6 +56,8 @@ type target struct {
 	key       string
 	// since is set for a look-up that only a later answer may serve.
 	since time.Time
+	// deadline is when the pod that began the look-up stops waiting.
+	deadline time.Time
 }
 
 // registry is what fails or is healthy as one. Behind a mirror, each origin is one of its own.

@@ -108,7 +108,7 @@ func (t *term) evictIfSafe(ctx context.Context, snapshot *live.Snapshot, key typ
 	}
 	next, err := nextPod(ctx, t.API, pod, owner)
 	// The cache goes first, so that pods that cannot be helped cost their registry nothing.
-	if next == nil || !t.wouldStart(ctx, evaluator, next, time.Time{}) {
+	if next == nil || !t.wouldStart(ctx, evaluator, next, t.oldestAnswer()) {
 		return err
 	}
 	now := t.Clock.Now()

@@ -130,16 +130,23 @@ func (t *term) conclude(key types.NamespacedName, uid types.UID, j judgement) {
 	})
 }
 
-// confirmedFinding takes no pod for stranded by an answer that is older than the pod, unless the registry is out.
+// confirmedFinding judges no pod by an answer that is older than the pod, unless the registry is out.
 func (t *term) confirmedFinding(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod) (why reason.Reason, allRead bool) {
-	if why, allRead = t.whyStranded(ctx, evaluator, pod, time.Time{}); why == nil {
-		return nil, allRead
+	// Creation times are in whole seconds.
+	since := pod.CreationTimestamp.Add(time.Second)
+	if oldest := t.oldestAnswer(); oldest.After(since) {
+		since = oldest
 	}
-	if confirmed, allRead := t.whyStranded(ctx, evaluator, pod, pod.CreationTimestamp.Add(time.Second)); allRead {
-		return confirmed, true
+	why, allRead = t.whyStranded(ctx, evaluator, pod, since)
+	if !allRead {
+		why, _ = t.whyStranded(ctx, evaluator, pod, time.Time{})
 	}
-	return why, false
+	return why, allRead
 }
+
+// oldestAnswer returns the time since which an answer serves for a judgement. Checking
+// each tag as often as the webhook does would make a large backlog a load on its registries.
+func (t *term) oldestAnswer() time.Time { return t.Clock.Now().Add(-sweepInterval / 2) }
 
 // whyStranded goes by answers since some time. It returns nil for a pod that winfit skips, whatever becomes of it.
 func (t *term) whyStranded(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod, since time.Time) (why reason.Reason, allRead bool) {

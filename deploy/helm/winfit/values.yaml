@@ -72,7 +72,7 @@ webhook:
 # How long a pod waits for registries.
 lookupTimeout: 3s
 # The age at which a tag's cached answer is checked again.
-tagRefreshAfter: 5m
+tagRefreshAfter: 2s
 # 1 logs every decision.
 logVerbosity: 0
 
