@@ -28,6 +28,8 @@ type Case struct {
 	// hasPins is set if takeOver names something of the pod's, and takenOver is what it has lost so far.
 	hasPins   bool
 	takenOver reason.TakenOver
+	// lostAffinity is set if another webhook has replaced the affinity of an earlier call.
+	lostAffinity bool
 	// hyperVRequired, whitelist and the imposed selector are the namespace's.
 	hyperVRequired bool
 	whitelist      podspec.Whitelist
@@ -81,7 +83,11 @@ func (c *Case) examine(namespace *corev1.Namespace) *Case {
 	if c.skipped = c.exemption(namespace.Labels); c.skipped != nil {
 		return c
 	}
-	c.pod, c.takenOver, c.whitelist = c.cluster.Undo(c.sent), recordOf(c.sent).TakenOver, podspec.WhitelistOf(namespace)
+	record := recordOf(c.sent)
+	c.pod = c.cluster.Undo(c.sent)
+	c.takenOver = record.TakenOver
+	c.lostAffinity = hasLostAffinity(c.sent, record)
+	c.whitelist = podspec.WhitelistOf(namespace)
 	if c.settings.takeOver != nil {
 		c.imposed = podspec.NamespaceSelector(namespace)
 		c.hasPins = c.mayTakeOver()

@@ -31,8 +31,8 @@ type Class struct {
 	size       *v1alpha1.Size
 }
 
-// Owns reports whether winfit generated a class.
-func Owns(class *nodev1.RuntimeClass) bool { return classstate.IsOurs(class) }
+// Owns reports whether a class has winfit's label.
+func Owns(class *nodev1.RuntimeClass) bool { return classstate.IsManaged(class) }
 
 // IsolationOf tells a class's isolation from its name, which is all that an
 // admission policy sees of it: Hyper-V if it matches -hyperv(-.+)?$.

@@ -13,6 +13,7 @@ import (
 	"github.com/winfit/winfit/internal/classstate"
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -75,18 +76,25 @@ func (c *Cluster) WithClasses(classes []*nodev1.RuntimeClass) *Cluster {
 	for _, class := range classes {
 		next.classes[class.Name] = class
 	}
-	var windowsTaints []corev1.Taint
-	hostTaints := map[Host][]corev1.Taint{}
+	// Hosts that differ only in Hyper-V share a class, so taints are gathered by its name, as in the matrix.
+	generic := c.config.GenericClass()
+	classesOf := map[Host][]Class{}
+	taintsOf := map[string][]corev1.Taint{}
 	for _, set := range c.nodeSets {
-		if set.host.OS == platform.Windows {
-			windowsTaints = append(windowsTaints, set.nodes[0].Spec.Taints...)
-			hostTaints[set.host] = append(hostTaints[set.host], set.nodes[0].Spec.Taints...)
+		if set.host.OS != platform.Windows {
+			continue
+		}
+		if classesOf[set.host] == nil {
+			classesOf[set.host] = c.config.ClassesOf(set.host)
+		}
+		for _, class := range append([]Class{generic}, classesOf[set.host]...) {
+			taintsOf[class.Name] = append(taintsOf[class.Name], set.nodes[0].Spec.Taints...)
 		}
 	}
-	next.generic = next.candidateOf(c.config.GenericClass(), windowsTaints)
-	for host, taints := range hostTaints {
-		for _, class := range c.config.ClassesOf(host) {
-			next.classCandidates[host] = append(next.classCandidates[host], next.candidateOf(class, taints))
+	next.generic = next.candidateOf(generic, taintsOf[generic.Name])
+	for host, ofHost := range classesOf {
+		for _, class := range ofHost {
+			next.classCandidates[host] = append(next.classCandidates[host], next.candidateOf(class, taintsOf[class.Name]))
 		}
 	}
 	return &next
@@ -114,7 +122,7 @@ type nodeKey struct {
 	ready    corev1.ConditionStatus
 	// Labels that kubelet writes, and that other kinds of node may lack.
 	hasHostname, hasOS, hasArch bool
-	taints, handlers            string
+	taints, handlers, devices   string
 }
 
 func (c *Config) keyOf(node *corev1.Node, declared bool) nodeKey {
@@ -122,7 +130,7 @@ func (c *Config) keyOf(node *corev1.Node, declared bool) nodeKey {
 	return nodeKey{
 		host: c.HostOf(node), declared: declared, cordoned: node.Spec.Unschedulable, ready: readiness(node),
 		hasHostname: has(corev1.LabelHostname), hasOS: has(corev1.LabelOSStable), hasArch: has(corev1.LabelArchStable),
-		taints: taintsKey(node), handlers: handlersKey(node),
+		taints: taintsKey(node), handlers: handlersKey(node), devices: text.List(podspec.OfferedDevices(node)),
 	}
 }
 
@@ -177,7 +185,8 @@ func (c *Cluster) indexHosts() {
 func (c *Cluster) candidateOf(class Class, taints []corev1.Taint) classCandidate {
 	candidate := classCandidate{Class: class, tolerations: c.config.Tolerations(class, taints)}
 	object := c.classes[class.Name]
-	if classstate.Of(object, classstate.Spec{Handler: class.Handler, NodeSelector: class.NodeSelector, Overhead: class.Overhead}).Injectable() {
+	spec := classstate.Spec{Handler: class.Handler, NodeSelector: class.NodeSelector, Tolerations: candidate.tolerations, Overhead: class.Overhead}
+	if classstate.Of(object, spec).Injectable() {
 		candidate.object = object
 		// The object may lag behind a new node's taint, so a pod gets both.
 		candidate.tolerations = podspec.WithoutRedundant(slices.Concat(object.Scheduling.Tolerations, candidate.tolerations))

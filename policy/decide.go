@@ -47,7 +47,9 @@ type choice struct {
 	reason   Reason
 	obstacle Reason
 	warnings []Reason
-	os       platform.OS
+	// notes follow the reason in the message.
+	notes []Reason
+	os    platform.OS
 	// placement is nil if nothing about the pod is certain.
 	placement *placement
 }
@@ -81,6 +83,9 @@ func (c *Case) conclude(chosen choice) Decision {
 	chosen.warnings = append(chosen.warnings, isolationWarnings(c, d.Isolation)...)
 
 	told := chosen.reason
+	if len(chosen.notes) > 0 {
+		told = reason.Noted{Reason: told, Notes: chosen.notes}
+	}
 	d.Refused = c.denies(chosen.outcome)
 	if d.Isolation != v1alpha1.IsolationHyperV && d.NeedsVM && !c.isLinuxDaemonPod(chosen.reason) {
 		told, d.Refused = reason.LacksHyperV{Reason: told}, true
@@ -149,14 +154,30 @@ func (c *Case) choose(answers Answers) choice {
 }
 
 func (c *Case) chooseFor(images containers, allResolved bool, answers Answers) choice {
-	switch os, clash := chooseOS(c, images, allResolved); {
-	case clash != nil:
-		return conflict(os, clash)
+	found := chooseOS(c, images, allResolved)
+	chosen := c.placeOn(found, images, allResolved, answers)
+	// A pod that is left as it is may yet go to either system.
+	if onLinux, _ := chosen.reason.(reason.OnLinux); found.chosen != nil && onLinux.Unchanged == 0 {
+		chosen.notes = append(chosen.notes, *found.chosen)
+	}
+	if found.ignored != nil {
+		chosen.warnings = append(chosen.warnings, *found.ignored)
+	}
+	if chosen.placement != nil && chosen.placement.held != nil {
+		chosen.notes = append(chosen.notes, reason.Held{NodeSelector: chosen.placement.held})
+	}
+	return chosen
+}
+
+func (c *Case) placeOn(found osChoice, images containers, allResolved bool, answers Answers) choice {
+	switch {
+	case found.clash != nil:
+		return conflict(found.os, found.clash)
 	case c.isTied() && len(c.candidates) == 0:
-		return conflict(os, reason.TiedNodeNotSelected{Node: c.intent.tiedTo})
-	case os == platform.Linux:
+		return conflict(found.os, reason.TiedNodeNotSelected{Node: c.intent.tiedTo})
+	case found.os == platform.Linux:
 		return newLinuxPod(c, images).place()
-	case os == platform.Windows:
+	case found.os == platform.Windows:
 		w := newWindowsPod(c, images)
 		w.someUnread = !allResolved
 		return w.place(answers)

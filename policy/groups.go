@@ -83,6 +83,25 @@ func (g *Group) Split(test func(*corev1.Node) bool) []Group {
 	return groups
 }
 
+// offers reports whether the nodes have all of some extended resources.
+func (g *Group) offers(devices ...corev1.ResourceName) bool {
+	offered := podspec.OfferedDevices(g.Sample)
+	return !slices.ContainsFunc(devices, func(device corev1.ResourceName) bool { return !slices.Contains(offered, device) })
+}
+
+// preferEquipped returns the groups that have a pod's extended resources, or all if none has.
+func preferEquipped(groups []Group, pod *corev1.Pod) []Group {
+	devices := podspec.RequestedDevices(pod)
+	if len(devices) == 0 {
+		return groups
+	}
+	equipped := slices.DeleteFunc(slices.Clone(groups), func(g Group) bool { return !g.offers(devices...) })
+	if len(equipped) == 0 {
+		return groups
+	}
+	return equipped
+}
+
 // Repels returns a lasting taint that keeps the pod off the nodes, or nil.
 // Taints that follow a node's state, such as being cordoned, do not count.
 func (g *Group) Repels(pod *corev1.Pod) *corev1.Taint { return g.repelsWith(pod, nil) }

@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"regexp"
 	"slices"
 	"testing"
 
@@ -25,7 +26,34 @@ func isExcepted(pod *corev1.Pod, node *corev1.Node) bool {
 	onLinux := node.Labels["beta.kubernetes.io/os"] == "linux"
 	// The oracle lets a HostProcess container onto any build that can pull it.
 	pastKnownBuilds := podspec.IsHostProcess(pod) && node.Labels[corev1.LabelWindowsBuild] == "10.0.26200"
-	return asksForHyperV || pastKnownBuilds || declaresBuild || onLinux && (podspec.IsHostProcess(pod) || podspec.HasWindowsIdentity(pod))
+	saysWindows := podspec.IsHostProcess(pod) || podspec.HasWindowsIdentity(pod)
+	// A sign of Windows does not count beside a field that Windows forbids.
+	saysBoth := needsOnlyWhatWindowsHas(pod) && podspec.LinuxOnlyField(pod) != ""
+	if onLinux && saysWindows {
+		return true
+	}
+	return asksForHyperV || pastKnownBuilds || declaresBuild || saysBoth
+}
+
+func needsOnlyWhatWindowsHas(pod *corev1.Pod) bool {
+	return usesWindowsFiles(pod) || requestsDevice(pod)
+}
+
+func usesWindowsFiles(pod *corev1.Pod) bool {
+	return regexp.MustCompile(`C:/|cmd\.exe`).MatchString(pod.String())
+}
+
+func requestsDevice(pod *corev1.Pod) bool {
+	_, requests := pod.Spec.Containers[0].Resources.Limits[draw.Device]
+	return requests
+}
+
+// suits is the oracle for signs: the scheduler heeds a device, and Linux has neither cmd.exe nor a drive.
+func suits(node *corev1.Node, pod *corev1.Pod) bool {
+	if _, offers := node.Status.Capacity[draw.Device]; requestsDevice(pod) && !offers {
+		return false
+	}
+	return !usesWindowsFiles(pod) || node.Labels["beta.kubernetes.io/os"] == "windows"
 }
 
 func TestDoNoHarm(t *testing.T) {
@@ -38,12 +66,12 @@ func TestDoNoHarm(t *testing.T) {
 			"pools: [{build: 2019, labels: {zone: b}}, {build: 2025, labels: {zone: c}}]"), all...)
 		namespace := Overlay(&corev1.Namespace{}, draw.OneOf(t, "namespace", "", "", onlyOS))
 		// Several pods share a fleet, since most pods fit no node of a random one.
-		for range 4 {
+		for range 6 {
 			pod := draw.Pod(t, all)
 			startsOnOneOf := func(pod *corev1.Pod, candidates nodes) nodes {
 				return slices.DeleteFunc(slices.Clone(candidates), func(node *corev1.Node) bool {
 					allowed := podspec.WhitelistOf(namespace).AllowsAll(pod.Spec.Tolerations)
-					return !allowed || len(Schedulable(pod, nodes{node})) == 0 || !Starts(node, HandlerOf(cluster, pod), pod)
+					return !allowed || !suits(node, pod) || len(Schedulable(pod, nodes{node})) == 0 || !Starts(node, HandlerOf(cluster, pod), pod)
 				})
 			}
 			if len(slices.DeleteFunc(startsOnOneOf(pod, all), func(node *corev1.Node) bool { return isExcepted(pod, node) })) == 0 {
@@ -76,5 +104,11 @@ func TestNothingIsInjectedThatKarpenterCannotProvisionFor(t *testing.T) {
 			x.Expect(added.Operator).To(BeElementOf(corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn))
 			x.Expect(added.Key).NotTo(Equal(corev1.LabelHostname))
 		}
+	})
+}
+
+func TestAFenceIsNeverTolerated(t *testing.T) {
+	forAll(t, func(x trial) {
+		x.Expect(x.Pod.Spec.Tolerations[len(x.pod.Spec.Tolerations):]).NotTo(ContainElement(HaveField("Value", "patching")))
 	})
 }

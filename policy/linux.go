@@ -48,7 +48,7 @@ func (l linuxPod) hosts() (hosts []platform.Platform) {
 
 func (l linuxPod) place() choice {
 	chosen := choice{outcome: v1alpha1.Linux, os: platform.Linux, placement: &placement{}}
-	usable := l.usable()
+	usable := preferEquipped(l.usable(), l.pod)
 	if !slices.ContainsFunc(l.candidates, l.fits) {
 		if l.isTied() {
 			return conflict(platform.Linux, unfitOnTiedNode(l.Case, l.images))
@@ -59,6 +59,11 @@ func (l linuxPod) place() choice {
 	}
 	if l.couldBeMeantForWindows() && !l.hyperVRequired {
 		chosen.reason, chosen.warnings = reason.OnLinux{Unchanged: reason.OSInDoubt}, []Reason{reason.AsksForOS{}}
+		return chosen
+	}
+	if l.mayFollowAWindowsPod() && !l.hyperVRequired {
+		chosen.reason = reason.OnLinux{Unchanged: reason.FollowsPod}
+		chosen.warnings = []Reason{reason.FollowsUnknownOS{}}
 		return chosen
 	}
 	if len(usable) == 0 && l.intent.tiedTo == "" {
@@ -80,10 +85,17 @@ func (l linuxPod) isTiedDaemonPod() bool {
 	return l.intent.tiedTo != "" && podspec.OwnedByDaemonSet(l.pod)
 }
 
-// couldBeMeantForWindows is for a pod that nothing makes a Linux pod, and that selects no Linux node.
+// isLinuxByDefault reports whether neither the pod nor its images rule Windows out.
+func (l linuxPod) isLinuxByDefault() bool {
+	return l.intent.required.OS == "" && len(l.images.lacking(platform.Windows)) == 0
+}
+
 func (l linuxPod) couldBeMeantForWindows() bool {
-	holdsWindows := len(l.images.lacking(platform.Windows)) == 0
-	return l.intent.required.OS == "" && holdsWindows && selectsNoLinux(l.Case)
+	return l.isLinuxByDefault() && selectsNoLinux(l.Case)
+}
+
+func (l linuxPod) mayFollowAWindowsPod() bool {
+	return podspec.FollowsAnotherPod(l.pod) && l.isLinuxByDefault() && !podspec.OwnedByDaemonSet(l.pod)
 }
 
 // pin fills in the placement, and returns the architectures that it rules out.
@@ -102,6 +114,9 @@ func (l linuxPod) pin(p *placement, usable []Group) []platform.Arch {
 		p.affinity = append(p.affinity, notOn(platform.Windows)...)
 	}
 	p.avoidArchs(avoided, l.candidates)
+	if l.lostAffinity {
+		l.hold(p, usable, avoided)
+	}
 	return avoided
 }
 

@@ -8,35 +8,104 @@ import (
 
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/policy/platform"
 )
 
-// chooseOS returns the pod's OS, or "" if it is not certain, and any clash between the pod and its images.
-func chooseOS(c *Case, images containers, allResolved bool) (os platform.OS, clash Reason) {
+// osChoice is a pod's OS, and how it was found.
+type osChoice struct {
+	// os is empty if it is not certain.
+	os platform.OS
+	// clash is set if the pod and its images do not agree.
+	clash Reason
+	// chosen is set if the images hold both systems, and winfit had to pick one.
+	chosen *reason.ChoseOS
+	// ignored is a sign of Windows that did not count.
+	ignored *reason.SignIgnored
+}
+
+func chooseOS(c *Case, images containers, allResolved bool) osChoice {
 	if required := c.intent.required; required.OS != "" {
+		stated := osChoice{os: required.OS}
 		if wrong := images.lacking(required.OS); len(wrong) > 0 {
-			clash = reason.WrongOS{Images: c.blame(wrong), Required: required, Cluster: c.cluster.inventory}
+			stated.clash = reason.WrongOS{Images: c.blame(wrong), Required: required, Cluster: c.cluster.inventory}
 		}
-		return required.OS, clash
+		return stated
 	}
-	holdLinux, holdWindows := len(images.lacking(platform.Linux)) == 0, len(images.lacking(platform.Windows)) == 0
+	holdLinux := len(images.lacking(platform.Linux)) == 0
+	holdWindows := len(images.lacking(platform.Windows)) == 0
 	switch {
 	case !holdLinux && !holdWindows:
-		return "", reason.MixedOS{Images: c.blame(images.lackingAnOS()), Cluster: c.cluster.inventory}
+		return osChoice{clash: reason.MixedOS{Images: c.blame(images.lackingAnOS()), Cluster: c.cluster.inventory}}
 	case !holdLinux:
-		return platform.Windows, nil
+		return osChoice{os: platform.Windows}
 	case !holdWindows:
-		return platform.Linux, nil
+		return osChoice{os: platform.Linux}
 	case !allResolved:
-		return "", nil
+		return osChoice{}
 	case c.intent.tiedTo != "":
 		// A guess at the OS of a node not seen yet could strand the pod for good.
-		return "", nil
-	case podspec.HasWindowsIdentity(c.pod) || isHeadedForWindows(c, images):
-		return platform.Windows, nil
+		return osChoice{}
 	default:
-		return platform.Linux, nil
+		return chooseBetweenBoth(c, images)
 	}
+}
+
+// chooseBetweenBoth is for a pod that states no OS, and whose images hold both.
+func chooseBetweenBoth(c *Case, images containers) osChoice {
+	toWindows := func(sign reason.Sign) osChoice {
+		return osChoice{os: platform.Windows, chosen: &reason.ChoseOS{Sign: sign}}
+	}
+	if podspec.HasWindowsIdentity(c.pod) {
+		return toWindows(reason.Sign{Kind: reason.WindowsIdentity})
+	}
+	var ignored *reason.SignIgnored
+	if sign := signOfWindows(c, images); sign.Kind != reason.NoSign {
+		forbidden := podspec.LinuxOnlyField(c.pod)
+		if forbidden == "" && newWindowsPod(c, images).hasUsableFit() {
+			return toWindows(sign)
+		}
+		ignored = &reason.SignIgnored{Sign: sign, Forbidden: forbidden}
+	}
+	if isHeadedForWindows(c, images) {
+		return toWindows(reason.Sign{Kind: reason.NoLinuxNode})
+	}
+	return osChoice{os: platform.Linux, chosen: &reason.ChoseOS{}, ignored: ignored}
+}
+
+func signOfWindows(c *Case, images containers) reason.Sign {
+	// Each pod of a DaemonSet gets the OS of its own node.
+	if podspec.OwnedByDaemonSet(c.pod) {
+		return reason.Sign{}
+	}
+	if program := podspec.WindowsProgram(c.pod); program != "" {
+		return reason.Sign{Kind: reason.WindowsProgram, Value: program}
+	}
+	if path := podspec.WindowsPath(c.pod); path != "" {
+		return reason.Sign{Kind: reason.WindowsPath, Value: path}
+	}
+	if devices := windowsOnlyDevices(c, images); len(devices) > 0 {
+		return reason.Sign{Kind: reason.WindowsDevice, Value: text.List(devices)}
+	}
+	if podspec.PrefersWindows(c.pod) {
+		return reason.Sign{Kind: reason.PrefersWindows}
+	}
+	return reason.Sign{}
+}
+
+// windowsOnlyDevices returns the pod's extended resources that a Windows node offers, unless a Linux node that it can use has them too.
+func windowsOnlyDevices(c *Case, images containers) (devices []corev1.ResourceName) {
+	for _, device := range podspec.RequestedDevices(c.pod) {
+		offers := func(g Group) bool { return g.OS == platform.Windows && g.offers(device) }
+		if slices.ContainsFunc(c.candidates, offers) {
+			devices = append(devices, device)
+		}
+	}
+	hasThemToo := func(g Group) bool { return g.offers(devices...) }
+	if len(devices) == 0 || slices.ContainsFunc(newLinuxPod(c, images).usable(), hasThemToo) {
+		return nil
+	}
+	return devices
 }
 
 // isHeadedForWindows is for a pod whose images hold both systems. Linux comes

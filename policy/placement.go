@@ -27,6 +27,8 @@ type placement struct {
 	// digests is by container name.
 	digests map[string]string
 	setOS   bool
+	// held is the part of nodeSelector that stands in for the affinity.
+	held map[string]string
 }
 
 // placementOf repeats the class's fields on the pod. The API server's own
@@ -66,7 +68,7 @@ func (p *placement) avoidArchs(archs []platform.Arch, candidates []Group) {
 func (p *placement) apply(original *corev1.Pod) (*corev1.Pod, injected) {
 	pod := *original
 	spec := &pod.Spec
-	var added injected
+	added := injected{Held: p.held != nil}
 	if p.class != "" {
 		spec.RuntimeClassName, added.Class = &p.class, p.class
 	}

@@ -31,6 +31,7 @@ func (w windowsPod) runsOnAny(archs []platform.Arch, host platform.Build) bool {
 
 func (w windowsPod) processPlacement(fits []fit) *placement {
 	usable := groupsOf(slices.DeleteFunc(slices.Clone(fits), func(f fit) bool { return f.taint != nil }))
+	usable = preferEquipped(usable, w.pod)
 	var p *placement
 	class, archs := w.classOfOneBuild(fits), w.fittingArchs(fits)
 	if class != nil && !shutsOut(class.NodeSelector, usable) {
@@ -39,6 +40,9 @@ func (w windowsPod) processPlacement(fits []fit) *placement {
 		class, p = w.generic, w.genericPlacement(archs, usable)
 	}
 	p.preferred = w.preference(archs)
+	if w.lostAffinity {
+		w.hold(p, archs, usable)
+	}
 	// With no class a node uses its default handler, which is for process isolation.
 	if slices.ContainsFunc(fits, func(f fit) bool { return LacksHandler(f.Sample, class.Handler) }) {
 		p.class = ""

@@ -29,6 +29,8 @@ type injected struct {
 	Digests      []pinnedDigest          `json:"digests,omitempty"`
 	// Preferred is the build of a preferred affinity, as a node's label has it.
 	Preferred string `json:"preferred,omitempty"`
+	// Held is set if another webhook replaced the affinity, so that NodeSelector does its work.
+	Held bool `json:"held,omitempty"`
 	// TakenOver is never put back, so forging it only says that the pod is for Windows.
 	TakenOver reason.TakenOver `json:"takenOver,omitzero"`
 }

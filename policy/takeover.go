@@ -78,8 +78,7 @@ func (c *Case) isForWindows(images containers) bool {
 	if c.pod.Spec.RuntimeClassName != nil {
 		return true
 	}
-	os, _ := chooseOS(c, images, true)
-	return os == platform.Windows
+	return chooseOS(c, images, true).os == platform.Windows
 }
 
 func (c *Case) withoutPins(spareBuild bool) (*corev1.Pod, reason.TakenOver) {

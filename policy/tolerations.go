@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -29,7 +30,7 @@ func (c *Config) Tolerations(class Class, taints []corev1.Taint) []corev1.Tolera
 func (c *Config) osTolerations(taints []corev1.Taint) []corev1.Toleration {
 	var tolerations []corev1.Toleration
 	for _, taint := range taints {
-		if c.IsOSTaintKey(taint.Key) {
+		if c.IsOSTaint(taint) {
 			tolerations = append(tolerations, podspec.TolerationOf(taint))
 		}
 	}
@@ -39,9 +40,23 @@ func (c *Config) osTolerations(taints []corev1.Taint) []corev1.Toleration {
 	return slices.Compact(tolerations)
 }
 
-// IsOSTaintKey reports whether taints of a key only mark a node's OS.
-func (c *Config) IsOSTaintKey(key string) bool {
-	return slices.ContainsFunc(c.spec.Nodes.OSTaintKeys, func(listed v1alpha1.LabelKey) bool { return strings.EqualFold(string(listed), key) })
+// IsOSTaint reports whether a taint only marks its node's OS. Admins also use the default
+// keys to fence nodes off, as in os=patching, so with those the value must say no more.
+func (c *Config) IsOSTaint(taint corev1.Taint) bool {
+	if !c.IsOSTaintKey(taint.Key) {
+		return false
+	}
+	if !hasKey(v1alpha1.DefaultOSTaintKeys(), taint.Key) {
+		return true
+	}
+	return strings.EqualFold(taint.Value, "true") || platform.NamesOnlyOS(taint.Value)
+}
+
+// IsOSTaintKey reports whether the policy's nodes.osTaintKeys lists a key.
+func (c *Config) IsOSTaintKey(key string) bool { return hasKey(c.spec.Nodes.OSTaintKeys, key) }
+
+func hasKey(keys []v1alpha1.LabelKey, key string) bool {
+	return slices.ContainsFunc(keys, func(listed v1alpha1.LabelKey) bool { return strings.EqualFold(string(listed), key) })
 }
 
 // IsTransient reports whether Kubernetes or an autoscaler sets and clears the taint as a node's state changes.

@@ -35,6 +35,9 @@ func (w windowsPod) unplaced() choice {
 	if archs := []platform.Arch{wanted.Arch}; !needsHyperV {
 		chosen.placement = w.genericPlacement(archs, nil)
 		chosen.placement.preferred = w.preference(archs)
+		if w.lostAffinity {
+			w.hold(chosen.placement, archs, nil)
+		}
 	}
 	w.finish(&chosen)
 	return chosen

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -77,7 +78,7 @@ func (w windowsPod) place(answers Answers) choice {
 		return w.unplaced()
 	}
 	chosen := choice{outcome: v1alpha1.Placed, os: platform.Windows}
-	why := reason.OnWindows{Hosts: []platform.Platform{fits[0].Platform}, Closed: !fits[0].open}
+	why := reason.OnWindows{Hosts: []platform.Platform{fits[0].Platform}, Closed: !fits[0].open, Unread: w.intent.declared.BySelector}
 	if class := fits[0].class; class != nil {
 		chosen.placement, chosen.warnings = w.hyperVPlacement(class, fits[0].Arch, answers)
 		why.VM = class.ImageBuilds[0]
@@ -145,6 +146,11 @@ func (w windowsPod) bestFits(groups []Group) []fit {
 		}
 	}
 	return fallback
+}
+
+// hasUsableFit reports whether a node or a declared pool runs the pod, and has no lasting taint against it.
+func (w windowsPod) hasUsableFit() bool {
+	return slices.ContainsFunc(w.bestFits(w.candidates), func(f fit) bool { return f.taint == nil })
 }
 
 func hasOpen(sorted []fit) bool { return len(sorted) > 0 && sorted[0].open }

@@ -33,7 +33,7 @@ func TestProcessIsolation(t *testing.T) {
 			outcome: Placed, class: "windows", on: words{"2022"}, says: words{"cordoned"}, also: later(NodesOf("2019", "2025"), "2025"),
 		},
 		"only OS taints are tolerated": {
-			nodes: nodes{Node("2019-a", Taint("os", "Windows")), Node("2019-b", Taint("windows", "1")), Node("2019-spot", Taint("spot", "1"))},
+			nodes: nodes{Node("2019-a", Taint("os", "Windows")), Node("2019-b", Taint("windows", "true")), Node("2019-spot", Taint("spot", "1"))},
 			pod:   Pod("", "index:2019"), outcome: Placed, class: "windows-2019", on: words{"2019-a", "2019-b"},
 		},
 		"a class's own tolerations open a node": {

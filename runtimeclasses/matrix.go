@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/internal/classstate"
+	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -134,9 +135,30 @@ func (e *Entry) Object() *nodev1.RuntimeClass {
 	return class.DeepCopy()
 }
 
+// Over returns the class of the entry's name, or nil, as winfit writes it. It is winfit's own only if it is created.
+func (e *Entry) Over(existing *nodev1.RuntimeClass) *nodev1.RuntimeClass {
+	class := e.Object()
+	if existing == nil || existing.Handler != e.Handler {
+		class.Annotations = map[string]string{v1alpha1.CreatedAsAnnotation: e.Name}
+		return class
+	}
+	class.ObjectMeta = *existing.ObjectMeta.DeepCopy()
+	class.Annotations = classstate.AnnotationsFor(existing)
+	return class
+}
+
 // StateOf compares the class of the entry's name, or nil, with the entry.
 func (e *Entry) StateOf(class *nodev1.RuntimeClass) classstate.State {
-	return classstate.Of(class, classstate.Spec{Handler: e.Handler, NodeSelector: e.NodeSelector, Tolerations: e.Tolerations, Overhead: e.Overhead})
+	return classstate.Of(class, e.spec())
+}
+
+// ClashWith says what stands between the entry and a class of its name whose state Clashes.
+func (e *Entry) ClashWith(class *nodev1.RuntimeClass) policy.Reason {
+	return reason.NameClash{Name: e.Name, Loss: classstate.LossOf(class, e.spec())}
+}
+
+func (e *Entry) spec() classstate.Spec {
+	return classstate.Spec{Handler: e.Handler, NodeSelector: e.NodeSelector, Tolerations: e.Tolerations, Overhead: e.Overhead}
 }
 
 // Has reports whether the matrix calls for a class of some name.
@@ -152,8 +174,8 @@ func (m *Matrix) Over(existing []*nodev1.RuntimeClass) []*nodev1.RuntimeClass {
 		classes[class.Name] = class
 	}
 	for _, entry := range m.Entries {
-		if state := entry.StateOf(classes[entry.Name]); state != classstate.Foreign && state != classstate.Terminating {
-			classes[entry.Name] = entry.Object()
+		if state := entry.StateOf(classes[entry.Name]); !state.Clashes() && state != classstate.Terminating {
+			classes[entry.Name] = entry.Over(classes[entry.Name])
 		}
 	}
 	return slices.SortedFunc(maps.Values(classes), func(a, b *nodev1.RuntimeClass) int { return cmp.Compare(a.Name, b.Name) })

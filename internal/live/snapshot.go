@@ -14,8 +14,12 @@ import (
 	"github.com/winfit/winfit/runtimeclasses"
 )
 
-// longestHold is how long an edit of the policy waits for its classes. It outlasts a change of leader.
-const longestHold = 30 * time.Second
+const (
+	// longestHold is how long an edit of the policy waits for its classes. It outlasts a change of leader.
+	longestHold = 30 * time.Second
+	// settleTime is how long a changed class is not injected. The API server checks a pod against its own cache, which may lag behind winfit's.
+	settleTime = time.Second
+)
 
 // Facts are what a Snapshot is made of.
 type Facts struct {
@@ -35,6 +39,8 @@ type Snapshot struct {
 	// inForce is that of the policy that pods are admitted by: an earlier one, until heldUntil or until the new one's classes exist.
 	inForce   Index
 	heldUntil time.Time
+	// settlesAt holds, by name, when each class that has just changed or gone may be injected again.
+	settlesAt map[string]time.Time
 	// admitting is inForce with the classes that are safe to inject. expected has
 	// them as they are about to be, and is nil if that is no different.
 	admitting, expected *policy.Cluster
@@ -53,6 +59,19 @@ func (s *Snapshot) Outdated() <-chan struct{} { return s.outdated }
 
 // IsInForce reports whether pods are admitted by the stored policy.
 func (s *Snapshot) IsInForce() bool { return s.heldUntil.IsZero() }
+
+// IsSettling reports whether some class has changed so lately that no pod gets it yet.
+func (s *Snapshot) IsSettling() bool { return len(s.settlesAt) > 0 }
+
+// hasExpired reports whether a hold or a class's wait has ended, which no event tells of.
+func (s *Snapshot) hasExpired(now time.Time) bool {
+	for _, end := range s.settlesAt {
+		if !now.Before(end) {
+			return true
+		}
+	}
+	return !s.IsInForce() && now.After(s.heldUntil)
+}
 
 // NewSnapshot indexes some facts, for a winfit that runs in a namespace.
 func NewSnapshot(facts Facts, namespace string) *Snapshot {
@@ -85,6 +104,7 @@ func (s *Snapshot) next(facts Facts, namespace string, nodesChanged bool, now ti
 	if now.Before(heldUntil) && next.addsMissingClass(s.inForce.Matrix) {
 		next.inForce, next.heldUntil = update(s.inForce), heldUntil
 	}
+	next.settleClasses(s, now)
 	next.chooseClasses()
 	return next
 }
@@ -109,26 +129,45 @@ func (s *Snapshot) addsMissingClass(earlier *runtimeclasses.Matrix) bool {
 	})
 }
 
+func (s *Snapshot) settleClasses(previous *Snapshot, now time.Time) {
+	s.settlesAt = map[string]time.Time{}
+	for name, end := range previous.settlesAt {
+		if now.Before(end) {
+			s.settlesAt[name] = end
+		}
+	}
+	for _, was := range previous.Classes {
+		if !classstate.IsManaged(was) {
+			continue
+		}
+		if is := s.Class(was.Name); is == nil || !classstate.AdmitAlike(was, is) {
+			s.settlesAt[was.Name] = now.Add(settleTime)
+		}
+	}
+}
+
 func (s *Snapshot) chooseClasses() {
 	s.admitting = s.inForce.Cluster
 	isOnItsWay := func(entry runtimeclasses.Entry) bool {
 		state := s.StateOf(&entry)
 		return state == classstate.Missing || state.NeedsReplacing()
 	}
-	if s.Stale || slices.ContainsFunc(s.inForce.Matrix.Entries, isOnItsWay) {
+	if s.Stale || s.IsSettling() || slices.ContainsFunc(s.inForce.Matrix.Entries, isOnItsWay) {
 		s.expected = s.inForce.Cluster.WithClasses(s.inForce.Matrix.Over(s.Classes))
 	}
-	if s.Stale {
-		s.admitting = s.inForce.Cluster.WithClasses(asIfDeleted(s.Classes))
+	if s.Stale || s.IsSettling() {
+		s.admitting = s.inForce.Cluster.WithClasses(s.withUnsureClassesDeleted())
 	}
 }
 
-// asIfDeleted returns classes that are still known, and that no pod is given.
-func asIfDeleted(classes []*nodev1.RuntimeClass) []*nodev1.RuntimeClass {
-	deleted := make([]*nodev1.RuntimeClass, len(classes))
+// withUnsureClassesDeleted marks those that the API server may know differently. They are still known, and no pod is given one.
+func (s *Snapshot) withUnsureClassesDeleted() []*nodev1.RuntimeClass {
+	classes := slices.Clone(s.Classes)
 	for i, class := range classes {
-		deleted[i] = new(*class)
-		deleted[i].DeletionTimestamp = &metav1.Time{}
+		if _, settling := s.settlesAt[class.Name]; settling || s.Stale {
+			classes[i] = new(*class)
+			classes[i].DeletionTimestamp = &metav1.Time{}
+		}
 	}
-	return deleted
+	return classes
 }

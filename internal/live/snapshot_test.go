@@ -109,9 +109,34 @@ func TestAClassThatMustBeReplacedIsNotInjected(t *testing.T) {
 		g.Expect(class).To(BeEmpty(), field)
 		g.Expect(Decide(s.Snapshot().Admitting(), inVM(), nil).Refused).To(BeTrue(), "it never loses its isolation")
 
-		class, waited := s.admit(inVM(), func(context.CancelFunc) { s.reconcile() })
+		class, waited := s.admit(inVM(), func(context.CancelFunc) { s.reconcile(); s.settle() })
 		g.Expect(waited).To(BeTrue())
 		g.Expect(class).To(Equal("windows-2022-hyperv"), field)
+	}
+}
+
+func (s *story) settle() {
+	s.now = s.now.Add(settleTime)
+	s.publish()
+}
+
+func TestAChangedClassSettlesBeforeItIsInjected(t *testing.T) {
+	for name, between := range map[string]func(*story){
+		"updated":                   func(*story) {},
+		"deleted and created again": func(s *story) { s.facts.Classes = nil; s.publish() },
+	} {
+		g, s := NewWithT(t), newStory()
+		s.edit(`hyperV: {nodeSelector: {hyperv: "yes"}, overhead: {memory: 1Gi}}`)
+		between(s)
+		s.reconcile()
+		g.Expect(Decide(s.Snapshot().Admitting(), inVM(), nil).Pod.Spec.RuntimeClassName).To(BeNil(), name)
+		g.Expect(s.Snapshot().hasExpired(s.now.Add(settleTime - 1))).To(BeFalse())
+		g.Expect(s.Snapshot().hasExpired(s.now.Add(settleTime))).To(BeTrue())
+
+		class, waited := s.admit(inVM(), func(context.CancelFunc) { s.settle() })
+		g.Expect(waited).To(BeTrue(), name)
+		g.Expect(class).To(Equal("windows-2022-hyperv"), name)
+		g.Expect(s.Snapshot().IsSettling()).To(BeFalse())
 	}
 }
 

@@ -34,7 +34,7 @@ import (
 const (
 	// staleAfter lets a watch that merely timed out be resumed unnoticed.
 	staleAfter = 600 * time.Millisecond
-	// checkInterval is how often the store looks for what no event tells of: a lost watch, or the end of a hold.
+	// checkInterval is how often the store looks for what no event tells of: a lost watch, or the end of a wait.
 	checkInterval = 100 * time.Millisecond
 )
 
@@ -117,7 +117,7 @@ func (s *Store) Start(ctx context.Context) error {
 			nodesChanged = s.nodesChanged
 		case now := <-check.C:
 			s.metrics.ViewAge.Set(max(s.age(), s.namespaces.Age()).Seconds())
-			if current := s.Snapshot(); current.Stale != s.isStale() || !current.heldUntil.IsZero() && now.After(current.heldUntil) {
+			if current := s.Snapshot(); current.Stale != s.isStale() || current.hasExpired(now) {
 				s.publish(false)
 			}
 		case <-ctx.Done():

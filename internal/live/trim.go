@@ -7,6 +7,7 @@ import (
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/internal/podspec"
@@ -36,6 +37,13 @@ func TrimNode(whole *corev1.Node) *corev1.Node {
 	}
 	// containerd lists them in no fixed order.
 	slices.SortFunc(node.Status.RuntimeHandlers, func(a, b corev1.NodeRuntimeHandler) int { return cmp.Compare(a.Name, b.Name) })
+	// Only which devices it has matters, and not how many.
+	for _, device := range podspec.OfferedDevices(whole) {
+		if node.Status.Capacity == nil {
+			node.Status.Capacity = corev1.ResourceList{}
+		}
+		node.Status.Capacity[unique.Make(device).Value()] = *resource.NewQuantity(1, resource.DecimalSI)
+	}
 	for _, condition := range whole.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
 			node.Status.Conditions = []corev1.NodeCondition{{Type: condition.Type, Status: condition.Status}}
@@ -61,5 +69,6 @@ func alike(a, b *corev1.Node) bool {
 	sameSpec := a.Spec.Unschedulable == b.Spec.Unschedulable && slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, sameTaint)
 	sameRuntime := a.Status.NodeInfo == b.Status.NodeInfo && slices.Equal(a.Status.RuntimeHandlers, b.Status.RuntimeHandlers)
 	sameReadiness := slices.Equal(a.Status.Conditions, b.Status.Conditions)
-	return sameSpec && sameRuntime && sameReadiness && maps.Equal(a.Labels, b.Labels)
+	sameDevices := slices.Equal(podspec.OfferedDevices(a), podspec.OfferedDevices(b))
+	return sameSpec && sameRuntime && sameReadiness && sameDevices && maps.Equal(a.Labels, b.Labels)
 }

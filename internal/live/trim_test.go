@@ -14,6 +14,8 @@ func TestOnlyChangesThatMatterWakeTheStore(t *testing.T) {
 		`metadata: {resourceVersion: "2", annotations: {a: b}}`:                                                                  false,
 		`status: {conditions: [{status: Unknown}]}`:                                                                              true,
 		`metadata: {labels: {a: b}}`:                                                                                             true,
+		`status: {allocatable: {memory: 1Gi, example.com/gpu: 0}}`:                                                               false,
+		`status: {allocatable: {example.com/gpu: 1}}`:                                                                            true,
 		`spec: {unschedulable: true}`:                                                                                            true,
 		`spec: {taints: [{key: a}]}`:                                                                                             true,
 	} {

@@ -48,7 +48,7 @@ func Line(words string) string { return text.Printable(text.Truncate(words, long
 func Each(reasons []reason.Reason) (sentences []string) {
 	for _, r := range reasons {
 		// A denial quotes the reason for it.
-		if next := Of(r); !slices.ContainsFunc(sentences, func(said string) bool { return strings.HasSuffix(said, next) }) {
+		if next := Of(r); !slices.ContainsFunc(sentences, func(said string) bool { return strings.Contains(said, next) }) {
 			sentences = append(sentences, next)
 		}
 	}
@@ -59,7 +59,7 @@ func Each(reasons []reason.Reason) (sentences []string) {
 func All(reasons []reason.Reason) string { return strings.Join(Each(reasons), ". Also, ") }
 
 func sentence(r reason.Reason) string {
-	for _, topic := range []func(reason.Reason) string{ofOutcome, ofWarning, ofPod, ofImages, ofNodes} {
+	for _, topic := range []func(reason.Reason) string{ofOutcome, ofChoice, ofWarning, ofPod, ofImages, ofNodes, ofClasses} {
 		if words := topic(r); words != "" {
 			return words
 		}

@@ -83,6 +83,8 @@ func onLinux(r reason.OnLinux) string {
 		return "a DaemonSet's pod for a Linux node, left as it is"
 	case r.Unchanged == reason.OSInDoubt:
 		return "taken for a Linux pod, and left as it is because it selects no Linux node"
+	case r.Unchanged == reason.FollowsPod:
+		return "left as it is, because it follows a pod whose OS is not known"
 	case len(r.Avoided) > 0:
 		return "a Linux pod, kept off Windows and " + text.List(r.Avoided) + " nodes"
 	default:
@@ -92,6 +94,9 @@ func onLinux(r reason.OnLinux) string {
 
 func onWindows(r reason.OnWindows) string {
 	words := "fits " + describeHosts(r.Hosts...)
+	if r.Unread {
+		words = "selects " + describeHosts(r.Hosts...)
+	}
 	if r.VM != 0 {
 		words += " in a Hyper-V VM of " + r.VM.String()
 	} else {
@@ -105,6 +110,9 @@ func onWindows(r reason.OnWindows) string {
 	}
 	if r.Closed {
 		words += ", but each such node is cordoned, not Ready or has a taint that the pod does not tolerate"
+	}
+	if r.Unread {
+		words += "; its images are not read when it is admitted, since its nodeSelector states the build"
 	}
 	if !r.TakenOver.IsZero() {
 		words += "; winfit takes over " + text.List(TakenOver(r.TakenOver))

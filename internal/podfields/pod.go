@@ -46,6 +46,7 @@ type spec struct {
 	ShareProcessNamespace *bool                         `json:"shareProcessNamespace"`
 	Resources             *corev1.ResourceRequirements  `json:"resources"`
 	SecurityContext       *corev1.PodSecurityContext    `json:"securityContext"`
+	Volumes               []volume                      `json:"volumes"`
 	ImagePullSecrets      []corev1.LocalObjectReference `json:"imagePullSecrets"`
 	ServiceAccountName    string                        `json:"serviceAccountName"`
 	ServiceAccount        string                        `json:"serviceAccount"`
@@ -58,6 +59,23 @@ type container struct {
 	RestartPolicy   *corev1.ContainerRestartPolicy `json:"restartPolicy"`
 	Resources       corev1.ResourceRequirements    `json:"resources"`
 	SecurityContext *corev1.SecurityContext        `json:"securityContext"`
+	// Command is an array, so that the decoder drops all but the program.
+	Command      [1]string `json:"command"`
+	WorkingDir   string    `json:"workingDir"`
+	VolumeMounts []mount   `json:"volumeMounts"`
+}
+
+type mount struct {
+	MountPath string `json:"mountPath"`
+}
+
+type volume struct {
+	HostPath struct {
+		Path string `json:"path"`
+	} `json:"hostPath"`
+	Claim struct {
+		Name string `json:"claimName"`
+	} `json:"persistentVolumeClaim"`
 }
 
 // Core returns the same fields in Kubernetes' own type, or an error for a pod
@@ -80,6 +98,7 @@ func (p *Pod) Core() (*corev1.Pod, error) {
 			RuntimeClassName: s.RuntimeClassName, Overhead: s.Overhead, OS: s.OS,
 			HostNetwork: s.HostNetwork, HostPID: s.HostPID, HostIPC: s.HostIPC, HostUsers: s.HostUsers,
 			ShareProcessNamespace: s.ShareProcessNamespace, Resources: s.Resources, SecurityContext: s.SecurityContext,
+			Volumes:          coreVolumes(s.Volumes),
 			ImagePullSecrets: s.ImagePullSecrets, ServiceAccountName: s.ServiceAccountName, DeprecatedServiceAccount: s.ServiceAccount,
 		},
 	}, nil
@@ -102,8 +121,32 @@ func coreContainers(containers []container) []corev1.Container {
 }
 
 func (c container) core() corev1.Container {
-	return corev1.Container{
-		Name: c.Name, Image: c.Image, ImagePullPolicy: c.ImagePullPolicy,
+	core := corev1.Container{
+		Name: c.Name, Image: c.Image, ImagePullPolicy: c.ImagePullPolicy, WorkingDir: c.WorkingDir,
 		RestartPolicy: c.RestartPolicy, Resources: c.Resources, SecurityContext: c.SecurityContext,
 	}
+	if program := c.Command[0]; program != "" {
+		core.Command = []string{program}
+	}
+	for _, m := range c.VolumeMounts {
+		core.VolumeMounts = append(core.VolumeMounts, corev1.VolumeMount{MountPath: m.MountPath})
+	}
+	return core
+}
+
+// coreVolumes keeps the host paths and the claims.
+func coreVolumes(volumes []volume) (core []corev1.Volume) {
+	for _, v := range volumes {
+		var source corev1.VolumeSource
+		switch {
+		case v.HostPath.Path != "":
+			source.HostPath = &corev1.HostPathVolumeSource{Path: v.HostPath.Path}
+		case v.Claim.Name != "":
+			source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: v.Claim.Name}
+		default:
+			continue
+		}
+		core = append(core, corev1.Volume{VolumeSource: source})
+	}
+	return core
 }

@@ -13,21 +13,33 @@ import (
 func Trim(pod *corev1.Pod) {
 	pod.ManagedFields, pod.Spec.EphemeralContainers = nil, nil
 	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool { return !isRead(key) })
-	var claims []corev1.Volume
+	var volumes []corev1.Volume
 	for _, volume := range pod.Spec.Volumes {
-		if volume.PersistentVolumeClaim != nil {
-			claims = append(claims, volume)
+		if volume.PersistentVolumeClaim != nil || volume.HostPath != nil {
+			volumes = append(volumes, volume)
 		}
 	}
-	pod.Spec.Volumes = claims
+	pod.Spec.Volumes = volumes
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i, c := range containers {
-			containers[i] = container{c.Name, c.Image, c.ImagePullPolicy, c.RestartPolicy, c.Resources, c.SecurityContext}.core()
+			containers[i] = fieldsOf(c).core()
 		}
 	}
 	pod.Status = corev1.PodStatus{
 		Phase: pod.Status.Phase, InitContainerStatuses: trimStatuses(pod.Status.InitContainerStatuses), ContainerStatuses: trimStatuses(pod.Status.ContainerStatuses),
 	}
+}
+
+func fieldsOf(c corev1.Container) container {
+	fields := container{
+		Name: c.Name, Image: c.Image, ImagePullPolicy: c.ImagePullPolicy, WorkingDir: c.WorkingDir,
+		RestartPolicy: c.RestartPolicy, Resources: c.Resources, SecurityContext: c.SecurityContext,
+	}
+	copy(fields.Command[:], c.Command)
+	for _, m := range c.VolumeMounts {
+		fields.VolumeMounts = append(fields.VolumeMounts, mount{m.MountPath})
+	}
+	return fields
 }
 
 // isRead covers winfit's own annotations, those of a Hyper-V VM, and the mark of a mirror pod.

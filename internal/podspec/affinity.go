@@ -87,21 +87,28 @@ func TieTo(template *corev1.Pod, node string) *corev1.Pod {
 	return &pod
 }
 
-// Narrow adds requirements to each term of a shallow copy of a pod, since terms
-// are alternatives. It returns those that some term lacked.
-func Narrow(pod *corev1.Pod, wanted []corev1.NodeSelectorRequirement) (added []corev1.NodeSelectorRequirement) {
-	terms := slices.Clone(RequiredTerms(pod))
+// Missing returns the requirements that some term of a pod's required affinity lacks.
+func Missing(pod *corev1.Pod, wanted []corev1.NodeSelectorRequirement) (missing []corev1.NodeSelectorRequirement) {
+	terms := RequiredTerms(pod)
 	for _, r := range wanted {
 		lacks := func(term corev1.NodeSelectorTerm) bool {
 			return !IsEmpty(term) && lastIndex(term.MatchExpressions, r) < 0
 		}
 		if len(terms) == 0 || slices.ContainsFunc(terms, lacks) {
-			added = append(added, r)
+			missing = append(missing, r)
 		}
 	}
+	return missing
+}
+
+// Narrow adds requirements to each term of a shallow copy of a pod, since terms
+// are alternatives. It returns those that some term lacked.
+func Narrow(pod *corev1.Pod, wanted []corev1.NodeSelectorRequirement) (added []corev1.NodeSelectorRequirement) {
+	added = Missing(pod, wanted)
 	if len(added) == 0 {
 		return nil
 	}
+	terms := slices.Clone(RequiredTerms(pod))
 	for i, term := range terms {
 		// An empty term matches no node. With a requirement it would match some.
 		if !IsEmpty(term) {

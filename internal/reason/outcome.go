@@ -47,6 +47,7 @@ const (
 	PinLinuxOff WhyUnchanged = iota + 1
 	DaemonSetPod
 	OSInDoubt
+	FollowsPod
 )
 
 // OnWindows is for a pod that a Windows node or a declared pool fits.
@@ -61,6 +62,8 @@ type OnWindows struct {
 	// Preferred is the build that it goes to first, if there is one.
 	Preferred platform.Build
 	TakenOver TakenOver
+	// Unread is set if the pod's nodeSelector states its build, so that its images played no part.
+	Unread bool
 }
 
 // Unresolved is for a pod that was decided without some of its images.

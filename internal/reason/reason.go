@@ -5,6 +5,8 @@
 //	pod.go      what a pod says of itself, and what the API server refuses
 //	images.go   what its images hold, and where that runs
 //	nodes.go    what keeps it off a node
+//	choice.go   why winfit chose an OS, or one build
+//	classes.go  classes that are someone else's
 //	outcome.go  what winfit did, and what it warns of
 //	steering.go what the policy's builds and takeOver did
 package reason

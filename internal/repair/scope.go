@@ -127,7 +127,7 @@ func (o *outlines) ofFleet(keys string) uint64 {
 
 func describe(g *policy.Group, labels []string) string {
 	node := g.Sample
-	words := []string{fmt.Sprint(g.Platform, g.HyperV, g.Declared, g.Available, node.Status.RuntimeHandlers)}
+	words := []string{fmt.Sprint(g.Platform, g.HyperV, g.Declared, g.Available, node.Status.RuntimeHandlers, podspec.OfferedDevices(node))}
 	for _, taint := range node.Spec.Taints {
 		words = append(words, taint.ToString())
 	}

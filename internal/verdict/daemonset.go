@@ -88,7 +88,7 @@ func (e Evaluator) missesForOSTaint(template *corev1.Pod, g Group) bool {
 	tolerant := podspec.TieTo(template, g.Sample.Name)
 	for _, obstacle := range g.Obstacles {
 		tainted, ok := obstacle.(reason.Tainted)
-		if !ok || !e.Cluster.Config().IsOSTaintKey(tainted.Taint.Key) {
+		if !ok || !e.Cluster.Config().IsOSTaint(tainted.Taint) {
 			return false
 		}
 		tolerant.Spec.Tolerations = append(slices.Clip(tolerant.Spec.Tolerations), podspec.TolerationOf(tainted.Taint))

@@ -12,6 +12,7 @@ import (
 	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -44,6 +45,23 @@ func (e Evaluator) Lookups(pod *corev1.Pod) []string {
 
 // Evaluate judges the next pods of a workload.
 func (e Evaluator) Evaluate(w workload.Workload) Result {
+	return e.withUnread(w.Pod, e.evaluateTemplate(w))
+}
+
+func (e Evaluator) withUnread(pod *corev1.Pod, r Result) Result {
+	r.UnreadOnWindows = slices.ContainsFunc(r.Groups, Group.isUsableWindows) && e.hasUnreadImage(pod)
+	return r
+}
+
+func (e Evaluator) hasUnreadImage(pod *corev1.Pod) bool {
+	if _, err := platform.ParseBuild(pod.Annotations[v1alpha1.ImageBuildAnnotation]); err == nil {
+		return false
+	}
+	containers := e.Cluster.Config().Containers(e.Cluster.Undo(pod), e.Answers)
+	return slices.ContainsFunc(containers, func(c policy.Container) bool { return c.Err != nil })
+}
+
+func (e Evaluator) evaluateTemplate(w workload.Workload) Result {
 	if w.Kind.OnEachNode() {
 		return e.withTemplateFix(w, e.evaluateDaemonSet(w.Pod))
 	}
@@ -63,9 +81,9 @@ func (e Evaluator) EvaluateStored(pod *corev1.Pod) Result {
 	stored := admission{Result: Result{Pod: e.Cluster.WithClassScheduling(pod)}, stored: true}
 	if pod.Spec.NodeName == "" {
 		stored.refusal = e.classFault(pod)
-		return e.schedule(stored, e.Volumes.of(pod))
+		return e.withUnread(pod, e.schedule(stored, e.Volumes.of(pod)))
 	}
-	return e.evaluateBound(stored.Pod)
+	return e.withUnread(pod, e.evaluateBound(stored.Pod))
 }
 
 // evaluateBound asks only whether the pod's node can start it. Selectors, taints and room have had their say.

@@ -32,6 +32,8 @@ func (g Group) Fits() bool { return g.MayUse() && g.Fault == nil }
 // Fails reports whether the pod may use these nodes, and would not start there.
 func (g Group) Fails() bool { return g.MayUse() && g.Fault != nil }
 
+func (g Group) isUsableWindows() bool { return g.MayUse() && g.OS == platform.Windows }
+
 // Reason returns the first thing to say of the group, or nil if the pod simply starts there.
 func (g Group) Reason() reason.Reason {
 	switch {

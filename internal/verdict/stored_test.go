@@ -32,6 +32,9 @@ func TestAStoredPodIsJudgedAsItIs(t *testing.T) {
 
 func TestWhichPodsAreStranded(t *testing.T) {
 	placed := Decide(Cluster("compatibility: [{host: 2025, runs: [2025]}, {host: 23h2, runs: [2025]}]", Node("2022")), Pod("", "index:2022"), nil).Pod
+	lostAffinity := Decide(Cluster("", Node("2022")), Pod("", "index:2022"), nil).Pod
+	lostAffinity.Spec.Affinity = nil
+	held := Decide(Cluster("", Node("2022")), lostAffinity, nil).Pod
 	guest := Decide(Cluster(GuestPolicy, Node("2025", OffersHyperV)), Pod(`spec: {nodeName: "2025"}`, "single:2019"), nil).Pod
 	relabelled := Decide(Cluster("hyperV: {nodeSelector: {old: label}}", Node("2022", Label("old", "label"))), Pod("metadata: {annotations: {winfit.io/isolation: hyperv}}", "index:2022"), nil).Pod
 	for name, c := range map[string]struct {
@@ -39,22 +42,24 @@ func TestWhichPodsAreStranded(t *testing.T) {
 		nodes []*corev1.Node
 		says  string
 	}{
-		"on the wrong build":         {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019", "2022"), "winfit will place its replacement"},
-		"with nowhere else to go":    {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019"), "would not start either"},
-		"its build was drained":      {placed, []*corev1.Node{Node("2022", Cordoned), Node("2025")}, "no open node"},
-		"Hyper-V's label changed":    {relabelled, []*corev1.Node{Node("2022", OffersHyperV)}, "no open node"},
-		"waiting for capacity":       {placed, NodesOf("2022", "2019", "linux"), ""},
-		"pinned closer than need be": {placed, NodesOf("2022", "2025"), "narrower than a new pod's: it leaves out some of the nodes that can run the pod (2025)"},
-		"pinned, the other cordoned": {placed, []*corev1.Node{Node("2022"), Node("2025", Cordoned)}, ""},
-		"pinned, and gated":          {Overlay(placed.DeepCopy(), "spec: {schedulingGates: [{name: queue}]}"), NodesOf("2022", "2025"), ""},
-		"with no other node either":  {placed, []*corev1.Node{Node("2022", NotReady)}, ""},
-		"on a node that suits it":    {Pod(`spec: {nodeName: "2025"}`, "single:2022"), NodesOf("2025"), ""},
-		"in a VM that suits it":      {guest, []*corev1.Node{Node("2025", OffersHyperV)}, ""},
-		"on a node of unknown build": {Pod(`spec: {nodeName: windows}`, "single:2022"), NodesOf("windows"), ""},
-		"with an unreadable image":   {Pod(`spec: {nodeName: "2019"}`, "missing:1"), NodesOf("2019"), ""},
-		"running all the same":       {Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, state: {running: {}}}]}}`, "single:2022"), NodesOf("2019"), ""},
-		"beside one that runs":       {Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, state: {running: {}}}]}}`, "single:2019", "index:linux"), NodesOf("2019"), `container "b"`},
-		"without its class":          {Pod(`spec: {nodeName: "2019", runtimeClassName: gone}`, "single:2019"), NodesOf("2019"), "does not exist"},
+		"on the wrong build":           {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019", "2022"), "winfit will place its replacement"},
+		"with nowhere else to go":      {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019"), "would not start either"},
+		"its build was drained":        {placed, []*corev1.Node{Node("2022", Cordoned), Node("2025")}, "no open node"},
+		"Hyper-V's label changed":      {relabelled, []*corev1.Node{Node("2022", OffersHyperV)}, "no open node"},
+		"held to a build that is open": {held, NodesOf("2022", "2025-a", "2025-b"), ""},
+		"held to one that is drained":  {held, []*corev1.Node{Node("2022", Cordoned), Node("2025")}, "no open node"},
+		"waiting for capacity":         {placed, NodesOf("2022", "2019", "linux"), ""},
+		"pinned closer than need be":   {placed, NodesOf("2022", "2025"), "narrower than a new pod's: it leaves out some of the nodes that can run the pod (2025)"},
+		"pinned, the other cordoned":   {placed, []*corev1.Node{Node("2022"), Node("2025", Cordoned)}, ""},
+		"pinned, and gated":            {Overlay(placed.DeepCopy(), "spec: {schedulingGates: [{name: queue}]}"), NodesOf("2022", "2025"), ""},
+		"with no other node either":    {placed, []*corev1.Node{Node("2022", NotReady)}, ""},
+		"on a node that suits it":      {Pod(`spec: {nodeName: "2025"}`, "single:2022"), NodesOf("2025"), ""},
+		"in a VM that suits it":        {guest, []*corev1.Node{Node("2025", OffersHyperV)}, ""},
+		"on a node of unknown build":   {Pod(`spec: {nodeName: windows}`, "single:2022"), NodesOf("windows"), ""},
+		"with an unreadable image":     {Pod(`spec: {nodeName: "2019"}`, "missing:1"), NodesOf("2019"), ""},
+		"running all the same":         {Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, state: {running: {}}}]}}`, "single:2022"), NodesOf("2019"), ""},
+		"beside one that runs":         {Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, state: {running: {}}}]}}`, "single:2019", "index:linux"), NodesOf("2019"), `container "b"`},
+		"without its class":            {Pod(`spec: {nodeName: "2019", runtimeClassName: gone}`, "single:2019"), NodesOf("2019"), "does not exist"},
 	} {
 		finding := message.Of(evaluatorOf(GuestPolicy, c.nodes, c.pod).Stranded(c.pod))
 		NewWithT(t).Expect(finding).To(ContainSubstring(c.says), name)

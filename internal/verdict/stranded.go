@@ -36,7 +36,7 @@ func (e Evaluator) Stranded(pod *corev1.Pod) reason.Reason {
 // heldByPlacement is for an unscheduled pod that is kept off open nodes which a new pod could use.
 func (e Evaluator) heldByPlacement(pod *corev1.Pod) reason.Reason {
 	hasOpenNode := slices.ContainsFunc(e.Cluster.Reach(pod), func(g policy.Group) bool { return !isClosedTo(pod, &g) })
-	if hasOpenNode && (len(pod.Spec.SchedulingGates) > 0 || e.wouldGetSamePlacement(pod)) {
+	if hasOpenNode && (len(pod.Spec.SchedulingGates) > 0 || policy.IsHeld(pod) || e.wouldGetSamePlacement(pod)) {
 		return nil
 	}
 	next := e.evaluateNext(pod)

@@ -63,6 +63,8 @@ type Result struct {
 	Reasons []reason.Reason
 	// Curable is set for a WontStart that time or an autoscaler may cure.
 	Curable bool
+	// UnreadOnWindows is set if the pods may use Windows nodes, and have an image that neither a registry, the policy nor an annotation describes.
+	UnreadOnWindows bool
 	// Groups hold every node and declared pool.
 	Groups []Group
 }

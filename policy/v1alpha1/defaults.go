@@ -22,7 +22,7 @@ func (s *PolicySpec) WithDefaults() *PolicySpec {
 	s.Classes.ProcessHandler = cmp.Or(s.Classes.ProcessHandler, "runhcs-wcow-process")
 	s.Classes.RetireAfter = cmp.Or(s.Classes.RetireAfter, &metav1.Duration{Duration: 24 * time.Hour})
 	if s.Nodes.OSTaintKeys == nil {
-		s.Nodes.OSTaintKeys = []LabelKey{"os", "kubernetes.io/os", "node.kubernetes.io/os", "cattle.io/os", "windows"}
+		s.Nodes.OSTaintKeys = DefaultOSTaintKeys()
 	}
 	if s.HyperV != nil {
 		s.HyperV.Handler = cmp.Or(s.HyperV.Handler, "runhcs-wcow-hypervisor")
@@ -35,4 +35,9 @@ func (s *PolicySpec) WithDefaults() *PolicySpec {
 	s.Repair.After = cmp.Or(s.Repair.After, &metav1.Duration{Duration: 2 * time.Minute})
 	s.Repair.MaxPerMinute = cmp.Or(s.Repair.MaxPerMinute, 10)
 	return s
+}
+
+// DefaultOSTaintKeys returns the default of nodes.osTaintKeys.
+func DefaultOSTaintKeys() []LabelKey {
+	return []LabelKey{"os", "kubernetes.io/os", "node.kubernetes.io/os", "cattle.io/os", "windows"}
 }

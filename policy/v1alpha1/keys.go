@@ -39,10 +39,12 @@ const (
 
 // Metadata of generated RuntimeClasses.
 const (
-	// ManagedByLabel has the value ManagedBy on every class that is winfit's.
+	// ManagedByLabel has the value ManagedBy on every class that winfit created or was handed.
 	ManagedByLabel = "app.kubernetes.io/managed-by"
 	// ManagedBy is winfit's value of ManagedByLabel.
 	ManagedBy = "winfit"
+	// CreatedAsAnnotation holds the name of a class that winfit created, so that a copy under another name is not taken for one.
+	CreatedAsAnnotation = "winfit.io/created-as"
 	// UnneededSinceAnnotation holds the RFC 3339 time at which a class left the matrix.
 	UnneededSinceAnnotation = "winfit.io/unneeded-since"
 )

@@ -43,8 +43,8 @@ type Classes struct {
 
 // Nodes configures how nodes are read.
 type Nodes struct {
-	// Keys of the taints that only mark a node's OS. winfit tolerates these for
-	// pods, and no others. Letter case does not matter.
+	// Keys of the taints that only mark a node's OS. winfit tolerates these for pods. With one of the
+	// default keys, the value must say no more than an OS or a release. Letter case does not matter.
 	// +kubebuilder:default={"os","kubernetes.io/os","node.kubernetes.io/os","cattle.io/os","windows"}
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32

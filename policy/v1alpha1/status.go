@@ -11,7 +11,7 @@ const (
 	// ConditionReady is True when every entry of the policy is valid, and every
 	// class of the matrix exists as it should.
 	ConditionReady = "Ready"
-	// ConditionNameClash names classes of the matrix whose names others have taken.
+	// ConditionNameClash names classes of the matrix whose names others have taken, or that were handed over and would lose something.
 	ConditionNameClash = "NameClash"
 	// ConditionNoHyperVNodes means that hyperV.nodeSelector matches no node or pool.
 	ConditionNoHyperVNodes = "NoHyperVNodes"

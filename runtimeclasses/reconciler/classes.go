@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winfit/winfit/internal/classstate"
-	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"
 )
 
@@ -73,12 +72,13 @@ func isStale(err error) bool {
 func (p *reconciliation) converge(ctx context.Context, have *nodev1.RuntimeClass, entry *runtimeclasses.Entry) error {
 	var err error
 	var reason, note string
-	want := entry.Object()
+	want := entry.Over(have)
 	switch entry.StateOf(have) {
 	case classstate.Current:
 		return nil
-	case classstate.Foreign:
+	case classstate.Foreign, classstate.WouldLose:
 		p.clashes = append(p.clashes, have.Name)
+		p.clashReasons = append(p.clashReasons, entry.ClashWith(have))
 		return nil
 	case classstate.Terminating:
 		p.terminating = append(p.terminating, have.Name)
@@ -92,11 +92,8 @@ func (p *reconciliation) converge(ctx context.Context, have *nodev1.RuntimeClass
 			err = p.API.Create(ctx, want)
 		}
 	case classstate.WrongSelector, classstate.WrongOverhead, classstate.Outdated:
-		updated := have.DeepCopy()
-		updated.Scheduling, updated.Overhead = want.Scheduling, want.Overhead
-		delete(updated.Annotations, v1alpha1.UnneededSinceAnnotation)
-		reason, note, want = "ClassUpdated", "updated the RuntimeClass "+want.Name, updated
-		err = p.API.Update(ctx, updated)
+		reason, note = "ClassUpdated", "updated the RuntimeClass "+want.Name
+		err = p.API.Update(ctx, want)
 	}
 	p.unsettled = true
 	if err == nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/winfit/winfit/internal/live"
 	"github.com/winfit/winfit/internal/metrics"
+	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"
 )
@@ -52,6 +53,7 @@ type reconciliation struct {
 
 	// These name classes of the matrix that are another's, and that a finalizer holds.
 	clashes, terminating []string
+	clashReasons         []policy.Reason
 	// unsettled is set once the snapshot is known to be behind the classes.
 	unsettled bool
 	// due is how soon another pass is needed if nothing changes.
@@ -94,7 +96,7 @@ func (p *reconciliation) reconcile(ctx context.Context) error {
 	applyErr := p.apply(ctx)
 	err := errors.Join(backfillErr, applyErr, p.retire(ctx))
 	// Ready must mean that pods get the classes, so it waits for a snapshot that has them.
-	if p.unsettled && applyErr == nil {
+	if (p.unsettled || p.snapshot.IsSettling()) && applyErr == nil {
 		p.dueIn(time.Second)
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/winfit/winfit/internal/live"
 	"github.com/winfit/winfit/internal/testsupport/fakeapi"
 	. "github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -129,4 +130,48 @@ func TestAClassThatIsTakenOverIsNotRetired(t *testing.T) {
 	r.passAfter(0)
 	r.passAfter(time.Hour)
 	r.Expect(r.classes()).To(ConsistOf(HaveField("Name", "windows"), HaveField("Name", "windows-2019")))
+}
+
+// handOver creates the class windows-2019, with winfit's label, beside a node of that build.
+func (r *rig) handOver(overlay string) *nodev1.RuntimeClass {
+	class := Overlay(Overlay(&nodev1.RuntimeClass{}, `{metadata: {name: windows-2019, labels: {app.kubernetes.io/managed-by: winfit}},
+	  handler: runhcs-wcow-process, scheduling: {nodeSelector: {kubernetes.io/os: windows}}}`), overlay)
+	r.Expect(r.API.Create(r.t.Context(), class)).To(Succeed())
+	r.nodes = NodesOf("2019")
+	for range 3 {
+		r.passAfter(handover)
+	}
+	return class
+}
+
+func TestAHandedOverClassThatWouldLoseSomethingStaysAsItIs(t *testing.T) {
+	for overlay, lost := range map[string]string{
+		`handler: theirs`:                                                 "its handler theirs",
+		`scheduling: {nodeSelector: {team: a}}`:                           "its selector team=a",
+		`scheduling: {nodeSelector: {kubernetes.io/arch: arm64}}`:         "its selector kubernetes.io/arch=arm64",
+		`scheduling: {tolerations: [{key: dedicated, operator: Exists}]}`: "its toleration for dedicated",
+		`overhead: {podFixed: {cpu: 1}}`:                                  "its overhead of cpu",
+		`{overhead: {podFixed: {cpu: 1}}, metadata: {annotations: {winfit.io/created-as: windows-2022}}}`: "its overhead",
+	} {
+		r := newRig(t, "")
+		theirs := r.handOver(overlay)
+		r.Expect(r.classes()).To(ContainElement(HaveField("ResourceVersion", theirs.ResourceVersion)), overlay)
+		r.Expect(r.classes()[1].Scheduling).To(Equal(theirs.Scheduling), overlay)
+		r.Expect(r.policy().Status.Conditions).To(ContainElement(HaveField("Message",
+			And(ContainSubstring(lost), ContainSubstring("classes.tolerations"), ContainSubstring("classes.prefix"), Not(ContainSubstring("kubectl label"))))))
+		cluster := policy.NewCluster(Config(""), "", r.nodes, r.classes())
+		r.Expect(Decide(cluster, Pod("", "index:2019"), nil).Pod.Spec.RuntimeClassName).To(HaveValue(Equal("windows")), overlay)
+	}
+}
+
+func TestAHandedOverClassThatLosesNothingIsUsedAndNeverRetired(t *testing.T) {
+	r := newRig(t, "classes: {retireAfter: 0s, tolerations: [{key: dedicated, operator: Exists}]}")
+	r.handOver(`scheduling: {tolerations: [{key: dedicated, value: db}]}`)
+	cluster := live.NewSnapshot(live.Facts{Policy: r.policy(), Nodes: r.nodes, Classes: r.classes()}, "").Admitting()
+	r.Expect(Decide(cluster, Pod("", "index:2019"), nil).Pod.Spec.RuntimeClassName).To(HaveValue(Equal("windows-2019")))
+
+	r.nodes = nil
+	r.passAfter(0)
+	r.passAfter(time.Hour)
+	r.Expect(r.classes()).To(ContainElement(And(HaveField("Name", "windows-2019"), HaveField("Annotations", BeEmpty()))))
 }

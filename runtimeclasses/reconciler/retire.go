@@ -11,11 +11,11 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/internal/classstate"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// retire deletes classes that left the matrix long enough ago and that no pod
+// retire deletes winfit's own classes that left the matrix long enough ago and that no pod
 // names. Kubelet needs a pod's class each time that it re-creates the sandbox.
 func (p *reconciliation) retire(ctx context.Context) error {
 	if !p.snapshot.IsInForce() {
@@ -28,7 +28,7 @@ func (p *reconciliation) retire(ctx context.Context) error {
 	var overdue []*nodev1.RuntimeClass
 	var errs []error
 	for _, class := range p.snapshot.Classes {
-		if p.matrix.Has(class.Name) || !policy.Owns(class) || class.DeletionTimestamp != nil {
+		if p.matrix.Has(class.Name) || !classstate.IsOwn(class) || class.DeletionTimestamp != nil {
 			continue
 		}
 		// Manifests still name such a class, though no pod does, and the API server refuses their pods without it.

@@ -19,6 +19,9 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
+// mostClashes keeps their condition within the size that the API server allows.
+const mostClashes = 10
+
 // problem is a condition that is present only while its message is not empty.
 type problem struct{ kind, message string }
 
@@ -98,10 +101,7 @@ func (p *reconciliation) problems(backfillErr error) []problem {
 		unseen = append(unseen, message.Unseen(skip))
 	}
 	return []problem{
-		when(len(p.clashes) > 0, v1alpha1.ConditionNameClash,
-			"winfit did not create the RuntimeClasses %s, so it neither changes nor injects them. To keep them, set spec.classes.prefix. "+
-				"To hand one over, make sure that spec.classes has its handler and tolerations, and run: kubectl label runtimeclass NAME %s=%s --overwrite",
-			some(p.clashes), v1alpha1.ManagedByLabel, v1alpha1.ManagedBy),
+		{v1alpha1.ConditionNameClash, message.All(p.clashReasons[:min(len(p.clashReasons), mostClashes)])},
 		when(len(config.IgnoredPreferences()) > 0, v1alpha1.ConditionPreferenceIgnored, "%s", message.PreferencesIgnored(config.IgnoredPreferences())),
 		when(len(unseen) > 0, v1alpha1.ConditionPodsNotSeen, "%s", strings.Join(unseen, ". Also, ")),
 		when(m.NoHyperVNodes, v1alpha1.ConditionNoHyperVNodes,

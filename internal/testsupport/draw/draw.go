@@ -2,8 +2,10 @@
 package draw
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +15,9 @@ import (
 	"github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
+
+// Device is the extended resource that some nodes have, and some pods request.
+const Device = "example.com/directx"
 
 // Seed fixes what is drawn, for a TestMain. To explore, pass -rapid.seed=0 -rapid.checks=100000.
 func Seed(checks int) {
@@ -32,16 +37,21 @@ func Nodes(t *rapid.T) (all []*corev1.Node) {
 		fixture.OffersHyperV, fixture.Label("zone", "a"), fixture.Label("zone", "b"),
 		fixture.Taint("os", "Windows"), fixture.Cordoned, fixture.NotReady, fixture.Taint("spot", "yes"),
 		fixture.OffersHyperV, fixture.Virtual, fixture.Docker, fixture.Handlers("runhcs-wcow-process"),
+		fixture.OffersHyperV, fixture.Device(Device), fixture.Taint("os", "Win1809"), fixture.Taint("os", "patching"),
 	}
 	for i := range rapid.IntRange(0, 7).Draw(t, "nodes") {
 		node := fixture.Node(fmt.Sprint(OneOf(t, "platform", "2022", "2025", "2019", "linux", "23h2", "26200", "2025.arm64", "linux.arm64", "windows"), "-", i))
 		for _, n := range rapid.SliceOfNDistinct(rapid.IntRange(0, len(traits)-1), 0, 3, rapid.ID).Draw(t, "traits") {
 			traits[n](node)
 		}
+		// A node may have a key only once.
+		node.Spec.Taints = slices.CompactFunc(slices.SortedFunc(slices.Values(node.Spec.Taints), byKey), func(a, b corev1.Taint) bool { return a.Key == b.Key })
 		all = append(all, node)
 	}
 	return all
 }
+
+func byKey(a, b corev1.Taint) int { return cmp.Compare(a.Key, b.Key) }
 
 // Policy draws a spec in YAML.
 func Policy(t *rapid.T) string {
@@ -97,12 +107,18 @@ func Pod(t *rapid.T, all []*corev1.Node) *corev1.Pod {
 	})
 	for _, overlay := range rapid.SliceOfN(rapid.SampledFrom([]string{
 		"spec: {" + fixture.Required(strings.Join(rapid.SliceOfN(terms, 1, 3).Draw(t, "terms"), ", ")) + "}",
-		`metadata: {labels: {tier: a}}`, fixture.AsksHyperV, `spec: {nodeSelector: {zone: a}}`, `spec: {nodeSelector: {kubernetes.io/os: windows}}`,
+		`metadata: {labels: {tier: a}}`, fixture.AsksHyperV, fixture.AsksHyperV, `spec: {nodeSelector: {zone: a}}`, `spec: {nodeSelector: {kubernetes.io/os: windows}}`,
 		`spec: {tolerations: [{operator: Exists}]}`, `spec: {tolerations: [{key: os, value: Windows}]}`, `spec: {os: {name: windows}}`,
 		`spec: {nodeName: ` + name + `}`, `spec: {hostNetwork: true}`, `spec: {affinity: {podAntiAffinity: {}}}`, fixture.HostProcess,
 		`spec: {initContainers: [{name: init, image: "` + Image(t) + `"}]}`,
 		`spec: {nodeSelector: {node.kubernetes.io/windows-build: 10.0.20348}}`, `metadata: {annotations: {winfit.io/image-build: ltsc2019}}`,
 		`spec: {containers: [{resources: {limits: {cpu: 4, memory: 3Gi}}, securityContext: {runAsUser: 1}}]}`,
+		`spec: {containers: [{resources: {limits: {` + Device + `: 1}}}]}`, `spec: {tolerations: [{key: os, value: patching}]}`,
+		OneOf(t, "sign", `spec: {containers: [{command: [cmd.exe]}]}`, `spec: {containers: [{workingDir: "C:/app"}]}`,
+			`spec: {containers: [{volumeMounts: [{mountPath: "C:/data"}]}]}`, `spec: {volumes: [{hostPath: {path: "C:/"}}]}`,
+			`spec: {affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [
+			  {weight: 1, preference: {matchExpressions: [{key: kubernetes.io/os, operator: In, values: [windows]}]}}]}}}`,
+			`spec: {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname}]}}}`),
 	}), 0, 3).Draw(t, "overlays") {
 		containers := pod.Spec.Containers
 		// An overlay of the first container would drop the others.

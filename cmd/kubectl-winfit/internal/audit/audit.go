@@ -51,6 +51,9 @@ type Item struct {
 	Risk    Risk   `json:"risk"`
 	Message string `json:"message"`
 	Pods    int    `json:"pods"`
+
+	// hasUnreadImage is set if that is why the risk is Unresolved.
+	hasUnreadImage bool
 }
 
 // Audit judges owners whose images have been looked up.
@@ -93,7 +96,9 @@ func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Ite
 	}
 	for _, pod := range owner.Pods {
 		if why := stuckUnread(evaluator, pod, now); why != nil {
-			return podItem(Unresolved, pod, verdict.Unknown, why)
+			stuck := podItem(Unresolved, pod, verdict.Unknown, why)
+			stuck.hasUnreadImage = true
+			return stuck
 		}
 	}
 	onWindows := result.Where(func(g verdict.Group) bool { return g.Fits() && g.OS == platform.Windows })
@@ -102,6 +107,7 @@ func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Ite
 		item.Risk = None
 	case result.Verdict == verdict.Unknown:
 		item.Risk = Unresolved
+		item.hasUnreadImage = result.UnreadOnWindows
 	default:
 		item.Risk, item.Message = support(evaluator.Cluster.Config().Containers(result.Pod, evaluator.Answers), onWindows, now)
 	}
@@ -154,12 +160,7 @@ func hasFailed(state corev1.ContainerState) bool {
 }
 
 // stopsPods is false for an end of support, and for a doubt that is not about an image.
-func (item Item) stopsPods() bool {
-	if item.Risk == Unresolved {
-		return slices.ContainsFunc(item.Reasons, func(r cluster.Reason) bool { return r.Code == reason.CodeImageUnknown })
-	}
-	return item.Verdict.IsBad()
-}
+func (item Item) stopsPods() bool { return item.hasUnreadImage || item.Verdict.IsBad() }
 
 // Passes reports whether all pods can start.
 func (r *Report) Passes() bool { return !slices.ContainsFunc(r.Items, Item.stopsPods) }

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -63,7 +64,10 @@ func (a *API) list(ctx context.Context, resource schema.GroupVersionResource, na
 }
 
 func objectsOf(name string, object runtime.Object) ([]*manifest.Object, error) {
-	object.(metav1.Object).SetManagedFields(nil)
+	// They are much of an object's size. Those of a class tell whether an earlier release created it.
+	if object.GetObjectKind().GroupVersionKind().Group != nodev1.GroupName {
+		object.(metav1.Object).SetManagedFields(nil)
+	}
 	text, err := json.Marshal(object)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -70,7 +69,7 @@ func addedEntries(before, after map[string]string, keys []string) (entries []str
 func addedTolerations(before, after *corev1.Pod) (taints []string) {
 	for _, t := range after.Spec.Tolerations {
 		if !podspec.AnyCovers(before.Spec.Tolerations, t) {
-			taints = append(taints, cmp.Or((&corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect}).ToString(), "every taint"))
+			taints = append(taints, message.Tolerated(t))
 		}
 	}
 	return taints

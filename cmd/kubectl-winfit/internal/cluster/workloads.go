@@ -86,3 +86,6 @@ func (s *State) Finder(ctx context.Context, namespace string) manifest.Finder {
 		return nil
 	}}
 }
+
+// IsSavedWithoutWorkloads reports whether the cluster comes from files that hold no workload or pod.
+func (s *State) IsSavedWithoutWorkloads() bool { return !s.IsLive() && len(s.saved.Workloads) == 0 }

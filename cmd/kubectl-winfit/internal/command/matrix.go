@@ -17,7 +17,6 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 	"github.com/winfit/winfit/internal/classstate"
 	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"
@@ -66,7 +65,7 @@ type classList struct {
 func appliable(snapshot *cluster.Snapshot) classList {
 	list := classList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, Items: []*nodev1.RuntimeClass{}}
 	for _, entry := range snapshot.Matrix.Entries {
-		if entry.StateOf(snapshot.Class(entry.Name)) != classstate.Foreign {
+		if !entry.StateOf(snapshot.Class(entry.Name)).Clashes() {
 			list.Items = append(list.Items, entry.Object())
 		}
 	}
@@ -108,7 +107,7 @@ func printClasses(out *terminal.Writer, snapshot *cluster.Snapshot, podsOf func(
 			podsOf(entry.Name), state, labels.Set(entry.NodeSelector).String())
 	}
 	for _, class := range snapshot.Classes {
-		if policy.Owns(class) && !snapshot.Matrix.Has(class.Name) {
+		if classstate.IsOwn(class) && !snapshot.Matrix.Has(class.Name) {
 			add(terminal.Warning, class.Name, class.Handler, "-", "0", podsOf(class.Name), "to be retired", "-")
 		}
 	}
@@ -125,6 +124,8 @@ func describeState(state classstate.State) (terminal.Tone, string) {
 		return terminal.Plain, "to be created"
 	case classstate.Foreign:
 		return terminal.Bad, "name taken by another class"
+	case classstate.WouldLose:
+		return terminal.Bad, "handed over, but unlike the policy's"
 	case classstate.Terminating:
 		return terminal.Bad, "deleted, and held by a finalizer"
 	case classstate.Current:

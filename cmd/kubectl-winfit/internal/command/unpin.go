@@ -32,7 +32,7 @@ It reads no image, and asks the cluster only about a class that the input does n
 				return err
 			}
 		}
-		files, err := in.Read()
+		files, err := in.ReadManifests()
 		if err != nil {
 			return err
 		}

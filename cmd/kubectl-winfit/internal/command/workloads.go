@@ -19,12 +19,14 @@ import (
 // manifests are the files of -f or -k, with the cluster that they would be applied to.
 type manifests struct {
 	*manifest.Found
+	// total counts the workloads before -l picks some.
+	total int
 	files []*manifest.File
 	state *cluster.State
 }
 
 func (c *invocation) fromFiles(ctx context.Context, in *input) (m manifests, err error) {
-	if m.files, err = in.Read(); err != nil {
+	if m.files, err = in.ReadManifests(); err != nil {
 		return m, err
 	}
 	if m.state, err = c.readState(ctx); err != nil {
@@ -38,6 +40,7 @@ func (c *invocation) fromFiles(ctx context.Context, in *input) (m manifests, err
 	if m.Found, err = m.state.Finder(ctx, namespace).Find(objects); err != nil {
 		return m, err
 	}
+	m.total = len(m.Workloads)
 	m.Found = m.Where(in.selects)
 	for _, found := range m.Workloads {
 		if *c.kube.Namespace != "" && found.Pod.Namespace != namespace {
@@ -90,11 +93,17 @@ func (c *invocation) owners(ctx context.Context, in *input, namespace string) (*
 		if err != nil {
 			return nil, nil, err
 		}
+		if m.total == 0 {
+			return nil, nil, errNoWorkloads("the input holds")
+		}
 		return m.state, cluster.Owners(m.Workloads, labels.Everything()), nil
 	}
 	state, err := c.readState(ctx)
 	if err != nil {
 		return nil, nil, err
+	}
+	if state.IsSavedWithoutWorkloads() {
+		return nil, nil, errNoWorkloads("the --cluster files hold")
 	}
 	found, err := state.AllWorkloads(ctx, namespace)
 	if err != nil {
@@ -110,6 +119,17 @@ func (c *invocation) owners(ctx context.Context, in *input, namespace string) (*
 		workloads[i] = owner.Next
 	}
 	return state, owners, state.ReadFor(ctx, workloads)
+}
+
+// errNoWorkloads keeps a dump that lacks them from reading as an all-clear.
+func errNoWorkloads(whatHolds string) error {
+	var resources []string
+	for _, r := range workload.Known() {
+		if r.IsBuiltIn() {
+			resources = append(resources, r.Plural)
+		}
+	}
+	return fmt.Errorf("%s no workload or pod, so nothing was checked; save a cluster's with: kubectl get %s -A -o yaml", whatHolds, strings.Join(resources, ","))
 }
 
 // named reads kubectl's forms: TYPE[,TYPE...], all, TYPE NAME..., or TYPE/NAME...

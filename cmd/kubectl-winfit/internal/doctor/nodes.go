@@ -45,18 +45,38 @@ func (p *Patient) checkNodes(_ context.Context, f *findings) string {
 	return fmt.Sprintf("nothing is known against the %d Windows nodes; kubectl winfit verify tries them", windows)
 }
 
-// oddTaints finds those that seem only to mark the OS, and that winfit does not tolerate.
+// oddTaints finds those that have the look of an OS taint, and that winfit does not tolerate.
 func oddTaints(config *policy.Config, tolerations []corev1.Toleration, node *corev1.Node, host policy.Host) (doubts []string) {
 	for _, taint := range node.Spec.Taints {
-		isNamedForOS := slices.ContainsFunc([]string{taint.Value, path.Base(taint.Key)}, func(word string) bool {
-			return strings.EqualFold(word, string(host.OS)) || host.OS == platform.Windows && regexp.MustCompile(`(?i)^win(dows)?[-_.]?(\d*|only|node)$`).MatchString(word)
-		})
-		isTolerated := config.IsOSTaintKey(taint.Key) || host.OS == platform.Windows && podspec.Tolerates(tolerations, &taint)
-		if isNamedForOS && host.OS != "" && !isTolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule {
-			doubts = append(doubts, fmt.Sprintf("the taint %s looks like an OS taint, and keeps pods off; if it is one, add its key to the policy's nodes.osTaintKeys", taint.ToString()))
+		if config.IsOSTaint(taint) || taint.Effect == corev1.TaintEffectPreferNoSchedule {
+			continue
+		}
+		if host.OS == platform.Windows && podspec.Tolerates(tolerations, &taint) {
+			continue
+		}
+		if config.IsOSTaintKey(taint.Key) {
+			doubts = append(doubts, describeFence(taint, host.OS))
+		} else if isNamedFor(host.OS, taint.Value) || isNamedFor(host.OS, path.Base(taint.Key)) {
+			doubts = append(doubts, fmt.Sprintf("the taint %s looks like an OS taint, and keeps pods off; "+
+				"if it is one, add its key to the policy's nodes.osTaintKeys", taint.ToString()))
 		}
 	}
 	return doubts
+}
+
+func describeFence(taint corev1.Taint, os platform.OS) string {
+	cure := "give them a toleration for it"
+	if os == platform.Windows {
+		cure = "add it to the policy's classes.tolerations"
+	}
+	return fmt.Sprintf("the taint %s says more than an OS, so winfit takes it for a fence and keeps pods off; if they may go there, %s", taint.ToString(), cure)
+}
+
+func isNamedFor(os platform.OS, word string) bool {
+	if os == platform.Windows {
+		return regexp.MustCompile(`(?i)^win(dows)?[-_.]?(\d*|only|node)$`).MatchString(word)
+	}
+	return os != "" && strings.EqualFold(word, string(os))
 }
 
 func oldSoftware(config *policy.Config, node *corev1.Node, host policy.Host) (doubts []string) {

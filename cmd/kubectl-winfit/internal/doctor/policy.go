@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/internal/classstate"
+	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -52,9 +53,8 @@ func (p *Patient) checkClasses(_ context.Context, f *findings) string {
 	for _, entry := range p.Matrix.Entries {
 		switch entry.StateOf(p.Class(entry.Name)) {
 		case classstate.Current:
-		case classstate.Foreign:
-			f.failf("the class %s is not winfit's; set classes.prefix, or hand it over with: kubectl label runtimeclass %[1]s %s=%s --overwrite",
-				entry.Name, v1alpha1.ManagedByLabel, v1alpha1.ManagedBy)
+		case classstate.Foreign, classstate.WouldLose:
+			f.failf("%s", message.Of(entry.ClashWith(p.Class(entry.Name))))
 		case classstate.Terminating:
 			f.failf("the class %s is deleted, and held by a finalizer; remove that, and winfit creates it anew", entry.Name)
 		default:

@@ -71,7 +71,7 @@ func (r *Report) Passes(strict bool) bool {
 // passes lets by what time or an autoscaler may cure, since a CI gate must not fail on a passing state.
 func (item *Item) passes(strict bool) bool {
 	switch {
-	case item.Outcome.NeedsAttention() || !item.Allowed:
+	case item.Outcome.NeedsAttention() || !item.Allowed || item.next.UnreadOnWindows:
 		return false
 	case strict:
 		return item.Verdict == verdict.Starts

@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 
 	yamlnode "go.yaml.in/yaml/v3"
@@ -143,3 +144,10 @@ func decodeJSON(text string) (documents []*document, _ error) {
 		documents, start = append(documents, &document{text: text[start:end], isJSON: true, value: []byte(rewrite.Valid(string(value)))}), end
 	}
 }
+
+// hasContent is false for a file of nothing but blanks, comments and separators. An empty List is content.
+func (f *File) hasContent() bool {
+	return slices.ContainsFunc(f.documents, func(d *document) bool { return !isNothing(d.value) })
+}
+
+func isNothing(value []byte) bool { return string(value) == "null" || string(value) == "{}" }

@@ -13,6 +13,8 @@ import (
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/winfit/winfit/internal/text"
 )
 
 const maxFileBytes = 64 << 20
@@ -50,6 +52,19 @@ func (s Sources) Read() ([]*File, error) {
 		}
 	}
 	return files, nil
+}
+
+// ReadManifests is Read for -f and -k. Files with no object at all most likely come from a step that failed.
+func (s Sources) ReadManifests() ([]*File, error) {
+	files, err := s.Read()
+	if err != nil || slices.ContainsFunc(files, (*File).hasContent) {
+		return files, err
+	}
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = file.Name
+	}
+	return nil, fmt.Errorf("there is no object in %s; check the command that wrote it, and never redirect output to a file that is being read", text.FirstFew(names, 3))
 }
 
 // IsEmpty reports whether neither -f nor -k was given.

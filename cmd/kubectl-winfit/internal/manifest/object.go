@@ -36,7 +36,7 @@ type Object struct {
 }
 
 func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
-	if text := string(o.JSON); text == "null" || text == "{}" {
+	if isNothing(o.JSON) {
 		return objects, nil
 	}
 	var header struct {

@@ -89,22 +89,10 @@ func (w *Workload) readReplicasAndClaims() {
 			VolumeClaimTemplates []metav1.PartialObjectMetadata `json:"volumeClaimTemplates"`
 		} `json:"spec"`
 	}
-	var template struct {
-		Spec struct {
-			Volumes []struct {
-				Claim *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim"`
-			} `json:"volumes"`
-		} `json:"spec"`
-	}
 	object.Spec.Replicas = w.Replicas
-	_, _ = kjson.Unmarshal(w.Object.JSON, &object), kjson.Unmarshal(w.Template, &template)
+	_ = kjson.Unmarshal(w.Object.JSON, &object)
 	w.Replicas, w.FirstOrdinal = object.Spec.Replicas, int(object.Spec.Ordinals.Start)
 	for _, claim := range object.Spec.VolumeClaimTemplates {
 		w.ClaimTemplates = append(w.ClaimTemplates, claim.Name)
-	}
-	for _, volume := range template.Spec.Volumes {
-		if volume.Claim != nil {
-			w.Pod.Spec.Volumes = append(w.Pod.Spec.Volumes, corev1.Volume{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: volume.Claim}})
-		}
 	}
 }

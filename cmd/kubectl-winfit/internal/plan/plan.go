@@ -81,7 +81,11 @@ func Compare(before, after *cluster.Snapshot, owners []*cluster.Owner) *Report {
 func classesOnlyIn(snapshot, other *cluster.Snapshot) []string {
 	names := []string{}
 	for _, entry := range snapshot.Matrix.Entries {
-		if !other.Matrix.Has(entry.Name) && entry.StateOf(snapshot.Class(entry.Name)) != classstate.Foreign {
+		existing := snapshot.Class(entry.Name)
+		if existing != nil && !classstate.IsOwn(existing) {
+			continue
+		}
+		if !other.Matrix.Has(entry.Name) {
 			names = append(names, entry.Name)
 		}
 	}

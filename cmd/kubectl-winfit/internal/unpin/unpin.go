@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/winfit/winfit/internal/classstate"
 	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
@@ -32,8 +33,7 @@ func Unpin(cluster *policy.Cluster, template *corev1.Pod, keys []string) (_ *cor
 	}
 	drops := func(key string) bool { return key == corev1.LabelWindowsBuild || slices.Contains(keys, key) }
 	dropsRequirement := func(r corev1.NodeSelectorRequirement) bool {
-		keepsOffWindows := r.Key == corev1.LabelWindowsBuild && r.Operator == corev1.NodeSelectorOpDoesNotExist
-		return drops(r.Key) && !keepsOffWindows
+		return drops(r.Key) && !podspec.RulesOutEveryBuild(r)
 	}
 	loosened := len(podspec.DropSelectors(&pod, drops))+len(podspec.DropRequirements(&pod, dropsRequirement)) > 0
 	dropPreferences(&pod, dropsRequirement)
@@ -81,7 +81,7 @@ func judgeClass(cluster *policy.Cluster, pod *corev1.Pod, keys []string) (isPin 
 	if class.Handler != generic.Handler {
 		return false, []string{fmt.Sprintf("the class %q holds it to one build, and stays since its handler is not %s", name, generic.Handler)}
 	}
-	if policy.Owns(class) {
+	if classstate.IsOwn(class) {
 		return true, nil
 	}
 	ownKeys := append([]string{corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelWindowsBuild, podspec.LabelOSBeta, podspec.LabelArchBeta}, keys...)
@@ -91,7 +91,7 @@ func judgeClass(cluster *policy.Cluster, pod *corev1.Pod, keys []string) (isPin 
 		}
 	}
 	for _, toleration := range class.Scheduling.Tolerations {
-		if !cluster.Config().IsOSTaintKey(toleration.Key) {
+		if !cluster.Config().IsOSTaint(corev1.Taint{Key: toleration.Key, Value: toleration.Value}) {
 			warnings = append(warnings, fmt.Sprintf("the class %q also tolerated the taint %q; add that to the template if it still needs it", name, toleration.Key))
 		}
 	}

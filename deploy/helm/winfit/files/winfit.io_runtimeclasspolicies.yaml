@@ -589,8 +589,8 @@ spec:
                     - cattle.io/os
                     - windows
                     description: |-
-                      Keys of the taints that only mark a node's OS. winfit tolerates these for
-                      pods, and no others. Letter case does not matter.
+                      Keys of the taints that only mark a node's OS. winfit tolerates these for pods. With one of the
+                      default keys, the value must say no more than an OS or a release. Letter case does not matter.
                     items:
                       description: LabelKey is the key of a label or a taint.
                       maxLength: 317

@@ -1,0 +1,56 @@
+package platform
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// names returns the ways in which people write a release in a label or a taint, in lower case and with no separators.
+func (r release) names() []string {
+	name := strings.ToLower(r.name)
+	names := []string{name, "server" + name, strconv.Itoa(int(r.build)), withoutSeparators(r.build.Version())}
+	if r.tag != "" {
+		names = append(names, r.tag)
+	}
+	if year, isLongTerm := strings.CutPrefix(r.tag, "ltsc20"); isLongTerm {
+		names = append(names, "win"+year, "windows"+year)
+	}
+	if r.build == Server2019 {
+		names = append(names, "1809")
+	}
+	return names
+}
+
+func withoutSeparators(value string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("-_.", r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, value)
+}
+
+// NamesOnlyOS reports whether a value is made of nothing but the names of systems and
+// Windows releases. "Windows", "windows-ltsc2022" and "Win1809" are, and "2025-untested" is not.
+func NamesOnlyOS(value string) bool {
+	words := []string{"win", string(Windows), string(Linux)}
+	for _, r := range releases() {
+		words = append(words, r.names()...)
+	}
+	return isMadeOf(withoutSeparators(value), words)
+}
+
+func isMadeOf(text string, words []string) bool {
+	// reached[i] is set if text[:i] is made of the words.
+	reached := make([]bool, len(text)+1)
+	reached[0] = true
+	for i := range len(text) {
+		for _, word := range words {
+			if reached[i] && strings.HasPrefix(text[i:], word) {
+				reached[i+len(word)] = true
+			}
+		}
+	}
+	return reached[len(text)]
+}
