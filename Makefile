@@ -46,7 +46,7 @@ test-quick: ## Run the tests that need no control plane
 	go test -C $(LOGIN) ./...
 
 test-compat: ## Install on the oldest Kubernetes, and hold the promises to earlier releases
-	@for tool in controlplane 'controlplane $(KUBERNETES)' helm apidiff; do test/tools/install.sh $$tool >/dev/null; done
+	@for tool in controlplane 'controlplane $(KUBERNETES)' helm; do test/tools/install.sh $$tool >/dev/null; done
 	go test -tags=compat -run='^TestCompat' -count=1 -timeout=30m ./test/e2e -kubernetes=$(KUBERNETES)
 
 test-autoscaler: ## Run the real Karpenter beside winfit

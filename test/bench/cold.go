@@ -9,13 +9,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/winfit/winfit/internal/registry"
 	"github.com/winfit/winfit/internal/testsupport/registrytest"
 )
 
-// cold measures look-ups of images that winfit has never seen.
+// cold measures look-ups of images that winfit has never seen, and the checks of a tag that it knows.
 func (b *bench) cold(ctx context.Context) error {
 	defer b.registry.Intercept(nil)
-	return errors.Join(b.manyColdImages(ctx), b.coldIndex(ctx))
+	return errors.Join(b.manyColdImages(ctx), b.coldIndex(ctx), b.tagChecks(ctx))
 }
 
 func (b *bench) isPlaced(ctx context.Context, path string) (bool, error) {
@@ -75,5 +76,31 @@ func (b *bench) coldIndex(ctx context.Context) error {
 		requests = append(requests, b.registry.Count("")-before)
 	}
 	b.report.amount("Requests for a new index, with a token in hand", float64(requests[1]), 1, fmt.Sprint(requests[0], " without"))
+	return nil
+}
+
+// tagChecks counts the HEADs that waves of pods of one tag cost.
+func (b *bench) tagChecks(ctx context.Context) error {
+	const pods, path, period = 200, "checked/app:1", registry.DefaultRefreshAfter
+	b.registry.Intercept(nil)
+	if err := b.registry.Push(path, registrytest.Index(registrytest.WS2022)); err != nil {
+		return err
+	}
+	waves, began := 0, time.Now()
+	for ; time.Since(began) < 5*period; waves++ {
+		err := inParallel(ctx, pods, pods, func(ctx context.Context, _ int) error {
+			if placed, err := b.isPlaced(ctx, path); !placed {
+				return errors.Join(err, fmt.Errorf("%s is not placed", path))
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	heads, took := b.registry.Count("HEAD /v2/checked/"), time.Since(began)
+	perPeriod := float64(heads) * period.Seconds() / took.Seconds()
+	b.report.add("HEADs in 2 s, while pods of one tag come 200 at a time", fmt.Sprintf("%.2f", perPeriod),
+		fmt.Sprintf("%d for %d pods in %.1f s", heads, waves*pods, took.Seconds()), perPeriod, 1)
 	return nil
 }

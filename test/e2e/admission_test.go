@@ -7,6 +7,7 @@ import (
 	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/client_golang/prometheus"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,7 +93,7 @@ func TestAPanicAdmitsThePodUnchanged(t *testing.T) {
 	e := newCluster(t, apiOnly())
 	registry := prometheus.NewRegistry()
 	// With no store, the handler dereferences nil.
-	e.addWebhook("broken", (&admission.Webhooks{Metrics: metrics.New(registry), Log: logr.Discard()}).MutatePods())
+	e.addWebhook("broken", registrationv1.NeverReinvocationPolicy, (&admission.Webhooks{Metrics: metrics.New(registry), Log: logr.Discard()}).MutatePods())
 	pod := barePod("p", "", image2022)
 	e.Eventually(func() ([]string, error) { return e.warningsOf(pod.DeepCopy()) }).Should(ConsistOf(ContainSubstring("internal fault: \"panic")))
 	e.Expect(e.admitted(pod)).To(And(HaveField("Annotations", BeEmpty()), HaveField("Spec.NodeSelector", BeEmpty())))

@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,18 +20,23 @@ import (
 	"github.com/winfit/winfit/internal/testsupport/process"
 )
 
-func TestCompatExportedGoNames(t *testing.T) {
+// TestCompatExamples runs a release's examples as a program of someone else's would use the checkout.
+func TestCompatExamples(t *testing.T) {
+	const module = "github.com/winfit/winfit"
 	forEachRelease(t, func(t *testing.T, r release) {
-		g := NewWithT(t)
-		apidiff := filepath.Join(fixture.Must(process.Tool(t.Context(), "apidiff")), "apidiff")
-		packages := strings.Fields(mustRun(r.source, "go", "list", "-buildvcs=false", `-f={{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}`, "./..."))
-		packages = slices.DeleteFunc(packages, func(path string) bool { return strings.Contains(path, "/internal/") })
-		g.Expect(packages).To(ContainElement(HaveSuffix("/policy")))
-		for _, path := range packages {
-			released := filepath.Join(t.TempDir(), "api")
-			mustRun(r.source, apidiff, "-w", released, path)
-			g.Expect(mustRun(root, apidiff, "-incompatible", released, path)).To(BeEmpty(), path)
+		g, program := NewWithT(t), t.TempDir()
+		examples := fixture.Must(filepath.Glob(filepath.Join(r.source, "*", "example_test.go")))
+		g.Expect(examples).NotTo(BeEmpty())
+		for _, example := range examples {
+			folder := filepath.Join(program, filepath.Base(filepath.Dir(example)))
+			g.Expect(os.Mkdir(folder, 0o700)).To(Succeed())
+			mustRun(root, "cp", example, folder)
 		}
+		mustRun(root, "cp", "go.mod", "go.sum", program)
+		mustRun(program, "go", "mod", "edit", "-module=example.com/program", "-require="+module+"@v0.0.0", "-replace="+module+"="+fixture.Must(filepath.Abs(root)))
+		stdout, stderr, err := process.Output(t.Context(), "go", "test", "-C", program, "-v", "-vet=off", "./...")
+		g.Expect(err).NotTo(HaveOccurred(), stdout+stderr)
+		g.Expect(strings.Count(stdout, "--- PASS: Example")).To(BeNumerically(">=", len(examples)))
 	})
 }
 

@@ -20,7 +20,7 @@ type release struct{ commit, source, bin string }
 
 // releases are those that the promises in docs/architecture.md are made to.
 var releases = sync.OnceValue(func() []release { //nolint:gochecknoglobals // the tests share one build of each
-	return []release{checkOut("c66293f")}
+	return []release{checkOut("c66293f"), checkOut("e4a5628")}
 })
 
 func (r release) chart() string { return filepath.Join(r.source, "deploy", "helm", "winfit") }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,7 +40,7 @@ func TestCompatAnUpgradeLosesNothing(t *testing.T) {
 		policy, classes, secret, series := e.policy(), e.classObjects(), r.secret(), r.series()
 
 		r.underLoad("an upgrade", func() {
-			e.mustHelm("upgrade", "winfit", chart, "-n", home, "--reuse-values")
+			e.mustHelm("upgrade", "winfit", chart, "-n", home, "--reset-then-reuse-values")
 			r.bin = bin
 			r.rollingRestart()
 			e.Eventually(r.leaders).Should(HaveLen(1))
@@ -56,7 +57,18 @@ func TestCompatAnUpgradeLosesNothing(t *testing.T) {
 		e.kubectl("patch", "runtimeclasspolicy", "default", "--type=merge", "-p", `{"spec": {"onNoFit": "Deny"}}`)
 		e.Eventually(e.status).Should(HaveField("ObservedGeneration", policy.Generation+1))
 		e.Expect(e.status()).To(And(HaveField("Conditions", ConsistOf(HaveField("Reason", "MatrixApplied"))), HaveField("Classes", policy.Status.Classes)))
-		e.Expect(e.classObjects()).To(Equal(classes))
+		for i, class := range e.classObjects() {
+			was := classes[i]
+			e.Expect(class).To(And(HaveField("UID", was.UID), HaveField("Scheduling", was.Scheduling), HaveField("Overhead", was.Overhead)))
+			e.Expect(class.Annotations).To(Equal(map[string]string{v1alpha1.CreatedAsAnnotation: class.Name}))
+		}
+		e.Expect(get[appsv1.Deployment](e, home, "winfit").Spec.Template.Spec.Containers[0].Args).To(ContainElement("--tag-refresh-after=2s"))
+
+		t.Log("It reconciles them and retires them.")
+		e.kubectl("delete", "pods", "--all", "-n", namespace)
+		e.setPolicy("classes: {retireAfter: 0s, processHandler: other}")
+		e.Expect(e.class("windows-2022")().Handler).To(Equal("other"))
+		e.Eventually(e.classes).Should(ConsistOf("windows", "windows-2022", "windows-2025"))
 	})
 }
 

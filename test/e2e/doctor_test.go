@@ -91,7 +91,8 @@ func TestDoctorFindsFaultsOfThePolicyTheNodesAndThePods(t *testing.T) {
 		"warn: win-2025: the taint sku=Windows": func(n *corev1.Node) {
 			n.Spec.Taints = []corev1.Taint{{Key: "sku", Value: "Windows", Effect: "NoSchedule"}}
 		},
-		"warn: .*no Hyper-V handler.*only images of": func(n *corev1.Node) { n.Status.NodeInfo.ContainerRuntimeVersion = "containerd://1.6.21+azure" },
+		"warn: win-2025: the taint os=patching:NoSchedule says more than an OS.*classes.tolerations": fixture.Taint("os", "patching"),
+		"warn: .*no Hyper-V handler.*only images of":                                                 func(n *corev1.Node) { n.Status.NodeInfo.ContainerRuntimeVersion = "containerd://1.6.21+azure" },
 		"warn: win-2025: the pause image 3.10 boots": func(n *corev1.Node) {
 			n.Status.Images = []corev1.ContainerImage{{Names: []string{"registry.k8s.io/pause:3.10"}}}
 		},

@@ -138,7 +138,7 @@ func TestAClassIsRetiredOnlyWhenOldAndUnused(t *testing.T) {
 
 	t.Log("A node that returns in time clears the mark.")
 	e.join(node2022())
-	e.Eventually(e.class("windows-2022")).Should(And(HaveField("Name", "windows-2022"), HaveField("Annotations", BeEmpty())))
+	e.Eventually(e.class("windows-2022")).Should(And(HaveField("Name", "windows-2022"), HaveField("Annotations", Not(HaveKey(v1alpha1.UnneededSinceAnnotation)))))
 	e.must(e.fleet.Leave(t.Context(), "win-2022"))
 
 	e.setPolicy("classes: {retireAfter: 1s}")

@@ -14,14 +14,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// addWebhook registers a mutating webhook for pods, which is not re-invoked.
-func (e *env) addWebhook(name string, handler http.Handler) {
+// addWebhook registers a mutating webhook for pods.
+func (e *env) addWebhook(name string, again registrationv1.ReinvocationPolicyType, handler http.Handler) {
 	server := httptest.NewTLSServer(handler)
 	e.t.Cleanup(server.Close)
 	configuration := fixture.Overlay(&registrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: name}}, `webhooks: [{name: `+name+`.example.com,
-	  failurePolicy: Fail, reinvocationPolicy: Never, sideEffects: None, admissionReviewVersions: [v1],
+	  failurePolicy: Fail, reinvocationPolicy: `+string(again)+`, sideEffects: None, admissionReviewVersions: [v1],
 	  rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}]}]`)
 	configuration.Webhooks[0].ClientConfig = registrationv1.WebhookClientConfig{
 		URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
@@ -45,7 +46,7 @@ func (neighbour) Default(_ context.Context, pod *corev1.Pod) error {
 
 func TestOtherWebhooks(t *testing.T) {
 	e := newEnv(t, withControllers(), "onUnresolved: Deny", linuxNode(), node2022(), node2025())
-	e.addWebhook("vpc-resource-mutating-webhook", admission.WithDefaulter(e.Client.Scheme(), neighbour{}))
+	e.addWebhook("vpc-resource-mutating-webhook", registrationv1.NeverReinvocationPolicy, admission.WithDefaulter(e.Client.Scheme(), neighbour{}))
 
 	t.Log("A later webhook sees the OS in the pod's own nodeSelector.")
 	e.Eventually(func() (*corev1.Pod, error) { return e.admitted(barePod("p", "", image2022)) }).
@@ -56,4 +57,22 @@ func TestOtherWebhooks(t *testing.T) {
 	e.Eventually(e.states("gateway")).Should(times(2, "Running linux"))
 	e.Eventually(e.states("logged")).Should(times(4, "Running win-2025 windows-2025"))
 	e.Expect(e.pods("logged")[0].Spec.Affinity).To(BeNil(), "the first placement is undone")
+}
+
+// houseAffinity replaces whatever affinity a pod has.
+type houseAffinity struct{}
+
+func (houseAffinity) Default(_ context.Context, pod *corev1.Pod) error {
+	pod.Spec.Affinity = nil
+	fixture.Overlay(pod, "spec: {"+fixture.Required("{matchExpressions: [{key: spot, operator: DoesNotExist}]}")+"}")
+	return nil
+}
+
+func TestAWebhookThatReplacesTheAffinityMisplacesNoPod(t *testing.T) {
+	e := newEnv(t, withControllers(), "builds: {allow: [2019, 2022]}", node2019(), node2022(), node2025())
+	e.addWebhook("house", registrationv1.IfNeededReinvocationPolicy, admission.WithDefaulter(e.Client.Scheme(), houseAffinity{}))
+	e.Eventually(func() (*corev1.Pod, error) { return e.admitted(barePod("p", "", image2022)) }).
+		Should(HaveField("Annotations", HaveKeyWithValue(v1alpha1.MessageAnnotation, ContainSubstring("another webhook replaced"))))
+	e.create(deployment("shop", 6, "", image2022))
+	e.Eventually(e.states("shop")).Should(times(6, "Running win-2022 windows"))
 }

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/winfit/winfit/internal/testsupport/fixture"
@@ -78,16 +79,16 @@ func TestAHandMadeClassIsHandedOverWithNoPodRefused(t *testing.T) {
 	e.installWinfit()
 	e.startManager()
 	e.setPolicy("")
-	var advice string
-	for _, condition := range e.status().Conditions {
-		if condition.Type == v1alpha1.ConditionNameClash {
-			_, advice, _ = strings.Cut(condition.Message, "run: ")
-		}
-	}
+	e.Expect(e.status()).To(haveCondition(v1alpha1.ConditionNameClash, "would lose its toleration for os=windows:NoSchedule"))
+	e.Expect(e.status()).NotTo(haveCondition(v1alpha1.ConditionNameClash, "kubectl label"))
+
+	e.setPolicy("classes: {tolerations: [{key: os, value: windows}]}")
+	clash := meta.FindStatusCondition(e.status().Conditions, v1alpha1.ConditionNameClash)
+	_, advice, _ := strings.Cut(clash.Message, "hand it over with: ")
 	bare, naming := barePod("bare", "", image2019), barePod("naming", "spec: {runtimeClassName: windows-2019}", image2019)
 	e.Expect(e.classOf(bare)()).To(Equal("windows"))
 	e.whileAdmitting([]*corev1.Pod{bare, naming}, func() {
-		e.follow(strings.ReplaceAll(advice, "NAME", "windows-2019"))
+		e.follow(advice)
 		e.Eventually(e.classOf(bare)).Should(Equal("windows-2019"))
 		e.Eventually(e.status).ShouldNot(haveCondition(v1alpha1.ConditionNameClash, ""))
 	})
