@@ -7,7 +7,7 @@ CHART := deploy/helm/winfit
 # A module of its own, which keeps the clouds' SDKs out of the main one.
 LOGIN := cmd/winfit-cloud-login
 CRD := winfit.io_runtimeclasspolicies.yaml
-GENERATED := policy/v1alpha1/zz_generated.deepcopy.go internal/crd/$(CRD) $(CHART)/files/$(CRD) deploy/install.yaml docs/policy.md
+GENERATED := policy/v1alpha1/zz_generated.deepcopy.go cmd/kubectl-winfit/internal/crd/$(CRD) $(CHART)/files/$(CRD) deploy/install.yaml docs/policy.md
 
 # In a checkout with no tag this is the chart's version, with the commit after a +. Tags of images leave that out.
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || \
@@ -65,10 +65,10 @@ lint: ## Run golangci-lint, and check that generated files are current
 	diff <(echo "$$before") <(cksum $(GENERATED)) || { echo "These files were not current. Commit what make generate wrote."; exit 1; }
 
 generate: ## Write the CRD, install.yaml and the policy reference
-	$(call tool,generate)/controller-gen object crd paths=./policy/v1alpha1 output:crd:dir=internal/crd
-	cp internal/crd/$(CRD) $(CHART)/files/
+	$(call tool,generate)/controller-gen object crd paths=./policy/v1alpha1 output:crd:dir=cmd/kubectl-winfit/internal/crd
+	cp cmd/kubectl-winfit/internal/crd/$(CRD) $(CHART)/files/
 	rendered=$$(deploy/render.sh $(call tool,helm)/helm); echo "$$rendered" > deploy/install.yaml
-	go run ./hack/policydoc internal/crd/$(CRD) docs/policy.md
+	go run ./hack/policydoc cmd/kubectl-winfit/internal/crd/$(CRD) docs/policy.md
 
 dist: ## Write the plugins, the chart, install.yaml and the image archives to dist/
 	rm -rf dist

@@ -7,11 +7,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/credentials"
-	"github.com/winfit/winfit/internal/message"
-	"github.com/winfit/winfit/internal/metrics"
-	"github.com/winfit/winfit/internal/podfields"
+	"github.com/winfit/winfit/internal/kube/podfields"
+	"github.com/winfit/winfit/internal/manager/metrics"
+	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
-	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/policy/podspec"
 )
 
 // Patch returns the operations that turn a pod into a decision's pod. It looks

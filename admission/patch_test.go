@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/winfit/winfit/admission"
-	"github.com/winfit/winfit/internal/podfields"
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/kube/podfields"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestFieldsThatWeDoNotKnowSurvive(t *testing.T) {

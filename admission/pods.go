@@ -8,10 +8,10 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 
-	"github.com/winfit/winfit/internal/credentials"
-	"github.com/winfit/winfit/internal/metrics"
-	"github.com/winfit/winfit/internal/podfields"
-	"github.com/winfit/winfit/internal/probe"
+	"github.com/winfit/winfit/internal/kube/podfields"
+	"github.com/winfit/winfit/internal/kube/probe"
+	"github.com/winfit/winfit/internal/manager/metrics"
+	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/policy"
 )
 

@@ -20,8 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/winfit/winfit/internal/live"
-	"github.com/winfit/winfit/internal/metrics"
+	"github.com/winfit/winfit/internal/manager/live"
+	"github.com/winfit/winfit/internal/manager/metrics"
 	"github.com/winfit/winfit/internal/registry"
 )
 

@@ -16,10 +16,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/admission"
-	"github.com/winfit/winfit/internal/live"
-	"github.com/winfit/winfit/internal/metrics"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/manager/live"
+	"github.com/winfit/winfit/internal/manager/metrics"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/test/support/fixture"
 )
 
 // post asks a handler whose caches have not synced.

@@ -14,17 +14,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/winfit/winfit/internal/credentials"
-	"github.com/winfit/winfit/internal/message"
-	"github.com/winfit/winfit/internal/metrics"
-	"github.com/winfit/winfit/internal/podfields"
-	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/reason"
-	"github.com/winfit/winfit/internal/text"
+	"github.com/winfit/winfit/internal/kube/podfields"
+	"github.com/winfit/winfit/internal/manager/metrics"
+	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/reason"
+	"github.com/winfit/winfit/policy/text"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // owner is any workload but a pod.

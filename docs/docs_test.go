@@ -10,7 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/test/support/fixture"
 )
 
 // cmd takes a single quote as text, and neither it nor PowerShell continues a line with a backslash.

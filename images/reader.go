@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"k8s.io/utils/clock"
 
-	"github.com/winfit/winfit/internal/credentials"
 	"github.com/winfit/winfit/internal/registry"
+	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/version"
 	"github.com/winfit/winfit/policy"
 )

@@ -6,11 +6,11 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/winfit/winfit/images"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/internal/testsupport/registrytest"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/fixture"
+	"github.com/winfit/winfit/test/support/registrytest"
 )
 
 func TestAnImageIsReadOnlyFromALoopbackRegistryThatThePolicyNames(t *testing.T) {

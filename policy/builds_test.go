@@ -6,9 +6,9 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/podspec"
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/policy/podspec"
 	. "github.com/winfit/winfit/policy/v1alpha1"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestAllowedBuilds(t *testing.T) {

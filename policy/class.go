@@ -9,7 +9,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/winfit/winfit/internal/classstate"
+	"github.com/winfit/winfit/policy/classstate"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )

@@ -10,11 +10,11 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/utils/lru"
 
-	"github.com/winfit/winfit/internal/classstate"
-	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/reason"
-	"github.com/winfit/winfit/internal/text"
+	"github.com/winfit/winfit/policy/classstate"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/reason"
+	"github.com/winfit/winfit/policy/text"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

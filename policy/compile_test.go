@@ -6,9 +6,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/runtimeclasses"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestAnInvalidEntryIsNamedAndLeftOutAlone(t *testing.T) {

@@ -3,8 +3,8 @@ package policy
 import (
 	"slices"
 
-	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/reason"
 )
 
 // containers are some of a pod's, with their images.

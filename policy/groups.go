@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/policy/podspec"
 )
 
 // rememberedSplits is far above the number of label sets that a cluster's pods select on.

@@ -6,7 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestTimestampsInTaintsSplitNoGroup(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
-	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/testsupport/draw"
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/draw"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 // isExcepted names the exceptions to the law, as docs/placement.md does. The oracle

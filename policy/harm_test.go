@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	. "github.com/winfit/winfit/policy/v1alpha1"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestImagesAsContainerdReadsThem(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podspec"
 )
 
 // Answer is what a look-up found for an image, or why it found nothing.

@@ -11,12 +11,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/winfit/winfit/admission"
-	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/testsupport/draw"
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/draw"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestMain(m *testing.M) {

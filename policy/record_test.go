@@ -6,8 +6,8 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	. "github.com/winfit/winfit/policy/v1alpha1"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func withContainer(pod *corev1.Pod, container corev1.Container) *corev1.Pod {

@@ -6,8 +6,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/workload"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestAWorkloadKeepsItsPosition(t *testing.T) {

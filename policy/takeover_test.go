@@ -8,10 +8,10 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 
 	"github.com/winfit/winfit/admission"
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy"
 	. "github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 const (

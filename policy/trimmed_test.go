@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/randfill"
 
 	"github.com/winfit/winfit/admission"
-	"github.com/winfit/winfit/internal/live"
-	"github.com/winfit/winfit/internal/podfields"
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/kube/podfields"
+	"github.com/winfit/winfit/internal/manager/live"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 // In production the decision gets only the fields that podfields and the informers keep.

@@ -12,10 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/winfit/winfit/internal/classstate"
-	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/classstate"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/runtimeclasses"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func compute(spec string, nodes ...*corev1.Node) runtimeclasses.Matrix {

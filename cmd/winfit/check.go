@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/winfit/winfit/internal/probe"
+	"github.com/winfit/winfit/internal/kube/probe"
 )
 
 // checkWebhook is what helm test runs. It tries a few times, since the chart may have been installed a moment ago.

@@ -23,16 +23,16 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/winfit/winfit/admission"
-	"github.com/winfit/winfit/internal/credentials"
-	"github.com/winfit/winfit/internal/health"
-	"github.com/winfit/winfit/internal/leader"
-	"github.com/winfit/winfit/internal/live"
-	"github.com/winfit/winfit/internal/metrics"
+	"github.com/winfit/winfit/internal/manager/health"
+	"github.com/winfit/winfit/internal/manager/leader"
+	"github.com/winfit/winfit/internal/manager/live"
+	"github.com/winfit/winfit/internal/manager/metrics"
+	"github.com/winfit/winfit/internal/manager/reconciler"
+	"github.com/winfit/winfit/internal/manager/repair"
 	"github.com/winfit/winfit/internal/registry"
-	"github.com/winfit/winfit/internal/repair"
+	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/version"
 	"github.com/winfit/winfit/policy/v1alpha1"
-	"github.com/winfit/winfit/runtimeclasses/reconciler"
 )
 
 // server is what the webhooks and the controllers share.

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/winfit/winfit/admission"
-	"github.com/winfit/winfit/internal/certs"
+	"github.com/winfit/winfit/internal/manager/certs"
 )
 
 type certificateSource func(*tls.ClientHelloInfo) (*tls.Certificate, error)

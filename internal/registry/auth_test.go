@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
 
-	"github.com/winfit/winfit/internal/credentials"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	. "github.com/winfit/winfit/internal/testsupport/registrytest"
+	"github.com/winfit/winfit/internal/registry/credentials"
+	"github.com/winfit/winfit/test/support/fixture"
+	. "github.com/winfit/winfit/test/support/registrytest"
 )
 
 func private() Setup { return Setup{TLS: true, Password: password} }

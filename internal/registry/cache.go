@@ -8,7 +8,7 @@ import (
 	"github.com/maypok86/otter/v2"
 	"github.com/opencontainers/go-digest"
 
-	"github.com/winfit/winfit/internal/credentials"
+	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
 )

@@ -10,10 +10,10 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/credentials"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	. "github.com/winfit/winfit/internal/testsupport/registrytest"
+	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/test/support/fixture"
+	. "github.com/winfit/winfit/test/support/registrytest"
 )
 
 func TestIdenticalPodsCauseOneRequest(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/opencontainers/go-digest"
 
-	"github.com/winfit/winfit/internal/credentials"
+	"github.com/winfit/winfit/internal/registry/credentials"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	. "github.com/winfit/winfit/internal/testsupport/registrytest"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/fixture"
+	. "github.com/winfit/winfit/test/support/registrytest"
 )
 
 // Only the function is asked about these addresses. Nothing connects to them.

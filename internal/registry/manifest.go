@@ -11,8 +11,8 @@ import (
 	"github.com/opencontainers/go-digest"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/text"
 )
 
 const (

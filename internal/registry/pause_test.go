@@ -8,7 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	. "github.com/winfit/winfit/internal/testsupport/registrytest"
+	. "github.com/winfit/winfit/test/support/registrytest"
 )
 
 type fault struct {

@@ -15,7 +15,7 @@ import (
 	"github.com/distribution/reference"
 	"github.com/maypok86/otter/v2"
 
-	"github.com/winfit/winfit/internal/credentials"
+	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winfit/winfit/internal/credentials"
+	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/policy"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	. "github.com/winfit/winfit/internal/testsupport/registrytest"
+	"github.com/winfit/winfit/test/support/fixture"
+	. "github.com/winfit/winfit/test/support/registrytest"
 )
 
 const manifestUnknown = `{"errors": [{"code": "MANIFEST_UNKNOWN"}]}`

@@ -6,11 +6,11 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/message"
-	"github.com/winfit/winfit/internal/reason"
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/reason"
+	"github.com/winfit/winfit/policy/workload"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestADaemonSetIsJudgedOnEachNodeAndPinCuresIt(t *testing.T) {

@@ -3,7 +3,7 @@ package verdict
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/policy/reason"
 )
 
 // DebugFailures takes a bound pod with its new ephemeral containers in place of its own, and says why its node cannot start them.

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/winfit/winfit/internal/reason"
+	"github.com/winfit/winfit/policy/reason"
 )
 
 // mostReasons bounds a result's. A cluster may have a thousand groups, each with a taint of its own.

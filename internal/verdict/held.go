@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/podspec"
 )
 
 // heldImages returns the images that a stored pod's node already holds and will

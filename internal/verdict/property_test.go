@@ -10,12 +10,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/winfit/winfit/admission"
-	"github.com/winfit/winfit/internal/message"
-	"github.com/winfit/winfit/internal/reason"
-	"github.com/winfit/winfit/internal/testsupport/draw"
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/reason"
+	"github.com/winfit/winfit/policy/workload"
+	"github.com/winfit/winfit/test/support/draw"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestMain(m *testing.M) {

@@ -7,10 +7,10 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/message"
-	"github.com/winfit/winfit/internal/podfields"
-	. "github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/internal/kube/podfields"
 	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/message"
+	. "github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestAStoredPodIsJudgedAsItIs(t *testing.T) {

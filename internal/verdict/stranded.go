@@ -7,11 +7,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/reason"
-	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // MayBeStranded needs no facts. It rules out pods that wait for the scheduler with no placement of winfit's.

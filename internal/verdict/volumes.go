@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/reason"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/reason"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // Volume is a bound PersistentVolume that only some nodes reach.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winfit/winfit/internal/testsupport/install"
+	"github.com/winfit/winfit/test/support/install"
 )
 
 const (

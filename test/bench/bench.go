@@ -14,11 +14,11 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winfit/winfit/internal/testsupport/controlplane"
-	"github.com/winfit/winfit/internal/testsupport/install"
-	"github.com/winfit/winfit/internal/testsupport/process"
-	"github.com/winfit/winfit/internal/testsupport/registrytest"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/controlplane"
+	"github.com/winfit/winfit/test/support/install"
+	"github.com/winfit/winfit/test/support/process"
+	"github.com/winfit/winfit/test/support/registrytest"
 )
 
 // bench is what the measures share. Its folder holds the programs, and the one certificate that all contenders serve.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/winfit/winfit/internal/registry"
-	"github.com/winfit/winfit/internal/testsupport/registrytest"
+	"github.com/winfit/winfit/test/support/registrytest"
 )
 
 // cold measures look-ups of images that winfit has never seen, and the checks of a tag that it knows.

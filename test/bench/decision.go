@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/fixture"
 )
 
 // decisions times the pure decision, where no network can hide its growth.

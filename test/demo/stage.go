@@ -16,12 +16,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winfit/winfit/internal/testsupport/controlplane"
-	"github.com/winfit/winfit/internal/testsupport/install"
-	"github.com/winfit/winfit/internal/testsupport/process"
-	"github.com/winfit/winfit/internal/testsupport/registrytest"
-	"github.com/winfit/winfit/internal/testsupport/simnode"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/controlplane"
+	"github.com/winfit/winfit/test/support/install"
+	"github.com/winfit/winfit/test/support/process"
+	"github.com/winfit/winfit/test/support/registrytest"
+	"github.com/winfit/winfit/test/support/simnode"
 )
 
 // stage is the cluster that the demo plays on.

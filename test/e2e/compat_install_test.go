@@ -8,9 +8,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/testsupport/controlplane"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/internal/testsupport/install"
+	"github.com/winfit/winfit/test/support/controlplane"
+	"github.com/winfit/winfit/test/support/fixture"
+	"github.com/winfit/winfit/test/support/install"
 )
 
 var kubernetes = flag.String("kubernetes", "1.30", "the version to install on, beside the usual one") //nolint:gochecknoglobals // flags are

@@ -14,7 +14,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/testsupport/process"
+	"github.com/winfit/winfit/test/support/process"
 )
 
 // shapeOf returns the path and the type of each value in some decoded JSON, but not of those within an admitted pod.

@@ -12,7 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/test/support/fixture"
 )
 
 // release is an earlier release, taken from git and built.

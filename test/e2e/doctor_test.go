@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	certutil "k8s.io/client-go/util/cert"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/internal/testsupport/install"
-	"github.com/winfit/winfit/internal/testsupport/process"
+	"github.com/winfit/winfit/test/support/fixture"
+	"github.com/winfit/winfit/test/support/install"
+	"github.com/winfit/winfit/test/support/process"
 )
 
 // doctorAs returns the checks that are not ok, as "nodes warn: why".

@@ -11,12 +11,12 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/testsupport/controlplane"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/internal/testsupport/install"
-	"github.com/winfit/winfit/internal/testsupport/process"
-	"github.com/winfit/winfit/internal/testsupport/registrytest"
-	"github.com/winfit/winfit/internal/testsupport/simnode"
+	"github.com/winfit/winfit/test/support/controlplane"
+	"github.com/winfit/winfit/test/support/fixture"
+	"github.com/winfit/winfit/test/support/install"
+	"github.com/winfit/winfit/test/support/process"
+	"github.com/winfit/winfit/test/support/registrytest"
+	"github.com/winfit/winfit/test/support/simnode"
 )
 
 // The registry's images. A "*" mirror sends these names to it.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/winfit/winfit/internal/testsupport/process"
+	"github.com/winfit/winfit/test/support/process"
 )
 
 // bin holds winfit and kubectl-winfit.

@@ -9,8 +9,8 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/winfit/winfit/internal/testsupport/simnode"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/simnode"
 )
 
 func (e *env) class(name string) func() *nodev1.RuntimeClass {

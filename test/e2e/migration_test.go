@@ -10,9 +10,9 @@ import (
 	. "github.com/onsi/gomega"
 	nodev1 "k8s.io/api/node/v1"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/internal/testsupport/simnode"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/fixture"
+	"github.com/winfit/winfit/test/support/simnode"
 )
 
 // oldFleet creates Deployments as real fleets have them, and returns their names.

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/fixture"
 )
 
 // addWebhook registers a mutating webhook for pods.

@@ -12,8 +12,8 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/internal/testsupport/process"
+	"github.com/winfit/winfit/test/support/fixture"
+	"github.com/winfit/winfit/test/support/process"
 )
 
 // Other platforms differ only in Go's target, and .ci/run type-checks the plugin for those.

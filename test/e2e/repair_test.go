@@ -14,7 +14,7 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/winfit/winfit/internal/testsupport/simnode"
+	"github.com/winfit/winfit/test/support/simnode"
 )
 
 const (

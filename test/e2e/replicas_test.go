@@ -17,9 +17,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/internal/testsupport/install"
-	"github.com/winfit/winfit/internal/testsupport/process"
+	"github.com/winfit/winfit/test/support/fixture"
+	"github.com/winfit/winfit/test/support/install"
+	"github.com/winfit/winfit/test/support/process"
 )
 
 // replicas stands in for the chart's Deployment and Service. Like kube-proxy it

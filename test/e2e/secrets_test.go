@@ -6,9 +6,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/internal/testsupport/install"
-	"github.com/winfit/winfit/internal/testsupport/registrytest"
+	"github.com/winfit/winfit/test/support/fixture"
+	"github.com/winfit/winfit/test/support/install"
+	"github.com/winfit/winfit/test/support/registrytest"
 )
 
 func TestPrivateImages(t *testing.T) {

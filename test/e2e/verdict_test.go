@@ -17,10 +17,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	"github.com/winfit/winfit/internal/testsupport/process"
-	"github.com/winfit/winfit/internal/testsupport/registrytest"
-	"github.com/winfit/winfit/internal/testsupport/simnode"
+	"github.com/winfit/winfit/test/support/fixture"
+	"github.com/winfit/winfit/test/support/process"
+	"github.com/winfit/winfit/test/support/registrytest"
+	"github.com/winfit/winfit/test/support/simnode"
 )
 
 type judged struct {

@@ -10,8 +10,8 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/internal/testsupport/registrytest"
-	"github.com/winfit/winfit/internal/testsupport/simnode"
+	"github.com/winfit/winfit/test/support/registrytest"
+	"github.com/winfit/winfit/test/support/simnode"
 )
 
 func (e *env) pushNanoserver() {

@@ -3,9 +3,9 @@ package audit
 import (
 	"time"
 
-	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/platform"
 )
 

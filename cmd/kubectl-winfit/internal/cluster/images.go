@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
-	"github.com/winfit/winfit/internal/credentials"
 	"github.com/winfit/winfit/internal/registry"
+	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/version"
 )
 

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/internal/probe"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/internal/kube/probe"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 const offlineHint = "to work from saved files instead, use --cluster"

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // Ref names a workload in output.

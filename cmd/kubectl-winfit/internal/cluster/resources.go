@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // NameOf returns a kind as kubectl takes it, with its group only where Kubernetes has a kind of that name too.

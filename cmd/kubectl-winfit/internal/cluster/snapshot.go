@@ -6,10 +6,10 @@ import (
 
 	nodev1 "k8s.io/api/node/v1"
 
-	"github.com/winfit/winfit/internal/message"
-	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"
 )

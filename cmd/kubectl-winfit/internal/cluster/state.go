@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/crd"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/internal/crd"
-	"github.com/winfit/winfit/internal/podfields"
+	"github.com/winfit/winfit/internal/kube/podfields"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )

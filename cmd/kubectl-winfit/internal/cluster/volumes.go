@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // volumes is what is known of PersistentVolumes and their claims.

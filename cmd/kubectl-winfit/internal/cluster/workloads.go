@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 func matches(wanted, got string) bool { return wanted == "" || wanted == got }

@@ -17,10 +17,10 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/explain"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/plan"
-	"github.com/winfit/winfit/internal/testsupport/draw"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/draw"
+	"github.com/winfit/winfit/test/support/fixture"
 )
 
 // drawSavedCluster returns the objects of a --cluster file with one workload.

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 func complete(command *cobra.Command, flag string, choices cobra.CompletionFunc) {

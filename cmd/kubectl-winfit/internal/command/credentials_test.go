@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	. "github.com/winfit/winfit/internal/testsupport/registrytest"
+	. "github.com/winfit/winfit/test/support/registrytest"
 )
 
 func policyFor(registry *Registry) string {

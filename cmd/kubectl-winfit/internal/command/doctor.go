@@ -11,10 +11,10 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/doctor"
-	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 func (c *invocation) doctorCommand() *cobra.Command {

@@ -20,9 +20,9 @@ import (
 	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/unpin"
-	"github.com/winfit/winfit/internal/testsupport/draw"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
 	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/test/support/draw"
+	"github.com/winfit/winfit/test/support/fixture"
 )
 
 // drawLayout writes an object in one of the ways that people and tools do. onLines is false if some entries share a line.

@@ -14,7 +14,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/internal/text"
+	"github.com/winfit/winfit/policy/text"
 )
 
 // format is the value of -o. The empty one is a table.

@@ -9,7 +9,7 @@ import (
 	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/internal/message"
+	"github.com/winfit/winfit/policy/message"
 )
 
 func (c *invocation) pinCommand() *cobra.Command {

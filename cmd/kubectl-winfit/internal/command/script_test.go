@@ -17,9 +17,9 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/command"
-	"github.com/winfit/winfit/internal/testsupport/draw"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
-	. "github.com/winfit/winfit/internal/testsupport/registrytest"
+	"github.com/winfit/winfit/test/support/draw"
+	"github.com/winfit/winfit/test/support/fixture"
+	. "github.com/winfit/winfit/test/support/registrytest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata/script") //nolint:gochecknoglobals // flags are

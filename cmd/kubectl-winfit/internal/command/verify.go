@@ -18,7 +18,7 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/verify"
-	"github.com/winfit/winfit/internal/text"
+	"github.com/winfit/winfit/policy/text"
 )
 
 type verifyFlags struct {

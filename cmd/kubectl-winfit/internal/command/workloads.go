@@ -12,8 +12,8 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/internal/workload"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // manifests are the files of -f or -k, with the cluster that they would be applied to.

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	certutil "k8s.io/client-go/util/cert"
 
-	"github.com/winfit/winfit/internal/probe"
+	"github.com/winfit/winfit/internal/kube/probe"
 )
 
 func (p *Patient) checkCertificate(ctx context.Context, f *findings) string {

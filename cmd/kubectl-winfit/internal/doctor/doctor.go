@@ -16,7 +16,7 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/internal/text"
+	"github.com/winfit/winfit/policy/text"
 )
 
 // Status is the result of a check.

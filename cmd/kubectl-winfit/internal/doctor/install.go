@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/winfit/winfit/internal/leader"
+	"github.com/winfit/winfit/internal/manager/leader"
 	"github.com/winfit/winfit/internal/version"
 )
 

@@ -13,10 +13,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/winfit/winfit/internal/message"
-	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podspec"
 )
 
 func (p *Patient) checkNodes(_ context.Context, f *findings) string {

@@ -6,8 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/winfit/winfit/internal/classstate"
-	"github.com/winfit/winfit/internal/message"
+	"github.com/winfit/winfit/policy/classstate"
+	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

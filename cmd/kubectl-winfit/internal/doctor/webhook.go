@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/winfit/winfit/internal/probe"
+	"github.com/winfit/winfit/internal/kube/probe"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

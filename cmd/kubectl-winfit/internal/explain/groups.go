@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/winfit/winfit/internal/message"
-	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/reason"
 )
 
 // NodeGroup is a set of nodes that a pod fits, or does not fit for one reason.

@@ -12,11 +12,11 @@ import (
 	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/internal/message"
-	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // Report is the output of explain -o json. Scripts read it, so fields may be added but not changed.

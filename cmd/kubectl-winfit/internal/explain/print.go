@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/message"
 )
 
 // manyWorkloads is the most that are shown whole, problem or not.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/message"
 )
 
 // Share is where a workload stands among the rules that have a percent.

@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/internal/message"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/platform"
 )
 

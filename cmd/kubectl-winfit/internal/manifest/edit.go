@@ -11,7 +11,7 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rewrite"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // Edits gathers changes to workloads' templates, by document.

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/winfit/winfit/internal/text"
+	"github.com/winfit/winfit/policy/text"
 )
 
 const maxFileBytes = 64 << 20

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // Found is what some objects hold, in order.

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	"gomodules.xyz/jsonpatch/v2"
 
-	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/test/support/fixture"
 )
 
 func aliased(count int) string {

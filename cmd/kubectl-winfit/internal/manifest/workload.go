@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/winfit/winfit/internal/podfields"
-	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/workload"
+	"github.com/winfit/winfit/internal/kube/podfields"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // Workload is an object that is or makes pods, with one of its templates.

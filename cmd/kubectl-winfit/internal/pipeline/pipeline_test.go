@@ -10,7 +10,7 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/pipeline"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/test/support/fixture"
 )
 
 const odd = "100% <b>&\n::set-output [x](y) {0}\x1b"

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/internal/podspec"
+	"github.com/winfit/winfit/policy/podspec"
 )
 
 // Capacity sets the requests that move to a kind of host beside what its nodes hold.

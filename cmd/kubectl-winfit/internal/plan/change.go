@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

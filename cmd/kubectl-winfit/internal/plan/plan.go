@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/internal/classstate"
-	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/classstate"
+	"github.com/winfit/winfit/policy/reason"
 )
 
 // Effect is what a change does to a workload.

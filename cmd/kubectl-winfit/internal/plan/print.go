@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/internal/message"
+	"github.com/winfit/winfit/policy/message"
 )
 
 // Print writes a row for each workload, the classes and the totals. wide adds what each workload's next pods get.

@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winfit/winfit/internal/message"
-	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/reason"
-	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/reason"
+	"github.com/winfit/winfit/policy/text"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/internal/message"
-	"github.com/winfit/winfit/internal/podspec"
-	"github.com/winfit/winfit/internal/reason"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/internal/text"
+	"github.com/winfit/winfit/policy/text"
 )
 
 // table is a header and its rows. Every format shows the same two.

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rewrite"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestLayouts(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
 
-	wording "github.com/winfit/winfit/internal/text"
+	wording "github.com/winfit/winfit/policy/text"
 )
 
 // Tone is an ANSI colour.

@@ -10,10 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/winfit/winfit/internal/classstate"
-	"github.com/winfit/winfit/internal/podspec"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/classstate"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/internal/testsupport/fixture"
+	"github.com/winfit/winfit/test/support/fixture"
 )
 
 func TestWhatADisagreementCallsFor(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
-	"github.com/winfit/winfit/internal/text"
 	"github.com/winfit/winfit/internal/version"
+	"github.com/winfit/winfit/policy/text"
 )
 
 func (r *Report) summary() string {

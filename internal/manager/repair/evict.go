@@ -1,0 +1,185 @@
+package repair
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/winfit/winfit/internal/manager/live"
+	"github.com/winfit/winfit/internal/registry/credentials"
+	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/policy/workload"
+)
+
+const (
+	// retryAfter is how long a pod that was not evicted waits, unless something that bears on it changes.
+	retryAfter = time.Minute
+	// betweenTries spares the API server and registries a rush of tries that evict nothing.
+	betweenTries = 50 * time.Millisecond
+)
+
+// evictor is the state of the one loop that evicts and writes the status.
+type evictor struct {
+	resumed      bool
+	backoffs     backoffs
+	lastEviction time.Time
+	// forbidden is whether eviction was refused at accessChecked.
+	forbidden     bool
+	accessChecked time.Time
+}
+
+// act is that loop's step. Evictions are evenly spaced, so that no minute holds more than the policy allows.
+func (t *term) act(ctx context.Context) (time.Duration, error) {
+	snapshot := t.snapshot()
+	if snapshot.Policy == nil {
+		t.Metrics.StrandedPods.Set(0)
+	}
+	if snapshot.Policy == nil || snapshot.Stale {
+		return tick, nil
+	}
+	if err := t.resume(ctx); err != nil {
+		return tick, err
+	}
+	settings := snapshot.Cluster.Config().Spec().Repair
+	if err := errors.Join(t.checkAccess(ctx, snapshot), t.writeStatus(ctx, snapshot)); err != nil || !settings.Evict || t.forbidden {
+		return tick, err
+	}
+	if wait := time.Minute/time.Duration(settings.MaxPerMinute) - t.Clock.Since(t.lastEviction); wait > 0 {
+		return min(wait, tick), nil
+	}
+	key, found := t.takeTurn()
+	if !found {
+		return tick, nil
+	}
+	return betweenTries, t.evictIfSafe(ctx, snapshot, key)
+}
+
+// takeTurn picks the oldest pod of those that were tried least lately, so that none starves another.
+func (t *term) takeTurn() (key types.NamespacedName, found bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var next *trackedPod
+	now := t.Clock.Now()
+	for k, p := range t.tracked {
+		if p.state != evictable || !p.mayRetry && now.Sub(p.triedAt) < retryAfter {
+			continue
+		}
+		if next == nil || cmp.Or(p.triedAt.Compare(next.triedAt), p.created.Compare(next.created), cmp.Compare(p.uid, next.uid)) < 0 {
+			key, next = k, p
+		}
+	}
+	if next != nil {
+		next.triedAt, next.mayRetry = now, false
+	}
+	return key, next != nil
+}
+
+// evictIfSafe trusts nothing that it has in memory of the pod, its owner or their images.
+func (t *term) evictIfSafe(ctx context.Context, snapshot *live.Snapshot, key types.NamespacedName) error {
+	p, isTracked := t.get(key)
+	if !isTracked {
+		return nil
+	}
+	pod, err := t.read(ctx, key, p.uid)
+	if pod == nil || replacingOwner(pod) == nil {
+		t.queue.Add(key)
+		return err
+	}
+	owner := replacingOwner(pod)
+	if !t.backoffs.allow(owner.UID, p.created, t.Clock.Now()) {
+		return nil
+	}
+	namespace, err := t.namespace(ctx, key.Namespace)
+	if err != nil {
+		return err
+	}
+	evaluator := verdict.Evaluator{Cluster: snapshot.Cluster, Namespace: namespace}
+	if evaluator.Cluster.ExamineIn(pod, namespace).Settings().Mode != v1alpha1.ModeEnforce {
+		return nil
+	}
+	next, err := nextPod(ctx, t.API, pod, owner)
+	// The cache goes first, so that pods that cannot be helped cost their registry nothing.
+	if next == nil || !t.wouldStart(ctx, evaluator, next, t.oldestAnswer()) {
+		return err
+	}
+	now := t.Clock.Now()
+	if why, _ := t.whyStranded(ctx, evaluator, pod, now); why == nil {
+		t.queue.Add(key)
+		return nil
+	}
+	if !t.wouldStart(ctx, evaluator, next, now) {
+		return nil
+	}
+	// The admin may have just turned eviction off.
+	if current := t.snapshot(); current.Cluster == nil || current.Cluster.Config() != snapshot.Cluster.Config() {
+		return nil
+	}
+	return t.evictNow(ctx, snapshot, pod, owner)
+}
+
+func (t *term) wouldStart(ctx context.Context, evaluator verdict.Evaluator, next *corev1.Pod, since time.Time) bool {
+	evaluator.Answers, _ = t.images(ctx, evaluator, next, credentials.OfTemplate(next), since)
+	result := evaluator.Evaluate(workload.Workload{Kind: workload.Pod, Pod: next})
+	return result.WouldBePlaced()
+}
+
+func (t *term) evictNow(ctx context.Context, snapshot *live.Snapshot, pod *corev1.Pod, owner *metav1.OwnerReference) error {
+	// The back-off is stored first, so that it holds even if this leader dies next.
+	t.backoffs = t.backoffs.after(owner.UID, pod.CreationTimestamp.Time, t.Clock.Now())
+	if err := t.writeStatus(ctx, snapshot); err != nil {
+		return err
+	}
+	err := t.evict(ctx, &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}},
+	})
+	// A refusal uses up no turn. A request that got no answer may have evicted.
+	if status := apierrors.APIStatus(nil); !errors.As(err, &status) || apierrors.IsTimeout(err) {
+		t.lastEviction = t.Clock.Now()
+	}
+	switch budget, isProtected := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); {
+	case err == nil:
+		return t.recordEviction(ctx, pod, owner)
+	case isProtected:
+		return t.record(ctx, event{
+			regarding: referenceTo(pod), kind: corev1.EventTypeWarning, reason: "EvictionBlocked", once: t.periodOf(pod).of(pod),
+			note: "the pod is stranded, but may not be evicted: " + budget.Message + "; delete the pod, or give the budget unhealthyPodEvictionPolicy: AlwaysAllow",
+		})
+	case apierrors.IsNotFound(err), apierrors.IsConflict(err), apierrors.IsTooManyRequests(err):
+		return nil
+	case apierrors.IsForbidden(err):
+		t.accessChecked = time.Time{}
+	}
+	return fmt.Errorf("evicting pod %s/%s: %w", pod.Namespace, pod.Name, err)
+}
+
+// requestEviction does not retry. The typed client would wait out a budget's Retry-After, and every other pod with it.
+func (c *Controller) requestEviction(ctx context.Context, eviction *policyv1.Eviction) error {
+	return c.Clientset.PolicyV1().RESTClient().Post().AbsPath("/api/v1").
+		Namespace(eviction.Namespace).Resource("pods").Name(eviction.Name).SubResource("eviction").Body(eviction).MaxRetries(0).Do(ctx).Error()
+}
+
+func (t *term) recordEviction(ctx context.Context, pod *corev1.Pod, owner *metav1.OwnerReference) error {
+	t.Metrics.Evictions.Inc()
+	t.Log.Info("evicted a stranded pod", "namespace", pod.Namespace, "pod", pod.Name)
+	key := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+	t.update(key, pod.UID, func(p *trackedPod) {
+		p.state = evicted
+		t.forgetIfUnwatched(key, p)
+	})
+	return t.record(ctx, event{
+		regarding: corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name, UID: owner.UID},
+		related:   new(referenceTo(pod)),
+		kind:      corev1.EventTypeNormal, reason: "EvictedStrandedPod", once: string(pod.UID),
+		note: fmt.Sprintf("evicted the pod %s, which could not start where it was, so that its replacement is placed afresh", pod.Name),
+	})
+}
