@@ -39,7 +39,8 @@ type share struct {
 
 func (b *budget) newShare() share {
 	b.once.Do(func() {
-		b.bodies, b.decoded = semaphore.NewWeighted(bodiesInFlight), semaphore.NewWeighted(decodedInFlight)
+		b.bodies = semaphore.NewWeighted(bodiesInFlight)
+		b.decoded = semaphore.NewWeighted(decodedInFlight)
 	})
 	return share{budget: b}
 }

@@ -42,7 +42,8 @@ func (h *Webhooks) checkDebugContainers(ctx context.Context, r *request[podfield
 	if err != nil || cluster.Examine(pod, namespace.Labels).Settings().Mode == v1alpha1.ModeDisabled {
 		return answer{}, err
 	}
-	pod.Spec.InitContainers, pod.Spec.Containers = nil, added
+	pod.Spec.InitContainers = nil
+	pod.Spec.Containers = added
 	evaluator := verdict.Evaluator{Cluster: cluster, Namespace: namespace, Answers: source.Images(ctx, cluster.Config(), pod, cluster.Config().Lookups(pod))}
 	return answer{warnings: message.Each(evaluator.DebugFailures(pod))}, nil
 }

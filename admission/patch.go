@@ -19,7 +19,8 @@ import (
 // every field that is newer than winfit's types.
 func Patch(before, after *corev1.Pod) []jsonpatch.Operation {
 	var p patch
-	was, is := &before.Spec, &after.Spec
+	was := &before.Spec
+	is := &after.Spec
 	p.stringMap("/metadata/annotations", before.Annotations, after.Annotations)
 	p.stringMap("/spec/nodeSelector", was.NodeSelector, is.NodeSelector)
 	field(&p, "/spec/runtimeClassName", was.RuntimeClassName, is.RuntimeClassName)
@@ -132,7 +133,8 @@ func (p *patch) affinity(was, is *corev1.Affinity) {
 	}
 	list(p, "/spec/affinity/nodeAffinity/preferredDuringSchedulingIgnoredDuringExecution",
 		was.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution, is.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution, podspec.SamePreference)
-	old, current := was.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, is.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	old := was.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	current := is.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	if !present(p, required, old, current) {
 		return
 	}

@@ -102,7 +102,8 @@ func serve[T any](h *Webhooks, webhook metrics.Component, handle handler[T]) htt
 			h.Log.Error(err, "admitting an object unchanged", "webhook", webhook, "uid", uid)
 			a = answer{warnings: []string{fmt.Sprintf("admitted unchanged and unchecked, because of an internal fault: %.200q", err)}}
 		}
-		if respond(w, uid, a); !a.isProbe {
+		respond(w, uid, a)
+		if !a.isProbe {
 			h.Metrics.Answered(webhook, time.Since(began))
 		}
 	})

@@ -50,7 +50,8 @@ func makeRoom(c *Case, d *Decision) {
 	delete(d.Pod.Annotations, v1alpha1.MessageAnnotation)
 	mustHaveVM := !c.auditing() && d.Isolation == v1alpha1.IsolationHyperV && d.NeedsVM
 	if !d.Refused && !mustHaveVM && apivalidation.ValidateAnnotationsSize(d.Pod.Annotations) != nil {
-		d.Pod, d.Warnings = c.sent, append(d.Warnings, message.Of(reason.TooManyAnnotations{}))
+		d.Pod = c.sent
+		d.Warnings = append(d.Warnings, message.Of(reason.TooManyAnnotations{}))
 	}
 }
 
@@ -64,7 +65,8 @@ func earlierPlacement(c *Case) (*corev1.Pod, injected) {
 		return &pod, injected{}
 	}
 	record := recordOf(&pod)
-	pod.Spec.OS, record.OS = nil, ""
+	pod.Spec.OS = nil
+	record.OS = ""
 	return &pod, record
 }
 

@@ -63,8 +63,10 @@ func (c *Cluster) ExamineTemplate(pod *corev1.Pod, namespaceLabels map[string]st
 
 func (c *Case) examine(namespace *corev1.Namespace) *Case {
 	c.settings = c.cluster.config.settingsFor(c.sent, namespace.Labels)
-	if c.hyperVRequired = RequiresHyperV(namespace.Labels); c.hyperVRequired {
-		c.settings.Isolation, c.settings.PinLinux = v1alpha1.IsolationHyperV, true
+	c.hyperVRequired = RequiresHyperV(namespace.Labels)
+	if c.hyperVRequired {
+		c.settings.Isolation = v1alpha1.IsolationHyperV
+		c.settings.PinLinux = true
 	} else {
 		c.mistypedRequirement = namespace.Labels[v1alpha1.RequireIsolationLabel]
 	}
@@ -74,13 +76,16 @@ func (c *Case) examine(namespace *corev1.Namespace) *Case {
 	}
 	// A denial during an outage of DNS could keep DNS down.
 	if !c.template && isSystemNamespace(c.sent.Namespace) {
-		c.settings.OnNoFit, c.settings.OnUnresolved = v1alpha1.ActionWarn, v1alpha1.ActionWarn
+		c.settings.OnNoFit = v1alpha1.ActionWarn
+		c.settings.OnUnresolved = v1alpha1.ActionWarn
 	}
 	// A manifest outlives a migration, and a tied pod has no other node to be steered to.
 	if c.template || podspec.TiedNode(c.sent) != "" || podspec.OwnedByDaemonSet(c.sent) {
-		c.settings.builds, c.settings.takeOver = nil, nil
+		c.settings.builds = nil
+		c.settings.takeOver = nil
 	}
-	if c.skipped = c.exemption(namespace.Labels); c.skipped != nil {
+	c.skipped = c.exemption(namespace.Labels)
+	if c.skipped != nil {
 		return c
 	}
 	record := recordOf(c.sent)
@@ -104,7 +109,8 @@ func (c *Case) examine(namespace *corev1.Namespace) *Case {
 }
 
 func (c *Case) readIntent() {
-	c.intent, c.candidates = c.cluster.intentOf(c.pod, c.hyperVRequired), c.cluster.candidates(c.pod)
+	c.intent = c.cluster.intentOf(c.pod, c.hyperVRequired)
+	c.candidates = c.cluster.candidates(c.pod)
 	if !c.takenOver.IsZero() {
 		c.intent.requireOS(reason.RequiredOS{OS: platform.Windows, Field: reason.InTakenOver})
 	}

@@ -31,7 +31,8 @@ func (c *Cluster) WithClassScheduling(pod *corev1.Pod) *corev1.Pod {
 	}
 	var ofClass placement
 	if class.Scheduling != nil {
-		ofClass.nodeSelector, ofClass.tolerations = class.Scheduling.NodeSelector, class.Scheduling.Tolerations
+		ofClass.nodeSelector = class.Scheduling.NodeSelector
+		ofClass.tolerations = class.Scheduling.Tolerations
 	}
 	if class.Overhead != nil {
 		ofClass.overhead = class.Overhead.PodFixed

@@ -72,7 +72,8 @@ func NewCluster(config *Config, namespace string, nodes []*corev1.Node, classes 
 // WithClasses returns the same cluster with other RuntimeClasses. It does not index the nodes again.
 func (c *Cluster) WithClasses(classes []*nodev1.RuntimeClass) *Cluster {
 	next := *c
-	next.classes, next.classCandidates = make(map[string]*nodev1.RuntimeClass, len(classes)), map[Host][]classCandidate{}
+	next.classes = make(map[string]*nodev1.RuntimeClass, len(classes))
+	next.classCandidates = map[Host][]classCandidate{}
 	for _, class := range classes {
 		next.classes[class.Name] = class
 	}

@@ -123,7 +123,8 @@ func (c *Config) addPool(index int, pool v1alpha1.Pool) error {
 		if err != nil {
 			return fmt.Errorf("build: %w", err)
 		}
-		host.OS, host.Build = platform.Windows, build
+		host.OS = platform.Windows
+		host.Build = build
 	}
 	node := podspec.NodeOf(host)
 	// No node can have this name, so no pod is tied to it.

@@ -75,7 +75,8 @@ func (c *Case) conclude(chosen choice) Decision {
 		NeedsVM: c.needsHyperV(chosen.os), Declared: c.intent.declared, TakenOver: c.takenOver, Settings: c.settings,
 	}
 	if chosen.placement != nil {
-		d.Isolation, d.Preferred = chosen.placement.isolation, chosen.placement.preferred
+		d.Isolation = chosen.placement.isolation
+		d.Preferred = chosen.placement.preferred
 	}
 	if chosen.obstacle != nil {
 		chosen.warnings = append(chosen.warnings, chosen.obstacle)
@@ -88,15 +89,18 @@ func (c *Case) conclude(chosen choice) Decision {
 	}
 	d.Refused = c.denies(chosen.outcome)
 	if d.Isolation != v1alpha1.IsolationHyperV && d.NeedsVM && !c.isLinuxDaemonPod(chosen.reason) {
-		told, d.Refused = reason.LacksHyperV{Reason: told}, true
+		told = reason.LacksHyperV{Reason: told}
+		d.Refused = true
 	}
 	if c.auditing() {
-		told, d.Refused = reason.AuditOnly{Reason: told}, false
+		told = reason.AuditOnly{Reason: told}
+		d.Refused = false
 	}
 	if chosen.outcome.NeedsAttention() && !d.Refused {
 		chosen.warnings = append([]Reason{told}, chosen.warnings...)
 	}
-	d.Message, d.Warnings = message.Of(told), message.Each(chosen.warnings)
+	d.Message = message.Of(told)
+	d.Warnings = message.Each(chosen.warnings)
 	d.Pod = admittedPod(c, chosen.placement, &d)
 	makeRoom(c, &d)
 	return d
@@ -149,7 +153,8 @@ func (c *Case) choose(answers Answers) choice {
 	if chosen.outcome == v1alpha1.Waiting {
 		why.Waiting = chosen.reason
 	}
-	chosen.outcome, chosen.reason = v1alpha1.Unresolved, why
+	chosen.outcome = v1alpha1.Unresolved
+	chosen.reason = why
 	return chosen
 }
 

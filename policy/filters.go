@@ -46,10 +46,12 @@ func (c *Cluster) Foresee(pod *corev1.Pod, namespace *corev1.Namespace) *Case {
 	switch {
 	case examined.Skipped():
 	case isSystemNamespace(pod.Namespace) && slices.Contains(c.skips, v1alpha1.SkipsSystemNamespaces):
-		examined.pod, examined.hasPins = pod, false
+		examined.pod = pod
+		examined.hasPins = false
 		examined.skipped = reason.Skipped{Cause: reason.SystemNamespace, Namespace: pod.Namespace, Unseen: v1alpha1.SkipsSystemNamespaces}
 	case examined.pod.Spec.RuntimeClassName != nil && slices.Contains(c.skips, v1alpha1.SkipsOwnClasses):
-		examined.skipped, examined.hasPins = reason.Skipped{Cause: reason.OwnClass, Unseen: v1alpha1.SkipsOwnClasses}, false
+		examined.skipped = reason.Skipped{Cause: reason.OwnClass, Unseen: v1alpha1.SkipsOwnClasses}
+		examined.hasPins = false
 	}
 	return examined
 }

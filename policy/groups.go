@@ -76,7 +76,8 @@ func (g *Group) Split(test func(*corev1.Node) bool) []Group {
 	for _, nodes := range [][]*corev1.Node{passed, failed} {
 		if len(nodes) > 0 {
 			part := *g
-			part.Sample, part.nodes = nodes[0], nodes
+			part.Sample = nodes[0]
+			part.nodes = nodes
 			groups = append(groups, part)
 		}
 	}

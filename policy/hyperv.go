@@ -92,7 +92,8 @@ func (w windowsPod) hyperVImpossible() Reason {
 	if w.sharesHost() {
 		return reason.SharesHost{}
 	}
-	ceiling, sized := podspec.Ceiling(w.pod), w.cluster.config.inEachSize(Class{})
+	ceiling := podspec.Ceiling(w.pod)
+	sized := w.cluster.config.inEachSize(Class{})
 	if slices.ContainsFunc(sized, func(class Class) bool { return w.sizeSuits(&class, ceiling) }) {
 		return nil
 	}
@@ -104,7 +105,8 @@ func (w windowsPod) hyperVPlacement(class *classCandidate, arch platform.Arch, a
 	p = placementOf(class)
 	p.annotations = map[string]string{}
 	need := needIn(&class.Class, podspec.Ceiling(w.pod))
-	size, sized := need, class.size != nil
+	size := need
+	sized := class.size != nil
 	if sized {
 		size = sizeOf(class.size)
 	}

@@ -89,7 +89,8 @@ func (in *intent) readSize(annotations map[string]string, sizes []v1alpha1.Size)
 	if in.isolation == v1alpha1.IsolationProcess {
 		in.setConflict(reason.SizeWithoutVM{})
 	}
-	in.isolation, in.size = v1alpha1.IsolationHyperV, strings.ToLower(strings.TrimSpace(value))
+	in.isolation = v1alpha1.IsolationHyperV
+	in.size = strings.ToLower(strings.TrimSpace(value))
 
 	names := make([]string, len(sizes))
 	for i, size := range sizes {

@@ -58,7 +58,8 @@ func (l linuxPod) place() choice {
 		}
 	}
 	if l.couldBeMeantForWindows() && !l.hyperVRequired {
-		chosen.reason, chosen.warnings = reason.OnLinux{Unchanged: reason.OSInDoubt}, []Reason{reason.AsksForOS{}}
+		chosen.reason = reason.OnLinux{Unchanged: reason.OSInDoubt}
+		chosen.warnings = []Reason{reason.AsksForOS{}}
 		return chosen
 	}
 	if l.mayFollowAWindowsPod() && !l.hyperVRequired {

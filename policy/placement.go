@@ -70,13 +70,16 @@ func (p *placement) apply(original *corev1.Pod) (*corev1.Pod, injected) {
 	spec := &pod.Spec
 	added := injected{Held: p.held != nil}
 	if p.class != "" {
-		spec.RuntimeClassName, added.Class = &p.class, p.class
+		spec.RuntimeClassName = &p.class
+		added.Class = p.class
 	}
 	if len(p.overhead) > 0 && len(spec.Overhead) == 0 {
-		spec.Overhead, added.Overhead = p.overhead, p.overhead
+		spec.Overhead = p.overhead
+		added.Overhead = p.overhead
 	}
 	if p.setOS {
-		spec.OS, added.OS = &corev1.PodOS{Name: corev1.Windows}, corev1.Windows
+		spec.OS = &corev1.PodOS{Name: corev1.Windows}
+		added.OS = corev1.Windows
 	}
 	spec.NodeSelector, added.NodeSelector = withMissing(spec.NodeSelector, p.nodeSelector)
 	pod.Annotations, added.Annotations = withMissing(pod.Annotations, p.annotations)
@@ -120,7 +123,8 @@ func changeImages(pod *corev1.Pod, needed bool, change func(container, image str
 	if !needed {
 		return
 	}
-	pod.Spec.InitContainers, pod.Spec.Containers = slices.Clone(pod.Spec.InitContainers), slices.Clone(pod.Spec.Containers)
+	pod.Spec.InitContainers = slices.Clone(pod.Spec.InitContainers)
+	pod.Spec.Containers = slices.Clone(pod.Spec.Containers)
 	for container := range podspec.Containers(pod) {
 		container.Image = change(container.Name, container.Image)
 	}

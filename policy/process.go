@@ -33,11 +33,13 @@ func (w windowsPod) processPlacement(fits []fit) *placement {
 	usable := groupsOf(slices.DeleteFunc(slices.Clone(fits), func(f fit) bool { return f.taint != nil }))
 	usable = preferEquipped(usable, w.pod)
 	var p *placement
-	class, archs := w.classOfOneBuild(fits), w.fittingArchs(fits)
+	class := w.classOfOneBuild(fits)
+	archs := w.fittingArchs(fits)
 	if class != nil && !shutsOut(class.NodeSelector, usable) {
 		p = placementOf(class)
 	} else {
-		class, p = w.generic, w.genericPlacement(archs, usable)
+		class = w.generic
+		p = w.genericPlacement(archs, usable)
 	}
 	p.preferred = w.preference(archs)
 	if w.lostAffinity {
@@ -103,7 +105,8 @@ func (w windowsPod) genericPlacement(archs []platform.Arch, usable []Group) *pla
 		p.class = ""
 	}
 	if shutsOut(p.nodeSelector, usable) {
-		p.class, p.nodeSelector = "", nil
+		p.class = ""
+		p.nodeSelector = nil
 		p.affinity = append(p.affinity, notOn(platform.Linux)...)
 	}
 	if w.isTied() {

@@ -70,7 +70,8 @@ func (c *Cluster) Undo(original *corev1.Pod) *corev1.Pod {
 	if _, wasRefused := original.Annotations[v1alpha1.RefuseAnnotation]; !WasPlaced(original) && !wasRefused {
 		return original
 	}
-	pod, record := *original, recordOf(original)
+	pod := *original
+	record := recordOf(original)
 	spec := &pod.Spec
 	var scheduling nodev1.Scheduling
 	if class := c.classes[record.Class]; class != nil && Owns(class) {

@@ -64,7 +64,9 @@ func (c *Case) takeOver(answers Answers) (*Case, choice) {
 		return nil, choice{}
 	}
 	freed := *c
-	freed.pod, freed.skipped, freed.takenOver = pod, nil, mergeTaken(c.takenOver, taken)
+	freed.pod = pod
+	freed.skipped = nil
+	freed.takenOver = mergeTaken(c.takenOver, taken)
 	freed.readIntent()
 	chosen := freed.choose(answers)
 	// A taint that only the old class tolerated would leave the pod no node.

@@ -24,7 +24,8 @@ func (w windowsPod) unplaced() choice {
 		return conflict(platform.Windows, unfitOnTiedNode(w.Case, w.images))
 	}
 	// Another policy could place the pod, so builds.allow makes no Conflict.
-	hosts, selects := w.unsteered().conceivableHosts(), podspec.SelectedPlatforms(w.pod)
+	hosts := w.unsteered().conceivableHosts()
+	selects := podspec.SelectedPlatforms(w.pod)
 	selected := slices.IndexFunc(hosts, selects)
 	if selected < 0 {
 		return conflict(platform.Windows, noConceivableHost(w.Case, w.images, hosts))

@@ -91,7 +91,9 @@ func (w windowsPod) place(answers Answers) choice {
 	if taint := fits[0].taint; taint != nil && !w.isTied() {
 		chosen.obstacle = reason.KeptOff{Obstacle: reason.Tainted{Taint: *taint}}
 	}
-	why.Class, why.Preferred, why.TakenOver = chosen.placement.class, chosen.placement.preferred, w.takenOver
+	why.Class = chosen.placement.class
+	why.Preferred = chosen.placement.preferred
+	why.TakenOver = w.takenOver
 	chosen.reason = why
 	w.finish(&chosen)
 	return chosen
@@ -102,7 +104,8 @@ func (w windowsPod) finish(chosen *choice) {
 	wantsOS := w.settings.SetPodOS && w.pod.Spec.OS == nil
 	if wantsOS && chosen.placement != nil {
 		field := podspec.LinuxOnlyField(w.pod)
-		if chosen.placement.setOS = field == ""; field != "" {
+		chosen.placement.setOS = field == ""
+		if field != "" {
 			chosen.warnings = append(chosen.warnings, reason.PodOSNotSet{Field: field})
 		}
 	}
@@ -126,7 +129,8 @@ func (w windowsPod) bestFits(groups []Group) []fit {
 	isolation := w.isolation()
 	var fallback []fit
 	if isolation != v1alpha1.IsolationHyperV {
-		if fallback = w.processFits(groups); hasOpen(fallback) {
+		fallback = w.processFits(groups)
+		if hasOpen(fallback) {
 			return fallback
 		}
 	}

@@ -77,12 +77,14 @@ func Compute(config *policy.Config, nodes []*corev1.Node) Matrix {
 	slices.Sort(matrix.Unlabelled)
 	slices.Sort(matrix.UnknownBuilds)
 	matrix.UnknownBuilds = slices.Compact(matrix.UnknownBuilds)
-	matrix.Entries, matrix.HandlerMissing = entriesOf(config, hosts), missingHandlers(config, nodes)
+	matrix.Entries = entriesOf(config, hosts)
+	matrix.HandlerMissing = missingHandlers(config, nodes)
 	return matrix
 }
 
 func missingHandlers(config *policy.Config, nodes []*corev1.Node) map[string][]string {
-	missing, handlersOf := map[string][]string{}, map[policy.Host]sets.Set[string]{}
+	missing := map[string][]string{}
+	handlersOf := map[policy.Host]sets.Set[string]{}
 	for _, node := range nodes {
 		host := config.HostOf(node)
 		if host.OS == platform.Windows && handlersOf[host] == nil {

@@ -28,7 +28,8 @@ func ecrAt(host string) (elasticRegistry, bool) {
 	if parts == nil {
 		return elasticRegistry{}, false
 	}
-	r, isDualStack := elasticRegistry{region: parts[3], isFIPS: parts[2] != ""}, parts[1] == "-"
+	r := elasticRegistry{region: parts[3], isFIPS: parts[2] != ""}
+	isDualStack := parts[1] == "-"
 	domains := map[bool]string{false: "amazonaws.com", true: "on.aws"}
 	if partitionOf(r.region) == "aws-cn" {
 		domains = map[bool]string{false: "amazonaws.com.cn", true: "on.amazonwebservices.com.cn"}
@@ -83,7 +84,8 @@ func (r elasticRegistry) logIn(ctx context.Context) (login, error) {
 		return login{}, awsFailure(ctx, err, "AWS's identity service", "a trust policy or a Pod Identity association for the ServiceAccount winfit, and a current token")
 	}
 	reply, err := ecr.NewFromConfig(settings, func(o *ecr.Options) {
-		if o.Region = r.region; r.isFIPS {
+		o.Region = r.region
+		if r.isFIPS {
 			o.EndpointOptions.UseFIPSEndpoint = aws.FIPSEndpointStateEnabled
 		}
 	}).GetAuthorizationToken(ctx, &ecr.GetAuthorizationTokenInput{})
@@ -92,7 +94,8 @@ func (r elasticRegistry) logIn(ctx context.Context) (login, error) {
 	}
 	got := login{expires: aws.ToTime(reply.AuthorizationData[0].ExpiresAt)}
 	pair, err := base64.StdEncoding.DecodeString(aws.ToString(reply.AuthorizationData[0].AuthorizationToken))
-	if got.Username, got.Password, _ = strings.Cut(string(pair), ":"); err != nil || got.Password == "" {
+	got.Username, got.Password, _ = strings.Cut(string(pair), ":")
+	if err != nil || got.Password == "" {
 		return login{}, unanswered(ctx, "ECR")
 	}
 	return got, nil

@@ -103,6 +103,7 @@ func (r azureRegistry) exchange(ctx context.Context, token azcore.AccessToken) (
 	}
 	got := login{expires: token.ExpiresOn}
 	// ACR takes a token as the password of this user.
-	got.Username, got.Password = "00000000-0000-0000-0000-000000000000", *reply.RefreshToken
+	got.Username = "00000000-0000-0000-0000-000000000000"
+	got.Password = *reply.RefreshToken
 	return got, nil
 }

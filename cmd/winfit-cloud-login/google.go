@@ -44,6 +44,7 @@ func (r *artifactRegistry) logIn(ctx context.Context) (login, error) {
 		return login{}, unanswered(ctx, "Google's token service")
 	}
 	got := login{expires: token.Expiry}
-	got.Username, got.Password = "oauth2accesstoken", token.AccessToken
+	got.Username = "oauth2accesstoken"
+	got.Password = token.AccessToken
 	return got, nil
 }

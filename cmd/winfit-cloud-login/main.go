@@ -84,7 +84,8 @@ func run(ctx context.Context, in io.Reader, out io.Writer) (note string, _ error
 		if err != nil {
 			return "", fmt.Errorf("%s could not log in: %w", r.identity(), err)
 		}
-		response.Auth, response.CacheDuration = map[string]protocol.AuthConfig{host: got.AuthConfig}, &metav1.Duration{Duration: keptFor(time.Until(got.expires))}
+		response.Auth = map[string]protocol.AuthConfig{host: got.AuthConfig}
+		response.CacheDuration = &metav1.Duration{Duration: keptFor(time.Until(got.expires))}
 		note = r.identity() + " needs " + r.needs()
 	}
 	return note, json.NewEncoder(out).Encode(response)

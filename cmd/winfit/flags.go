@@ -58,7 +58,8 @@ func parseFlags(args []string) (*flags, error) {
 
 	host, port, err := net.SplitHostPort(*webhookAddress)
 	number, portErr := strconv.ParseUint(port, 10, 16)
-	f.webhookHost, f.webhookPort = host, int(number)
+	f.webhookHost = host
+	f.webhookPort = int(number)
 	switch {
 	case set.NArg() > 0:
 		return nil, fmt.Errorf("unexpected argument %q; write a flag and its value as --flag=value", set.Arg(0))

@@ -92,7 +92,8 @@ func restConfig(kubeconfig string) (*rest.Config, error) {
 		return nil, fmt.Errorf("finding the cluster (outside one, give --kubeconfig): %w", err)
 	}
 	// The API server's priority and fairness does the limiting.
-	config.QPS, config.UserAgent = -1, userAgent()
+	config.QPS = -1
+	config.UserAgent = userAgent()
 	return config, nil
 }
 

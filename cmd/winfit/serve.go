@@ -41,7 +41,10 @@ func (s *server) serveWebhooks(terminating context.Context, hooks *admission.Web
 	mux.Handle("/check-debug", draining(hooks.CheckDebugContainers()))
 	webhooks := webhook.NewServer(webhook.Options{Host: s.webhookHost, Port: s.webhookPort, WebhookMux: mux, TLSOpts: []func(*tls.Config){
 		// API servers call Services over HTTP/1.1, so HTTP/2 would only be more to attack.
-		func(c *tls.Config) { c.GetCertificate, c.NextProtos = certificate, []string{"http/1.1"} },
+		func(c *tls.Config) {
+			c.GetCertificate = certificate
+			c.NextProtos = []string{"http/1.1"}
+		},
 	}})
 
 	listening := webhooks.StartedChecker()

@@ -118,7 +118,8 @@ func (r *Resolver) readWithAny(e exchange) (*cacheEntry, *failure) {
 		if err == nil {
 			return entry, nil
 		}
-		if failed = classify(err, e.host); !failed.isStatus {
+		failed = classify(err, e.host)
+		if !failed.isStatus {
 			break
 		}
 	}

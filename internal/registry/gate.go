@@ -86,7 +86,8 @@ func (g *gate) leave(t *ticket) {
 		return
 	}
 	g.inFlight--
-	if g.byRepository[t.repository]--; g.byRepository[t.repository] == 0 {
+	g.byRepository[t.repository]--
+	if g.byRepository[t.repository] == 0 {
 		delete(g.byRepository, t.repository)
 	}
 	g.queue = slices.DeleteFunc(g.queue, g.admit)
@@ -110,6 +111,7 @@ func (g *gate) shrink(t *ticket, now time.Time) bool {
 	if crowd <= fewestInFlight {
 		return false
 	}
-	g.limit, g.heldUntil = min(g.limit, max(crowd/2, fewestInFlight)), now.Add(holdAfter429)
+	g.limit = min(g.limit, max(crowd/2, fewestInFlight))
+	g.heldUntil = now.Add(holdAfter429)
 	return true
 }

@@ -99,7 +99,8 @@ func (w *walker) walk(ctx context.Context, body []byte, listed platform.Entry, d
 	}
 	w.image.Index = true
 	entries := m.entries()
-	if w.entries += len(entries); w.entries > maxEntries {
+	w.entries += len(entries)
+	if w.entries > maxEntries {
 		return overLimit(fmt.Sprintf("more than %d index entries", maxEntries))
 	}
 	if depth == maxNesting {
@@ -128,7 +129,8 @@ func (w *walker) visit(ctx context.Context, entry descriptor, depth int) error {
 		if listed.Platform, ok = declared.parse(); !ok {
 			return nil
 		}
-		listed.BuildInIndex, listed.Variant = listed.Build != 0, text.Truncate(strings.ToLower(declared.Variant), longestVariant)
+		listed.BuildInIndex = listed.Build != 0
+		listed.Variant = text.Truncate(strings.ToLower(declared.Variant), longestVariant)
 		if listed.OS != platform.Windows || listed.BuildInIndex {
 			w.image.Entries = append(w.image.Entries, listed)
 			return nil

@@ -65,7 +65,8 @@ func (p *pauses) fail(t *target, credential string, cause *failure, now time.Tim
 	repository, _ := p.breakers.ComputeIfAbsent(repositoryKey, create)
 	repository.failures++
 	if cause.retryAfter > 0 {
-		repository.cause, repository.retryAt = cause, now.Add(cause.retryAfter)
+		repository.cause = cause
+		repository.retryAt = now.Add(cause.retryAfter)
 	} else if cause.result == RateLimited || repository.failures >= failuresBeforePause {
 		repository.backOff(cause, now)
 	}
@@ -83,7 +84,8 @@ func (p *pauses) fail(t *target, credential string, cause *failure, now time.Tim
 func (b *breaker) backOff(cause *failure, now time.Time) {
 	if !now.Before(b.retryAt) {
 		b.pause = min(max(2*b.pause, firstPause), longestPause)
-		b.cause, b.retryAt = cause, now.Add(b.pause)
+		b.cause = cause
+		b.retryAt = now.Add(b.pause)
 	}
 }
 

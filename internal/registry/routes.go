@@ -148,11 +148,13 @@ func (r *routes) targetOf(named reference.Named) *target {
 	t := &target{route: cmp.Or(r.byHost[host], r.byHost["*"]), host: host, origin: host, path: reference.Path(named)}
 	if t.Mirror != "" {
 		mirror, prefix, _ := strings.Cut(strings.TrimSuffix(t.Mirror, "/"), "/")
-		t.host, t.path = credentials.CanonicalHost(mirror), strings.TrimPrefix(prefix+"/"+t.path, "/")
+		t.host = credentials.CanonicalHost(mirror)
+		t.path = strings.TrimPrefix(prefix+"/"+t.path, "/")
 	}
 	switch named := named.(type) {
 	case reference.Digested:
-		t.reference, t.byDigest = named.Digest().String(), true
+		t.reference = named.Digest().String()
+		t.byDigest = true
 	case reference.Tagged:
 		t.reference = named.Tag()
 	}

@@ -32,7 +32,8 @@ func (e Evaluator) evaluateDaemonSet(template *corev1.Pod) Result {
 		switch {
 		case g.MayUse():
 			a := e.admit(podspec.TieTo(template, nodes.Sample.Name))
-			g, targeted = e.daemonPodOn(&a, nodes), append(targeted, a)
+			g = e.daemonPodOn(&a, nodes)
+			targeted = append(targeted, a)
 		case e.missesForOSTaint(template, g):
 			missed = append(missed, g)
 		}
@@ -112,10 +113,12 @@ func withoutNodes(a admission, template *corev1.Pod) Result {
 	repelling := a.Where(func(g Group) bool { return !g.Declared && !g.has(reason.CodeNotSelected) })
 	switch {
 	case a.judged.Outcome == v1alpha1.Conflict:
-		a.Verdict, a.Reasons = WontStart, []reason.Reason{a.judged.Reason}
+		a.Verdict = WontStart
+		a.Reasons = []reason.Reason{a.judged.Reason}
 	case podspec.HasConstraints(template) && len(repelling) > 0:
 		// The cluster does not lack the nodes that it asks for.
-		a.Verdict, a.Reasons = WontStart, obstaclesOf(repelling)
+		a.Verdict = WontStart
+		a.Reasons = obstaclesOf(repelling)
 	default:
 		a.Verdict = Starts
 	}
@@ -141,7 +144,8 @@ func withVerdict(a admission, missed []Group) Result {
 	a.Reasons = append(a.Reasons, taints.as(func(why reason.Reason, nodes []string) reason.Reason {
 		return reason.DaemonSetMisses{Taint: why.(reason.Tainted).Taint, Nodes: nodes}
 	})...)
-	if a.Curable = len(a.Reasons) == 0; a.Curable {
+	a.Curable = len(a.Reasons) == 0
+	if a.Curable {
 		a.Reasons = obstaclesOf(a.Where(Group.Fits))
 	}
 	return a.Result

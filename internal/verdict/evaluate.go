@@ -65,7 +65,8 @@ func (e Evaluator) evaluateTemplate(w workload.Workload) Result {
 	if w.Kind.OnEachNode() {
 		return e.withTemplateFix(w, e.evaluateDaemonSet(w.Pod))
 	}
-	admitted, volumes := e.admit(w.Pod), e.Volumes.of(w.Pod)
+	admitted := e.admit(w.Pod)
+	volumes := e.Volumes.of(w.Pod)
 	var replicas []Result
 	for _, own := range e.Volumes.ofReplicas(&w) {
 		replicas = append(replicas, e.schedule(admitted, slices.Concat(volumes, own)))
@@ -102,13 +103,18 @@ func (e Evaluator) evaluateBound(pod *corev1.Pod) Result {
 	g.Closed = pod.Status.Phase == corev1.PodPending && isNotReady(nodes.Sample)
 	switch {
 	case why == nil && g.Closed:
-		r.Reasons, r.Curable = obstaclesOf([]Group{g}), true
+		r.Reasons = obstaclesOf([]Group{g})
+		r.Curable = true
 	case why == nil || pod.Status.Phase == corev1.PodRunning && !why.Code().IsDoubt() && hasStartedAnyway(pod, why):
-		r.Verdict, r.Reasons = Starts, nil
+		r.Verdict = Starts
+		r.Reasons = nil
 	case why.Code().IsDoubt():
-		r.Verdict, r.Reasons, g.Doubt = Unknown, []reason.Reason{why}, why
+		r.Verdict = Unknown
+		r.Reasons = []reason.Reason{why}
+		g.Doubt = why
 	default:
-		r.Reasons, g.Fault = []reason.Reason{reason.Fails{Cause: why, Nodes: nodes.Names(), Fix: e.fixForBound(pod)}}, why
+		r.Reasons = []reason.Reason{reason.Fails{Cause: why, Nodes: nodes.Names(), Fix: e.fixForBound(pod)}}
+		g.Fault = why
 	}
 	r.Groups = []Group{g}
 	return r
@@ -133,10 +139,12 @@ func (e Evaluator) admit(pod *corev1.Pod) (a admission) {
 		sent.Spec.NodeSelector = labels.Merge(namespaceSelector, pod.Spec.NodeSelector)
 	}
 	examined := e.Cluster.Foresee(&sent, e.Namespace)
-	a.Sent, a.Decision = &sent, examined.Decide(e.Answers)
+	a.Sent = &sent
+	a.Decision = examined.Decide(e.Answers)
 	a.Denial = policy.Denial(e.Cluster.WithClassScheduling(a.Decision.Pod), e.Namespace.Labels)
 
-	if a.judged = a.Decision; e.AssumeEnforce && a.Decision.Settings.Mode == v1alpha1.ModeAudit {
+	a.judged = a.Decision
+	if e.AssumeEnforce && a.Decision.Settings.Mode == v1alpha1.ModeAudit {
 		a.judged = examined.Enforced().Decide(e.Answers)
 	}
 	a.Pod = e.Cluster.WithClassScheduling(a.judged.Pod)
@@ -206,7 +214,8 @@ func clashOf(pod *corev1.Pod, imposed map[string]podspec.Constraint) reason.Reas
 
 func (e Evaluator) subjectOf(a *admission, volumes []Volume) *subject {
 	s := &subject{own: e.Cluster.Undo(a.Pod), placed: a.Pod, requests: podspec.Requests(a.Pod), volumes: volumes}
-	s.checkOwn, s.checkPlaced = e.Cluster.Check(s.own, e.Answers), e.Cluster.Check(s.placed, e.Answers)
+	s.checkOwn = e.Cluster.Check(s.own, e.Answers)
+	s.checkPlaced = e.Cluster.Check(s.placed, e.Answers)
 	s.imposed = imposedBy(podspec.FromNamespace, e.Namespace.Name, podspec.NamespaceSelector(e.Namespace))
 	maps.Copy(s.imposed, e.imposedByClass(s.own))
 	s.ruledOut = reason.RuledOut{Class: *cmp.Or(a.Pod.Spec.RuntimeClassName, new("")), Stored: a.stored}
@@ -226,7 +235,8 @@ func (e Evaluator) schedule(a admission, volumes []Volume) Result {
 	a.Verdict = verdictOf(a.Groups)
 	switch {
 	case a.refusal != nil && a.refusal.Code().IsDoubt():
-		a.Verdict, a.Reasons = Unknown, []reason.Reason{a.refusal}
+		a.Verdict = Unknown
+		a.Reasons = []reason.Reason{a.refusal}
 	case a.refusal != nil:
 		a.Reasons = refusalReasons(&a)
 	default:
@@ -241,7 +251,8 @@ func (g Group) after(refusal reason.Reason) Group {
 	case refusal == nil:
 	case refusal.Code().IsDoubt():
 		// A class that was not read may keep the pod from where it would fail.
-		g.Fault, g.Doubt = nil, refusal
+		g.Fault = nil
+		g.Doubt = refusal
 	default:
 		g.Obstacles = append(g.Obstacles, refusal)
 	}

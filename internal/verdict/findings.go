@@ -84,7 +84,8 @@ func failuresOf(groups []Group, fix reason.Fix) []reason.Reason {
 func obstaclesOf(groups []Group) []reason.Reason {
 	blocked := make([][]reason.Reason, len(groups))
 	for i, g := range groups {
-		if blocked[i] = g.Obstacles; g.Closed {
+		blocked[i] = g.Obstacles
+		if g.Closed {
 			blocked[i] = append(slices.Clip(g.Obstacles), reason.Closed{})
 		}
 	}

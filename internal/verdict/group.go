@@ -91,7 +91,8 @@ func splitNodes(group policy.Group, test func(*corev1.Node) bool) []policy.Group
 }
 
 func (s *subject) on(nodes policy.Group) Group {
-	g, node := Group{Group: nodes, Closed: isClosedTo(s.placed, &nodes)}, nodes.Sample
+	g := Group{Group: nodes, Closed: isClosedTo(s.placed, &nodes)}
+	node := nodes.Sample
 	for _, unmet := range podspec.Unmet(s.own, node) {
 		if imposed, ok := s.imposed[unmet.Key]; ok && unmet.Origin == podspec.FromNodeSelector {
 			unmet = imposed

@@ -77,10 +77,12 @@ func (e Evaluator) pinDaemonSet(p *Pinned, template *corev1.Pod) {
 
 	// One template cannot always say what nodes that differ need.
 	pinned := e.evaluateDaemonSet(p.Pod)
-	kept, before := NodeNames(pinned.Where(Group.Fits)), e.evaluateDaemonSet(template)
+	kept := NodeNames(pinned.Where(Group.Fits))
+	before := e.evaluateDaemonSet(template)
 	for _, node := range NodeNames(before.Where(Group.Fits)) {
 		if _, found := slices.BinarySearch(kept, node); !found {
-			p.Pod, p.Problems = template, []reason.Reason{reason.PinWouldDrop{Node: node}}
+			p.Pod = template
+			p.Problems = []reason.Reason{reason.PinWouldDrop{Node: node}}
 			return
 		}
 	}
@@ -107,7 +109,8 @@ func (e Evaluator) withMissedTaints(template *corev1.Pod) *corev1.Pod {
 // means to run on both. It rules out just the Windows builds that they lack, as
 // amd64 has them. It returns nil if the DaemonSet is for Linux alone.
 func (e Evaluator) pinToBoth(template *corev1.Pod) *corev1.Pod {
-	onWindows, both := *template, *template
+	onWindows := *template
+	both := *template
 	onWindows.Spec.OS = &corev1.PodOS{Name: corev1.Windows}
 	onWindows.Spec.NodeSelector = labels.Merge(labels.Set{corev1.LabelArchStable: string(platform.AMD64)}, template.Spec.NodeSelector)
 	// An affinity that kept it off unlabelled nodes would keep it off Linux too, so those are set aside.
@@ -138,7 +141,8 @@ func (e Evaluator) withTemplateFix(w workload.Workload, r Result) Result {
 	for i, why := range r.Reasons {
 		if fails, ok := why.(reason.Fails); ok {
 			// One change cures them all, so it is told once.
-			if fails.Fix = (reason.Fix{}); i == first {
+			fails.Fix = (reason.Fix{})
+			if i == first {
 				fails.Fix = reason.Fix{Action: reason.SetInTemplate, Template: change}
 			}
 			r.Reasons[i] = fails

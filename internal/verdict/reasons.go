@@ -102,7 +102,8 @@ func holds(images reason.Images, os platform.OS) bool {
 
 // osOf returns the OS that a pod is meant for, or "" if it could be either or neither.
 func osOf(a *admission, s *subject, images reason.Images) platform.OS {
-	linux, windows := holds(images, platform.Linux), holds(images, platform.Windows)
+	linux := holds(images, platform.Linux)
+	windows := holds(images, platform.Windows)
 	if linux && windows {
 		if a.judged.OS != "" {
 			return a.judged.OS
@@ -121,7 +122,8 @@ func osOf(a *admission, s *subject, images reason.Images) platform.OS {
 
 // whyNoNodeRuns is for a pod whose images no node runs, whatever the pod selects.
 func (e Evaluator) whyNoNodeRuns(images reason.Images, os platform.OS, selectsNone bool) reason.Reason {
-	cluster, compatibility := e.Cluster.Platforms(), e.Cluster.Config().Compatibility()
+	cluster := e.Cluster.Platforms()
+	compatibility := e.Cluster.Config().Compatibility()
 	if os == "" && !holds(images, platform.Linux) {
 		return reason.MixedOS{Images: images, Cluster: cluster}
 	}

@@ -44,13 +44,15 @@ func (all Volumes) ofReplicas(w *workload.Workload) (places [][]Volume) {
 	}
 	seen := map[string]bool{}
 	for _, ordinal := range slices.Sorted(maps.Keys(byOrdinal)) {
-		volumes, place := byOrdinal[ordinal], ""
+		volumes := byOrdinal[ordinal]
+		place := ""
 		slices.SortFunc(volumes, func(a, b Volume) int { return cmp.Compare(a.Claim, b.Claim) })
 		for _, volume := range volumes {
 			place += volume.Affinity.String()
 		}
 		if !seen[place] {
-			seen[place], places = true, append(places, volumes)
+			seen[place] = true
+			places = append(places, volumes)
 		}
 	}
 	if len(places) > 0 && len(byOrdinal) < w.Replicas {
@@ -91,7 +93,8 @@ func worstOf(replicas []Result) Result {
 	var groups []Group
 	for _, g := range worst.Groups {
 		for _, nodes := range g.Split(func(node *corev1.Node) bool { return usable[node] }) {
-			if g.Group = nodes; usable[nodes.Sample] {
+			g.Group = nodes
+			if usable[nodes.Sample] {
 				groups = append(groups, Group{Group: nodes, Closed: g.Closed, Doubt: g.Doubt})
 			} else {
 				groups = append(groups, g)

@@ -60,7 +60,8 @@ func ofImages(r reason.Reason) string {
 }
 
 func wrongOS(r reason.WrongOS) string {
-	os, other := osName(r.Required.OS), "remove "+osField(r.Required)
+	os := osName(r.Required.OS)
+	other := "remove " + osField(r.Required)
 	if r.Required.Field == reason.InTiedNode {
 		other = "keep the pod off that node"
 	}

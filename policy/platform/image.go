@@ -28,7 +28,8 @@ const (
 
 // ParseArch accepts the other spellings that containerd accepts.
 func ParseArch(text string) Arch {
-	switch text = strings.ToLower(text); text {
+	text = strings.ToLower(text)
+	switch text {
 	case "x86_64", "x86-64":
 		return AMD64
 	case "aarch64":
@@ -159,7 +160,8 @@ func (i Image) Find(os OS, arch Arch, builds []Build) (found Entry, ok bool) {
 		case slices.Contains(builds, e.Build):
 			return e, true
 		case e.Build == 0 && !ok:
-			found, ok = e, true
+			found = e
+			ok = true
 		}
 	}
 	return found, ok

@@ -22,7 +22,8 @@ func (i Image) AsPulled() Image {
 }
 
 func (i Image) isHidden(n int) bool {
-	entry, earlier := i.Entries[n], i.Entries[:n]
+	entry := i.Entries[n]
+	earlier := i.Entries[:n]
 	takesEveryBuild := func(other Entry) bool {
 		return other.OS == entry.OS && other.Arch == entry.Arch && other.isListedWithoutBuild()
 	}

@@ -10,7 +10,8 @@ import (
 
 // DropSelectors takes some label keys out of the nodeSelector of a shallow copy of a pod, and returns what it took.
 func DropSelectors(pod *corev1.Pod, drops func(key string) bool) (dropped map[string]string) {
-	kept, dropped := map[string]string{}, map[string]string{}
+	kept := map[string]string{}
+	dropped = map[string]string{}
 	for key, value := range pod.Spec.NodeSelector {
 		if drops(key) {
 			dropped[key] = value
@@ -27,7 +28,8 @@ func DropSelectors(pod *corev1.Pod, drops func(key string) bool) (dropped map[st
 
 // DropRequirements does the same for its required node affinity, and returns the keys that it took.
 func DropRequirements(pod *corev1.Pod, drops func(corev1.NodeSelectorRequirement) bool) (keys []string) {
-	terms, matchesAll := slices.Clone(RequiredTerms(pod)), false
+	terms := slices.Clone(RequiredTerms(pod))
+	matchesAll := false
 	for i, term := range terms {
 		terms[i].MatchExpressions = nil
 		for _, r := range term.MatchExpressions {
@@ -53,7 +55,8 @@ func DropRequirements(pod *corev1.Pod, drops func(corev1.NodeSelectorRequirement
 
 // DropClass takes its class out of a shallow copy of a pod, with all that the API server merges from it, but for some selectors.
 func DropClass(pod *corev1.Pod, class *nodev1.RuntimeClass, spared map[string]string) {
-	pod.Spec.RuntimeClassName, pod.Spec.Overhead = nil, nil
+	pod.Spec.RuntimeClassName = nil
+	pod.Spec.Overhead = nil
 	if class.Scheduling == nil {
 		return
 	}

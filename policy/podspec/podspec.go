@@ -81,7 +81,8 @@ func sum(pod *corev1.Pod, overhead corev1.ResourceList, amount func(corev1.Resou
 	asRequests := func(containers []corev1.Container) []corev1.Container {
 		converted := make([]corev1.Container, len(containers))
 		for i := range containers {
-			converted[i].Resources.Requests, converted[i].RestartPolicy = amount(containers[i].Resources), containers[i].RestartPolicy
+			converted[i].Resources.Requests = amount(containers[i].Resources)
+			converted[i].RestartPolicy = containers[i].RestartPolicy
 		}
 		return converted
 	}

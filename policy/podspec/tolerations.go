@@ -50,7 +50,8 @@ func AnyCovers(tolerations []corev1.Toleration, t corev1.Toleration) bool {
 // Covers reports whether wide tolerates all that narrow does, for as long.
 func Covers(wide, narrow corev1.Toleration) bool {
 	anyValue := wide.Operator == corev1.TolerationOpExists
-	anyKey, anyEffect := anyValue && wide.Key == "", wide.Effect == ""
+	anyKey := anyValue && wide.Key == ""
+	anyEffect := wide.Effect == ""
 	switch {
 	case !anyKey && wide.Key != narrow.Key:
 		return false

@@ -44,13 +44,15 @@ func Unmet(pod *corev1.Pod, node *corev1.Node) (unmet []Constraint) {
 	if RequiredSelector(pod) == nil {
 		return unmet
 	}
-	closest, found := []Constraint{{Origin: FromAffinity}}, false
+	closest := []Constraint{{Origin: FromAffinity}}
+	found := false
 	for _, term := range RequiredTerms(pod) {
 		if IsEmpty(term) {
 			continue
 		}
 		if missed := unmetOf(term, node); !found || len(missed) < len(closest) {
-			closest, found = missed, true
+			closest = missed
+			found = true
 		}
 	}
 	return append(unmet, closest...)

@@ -106,7 +106,8 @@ func NewNoNodeRuns(images Images, wanted platform.Platform, cluster Inventory, c
 		return slices.ContainsFunc(hosts, func(host platform.Platform) bool { return c.runsOn(host, compatibility) })
 	})
 	if len(atFault) > 0 {
-		r.Images.Containers, r.Base = atFault, baseFor(hosts, compatibility)
+		r.Images.Containers = atFault
+		r.Base = baseFor(hosts, compatibility)
 	}
 	return r
 }

@@ -82,7 +82,8 @@ type volume struct {
 // so large that its decision and its patch would take too much memory.
 func (p *Pod) Core() (*corev1.Pod, error) {
 	const most = 1000
-	m, s := &p.Metadata, &p.Spec
+	m := &p.Metadata
+	s := &p.Spec
 	terms := len(podspec.RequiredTerms(&corev1.Pod{Spec: corev1.PodSpec{Affinity: s.Affinity}}))
 	if max(len(s.InitContainers)+len(s.Containers)+len(s.EphemeralContainers), len(s.Tolerations), terms) > most {
 		return nil, fmt.Errorf("the pod is over winfit's limit of %d containers, tolerations or node affinity terms; give it a RuntimeClass or selectors of its own", most)

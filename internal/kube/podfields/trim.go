@@ -11,7 +11,8 @@ import (
 
 // Trim drops from a stored pod the bulk that winfit never reads, so that it can be kept in memory.
 func Trim(pod *corev1.Pod) {
-	pod.ManagedFields, pod.Spec.EphemeralContainers = nil, nil
+	pod.ManagedFields = nil
+	pod.Spec.EphemeralContainers = nil
 	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool { return !isRead(key) })
 	var volumes []corev1.Volume
 	for _, volume := range pod.Spec.Volumes {

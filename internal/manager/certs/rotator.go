@@ -100,7 +100,8 @@ func (r *Rotator) sync(ctx context.Context, hooks *webhooks, now time.Time) (tim
 		return pollInterval, nil
 	}
 	if !bytes.Equal(r.published, ca.Leaf.Raw) {
-		r.published, r.publishedSince = ca.Leaf.Raw, now
+		r.published = ca.Leaf.Raw
+		r.publishedSince = now
 	}
 
 	serving := r.serving.Load()

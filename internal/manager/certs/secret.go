@@ -96,9 +96,11 @@ func issue(template *x509.Certificate, ca *tls.Certificate, now time.Time) (cert
 		return nil, nil, err
 	}
 	template.NotBefore = now.Add(-backdating)
-	parent, signer := template, crypto.PrivateKey(key)
+	parent := template
+	signer := crypto.PrivateKey(key)
 	if ca != nil {
-		parent, signer = ca.Leaf, ca.PrivateKey
+		parent = ca.Leaf
+		signer = ca.PrivateKey
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
 	if err != nil {

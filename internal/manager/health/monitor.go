@@ -98,7 +98,8 @@ func (m *Monitor) report(ctx context.Context, c metav1.Condition) {
 	if snapshot.Policy == nil || snapshot.Stale || ctx.Err() != nil {
 		return
 	}
-	c.Status, c.ObservedGeneration = metav1.ConditionTrue, snapshot.Policy.Generation
+	c.Status = metav1.ConditionTrue
+	c.ObservedGeneration = snapshot.Policy.Generation
 	replaced, err := policystatus.Update(ctx, m.API, snapshot.Policy, func(status *v1alpha1.PolicyStatus) {
 		if c.Message == "" {
 			meta.RemoveStatusCondition(&status.Conditions, c.Type)
@@ -106,12 +107,17 @@ func (m *Monitor) report(ctx context.Context, c metav1.Condition) {
 			meta.SetStatusCondition(&status.Conditions, c)
 		}
 	})
-	if m.logFault(ctx, err); replaced == nil {
+	m.logFault(ctx, err)
+	if replaced == nil {
 		return
 	}
-	kind, reason, note := corev1.EventTypeWarning, c.Type, c.Message
+	kind := corev1.EventTypeWarning
+	reason := c.Type
+	note := c.Message
 	if c.Message == "" {
-		kind, reason, note = corev1.EventTypeNormal, c.Type+"Resolved", "the condition "+c.Type+" no longer holds"
+		kind = corev1.EventTypeNormal
+		reason = c.Type + "Resolved"
+		note = "the condition " + c.Type + " no longer holds"
 	}
 	if was := meta.FindStatusCondition(replaced.Conditions, c.Type); was == nil || was.Message != c.Message {
 		m.Log.Info(note, "reason", reason)

@@ -123,6 +123,7 @@ func (s *Suspects) retry(ctx context.Context, name string, images map[string]cre
 	if failure == nil {
 		delete(s.hosts, name)
 	} else {
-		host.failedRounds, host.why = host.failedRounds+1, text.Truncate(failure.Error(), longestReason)
+		host.failedRounds = host.failedRounds + 1
+		host.why = text.Truncate(failure.Error(), longestReason)
 	}
 }

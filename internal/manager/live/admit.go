@@ -56,7 +56,8 @@ func (s *Store) Settled(ctx context.Context, decide func(*policy.Cluster) policy
 }
 
 func (s *Snapshot) isWorthWaiting(decide func(*policy.Cluster) policy.Decision) bool {
-	now, later := decide(s.admitting), decide(s.expected)
+	now := decide(s.admitting)
+	later := decide(s.expected)
 	if s.Stale && now.Refused {
 		return true
 	}

@@ -37,13 +37,15 @@ func (c *connection) age() time.Duration {
 func (c *connection) listed() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.afterList, c.lost = true, c.clock.Now()
+	c.afterList = true
+	c.lost = c.clock.Now()
 }
 
 func (c *connection) opened(events watch.Interface) watch.Interface {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.trusted = c.clock.Now(); !c.afterList {
+	c.trusted = c.clock.Now()
+	if !c.afterList {
 		c.trusted = c.trusted.Add(probation)
 	}
 	c.afterList = false

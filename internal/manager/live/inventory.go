@@ -9,7 +9,9 @@ import (
 )
 
 func (s *Store) measure(snapshot *Snapshot) {
-	nodes, classes, problems := map[platform.Platform]int{}, map[v1alpha1.Isolation]int{}, 0
+	nodes := map[platform.Platform]int{}
+	classes := map[v1alpha1.Isolation]int{}
+	problems := 0
 	if snapshot.Cluster != nil {
 		for _, group := range snapshot.Cluster.Groups(&corev1.Pod{}) {
 			nodes[group.Platform] += len(group.Names())

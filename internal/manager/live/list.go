@@ -51,7 +51,8 @@ func (s Source) each(ctx context.Context, visit func(runtime.Object)) (version s
 		if err = errors.Join(err, meta.EachListItemWithAlloc(page, func(item runtime.Object) error { visit(item); return nil })); err != nil {
 			return "", err
 		}
-		if options.Continue = position.GetContinue(); options.Continue == "" {
+		options.Continue = position.GetContinue()
+		if options.Continue == "" {
 			return position.GetResourceVersion(), nil
 		}
 		if len(body) < pageBytes/2 {

@@ -102,7 +102,8 @@ func (s *Snapshot) next(facts Facts, namespace string, nodesChanged bool, now ti
 	}
 	next.inForce = next.Index
 	if now.Before(heldUntil) && next.addsMissingClass(s.inForce.Matrix) {
-		next.inForce, next.heldUntil = update(s.inForce), heldUntil
+		next.inForce = update(s.inForce)
+		next.heldUntil = heldUntil
 	}
 	next.settleClasses(s, now)
 	next.chooseClasses()

@@ -103,7 +103,8 @@ func (s *Store) Start(ctx context.Context) error {
 	s.publish(true)
 	check := time.NewTicker(checkInterval)
 	defer check.Stop()
-	nodesChanged, rested := s.nodesChanged, (<-chan time.Time)(nil)
+	nodesChanged := s.nodesChanged
+	rested := (<-chan time.Time)(nil)
 	for {
 		select {
 		case <-s.othersChanged:
@@ -112,7 +113,8 @@ func (s *Store) Start(ctx context.Context) error {
 			// However fast nodes change, indexing takes at most a tenth of a core.
 			began := time.Now()
 			s.publish(true)
-			nodesChanged, rested = nil, time.After(9*time.Since(began))
+			nodesChanged = nil
+			rested = time.After(9 * time.Since(began))
 		case <-rested:
 			nodesChanged = s.nodesChanged
 		case now := <-check.C:
@@ -140,9 +142,11 @@ func (s *Store) publish(nodesChanged bool) {
 	}
 	// The age is read first, so that what follows is at least that current.
 	facts := Facts{Stale: s.isStale(), Nodes: previous.Nodes}
-	facts.Policy, facts.Classes = s.policies.Get(types.NamespacedName{Name: v1alpha1.PolicyName}), s.classes.list()
+	facts.Policy = s.policies.Get(types.NamespacedName{Name: v1alpha1.PolicyName})
+	facts.Classes = s.classes.list()
 	isEdited := facts.Policy != nil && !sameSpec(previous.Policy, facts.Policy)
-	if nodesChanged = nodesChanged || isEdited || previous.Stale; nodesChanged {
+	nodesChanged = nodesChanged || isEdited || previous.Stale
+	if nodesChanged {
 		facts.Nodes = s.nodes.list()
 	}
 	next := previous.next(facts, s.namespace, nodesChanged, time.Now())

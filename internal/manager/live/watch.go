@@ -74,7 +74,8 @@ func (w *Watch[O, T]) list() []*T {
 func (w *Watch[O, T]) set(key types.NamespacedName, is *T) {
 	w.mu.Lock()
 	was := w.items[key]
-	if w.items[key] = is; is == nil {
+	w.items[key] = is
+	if is == nil {
 		delete(w.items, key)
 	}
 	w.mu.Unlock()

@@ -41,7 +41,8 @@ func (p *reconciliation) apply(ctx context.Context) error {
 
 // awaitingHandover returns the classes that must be replaced, but not yet.
 func (p *reconciliation) awaitingHandover() map[string]bool {
-	waiting, withdrawn := map[string]bool{}, map[withdrawal]time.Time{}
+	waiting := map[string]bool{}
+	withdrawn := map[withdrawal]time.Time{}
 	for _, entry := range p.matrix.Entries {
 		if !p.snapshot.StateOf(&entry).NeedsReplacing() {
 			continue
@@ -53,7 +54,8 @@ func (p *reconciliation) awaitingHandover() map[string]bool {
 			withdrawn[key] = since
 		}
 		if wait := since.Add(handover).Sub(p.now); wait > 0 {
-			waiting[entry.Name], p.unsettled = true, true
+			waiting[entry.Name] = true
+			p.unsettled = true
 			p.dueIn(wait)
 		}
 	}
@@ -84,15 +86,18 @@ func (p *reconciliation) converge(ctx context.Context, have *nodev1.RuntimeClass
 		p.terminating = append(p.terminating, have.Name)
 		return nil
 	case classstate.Missing:
-		reason, note = "ClassCreated", "created the RuntimeClass "+want.Name
+		reason = "ClassCreated"
+		note = "created the RuntimeClass " + want.Name
 		err = p.API.Create(ctx, want)
 	case classstate.WrongHandler:
-		reason, note = "ClassReplaced", fmt.Sprintf("replaced the RuntimeClass %s, to change its handler to %s", want.Name, want.Handler)
+		reason = "ClassReplaced"
+		note = fmt.Sprintf("replaced the RuntimeClass %s, to change its handler to %s", want.Name, want.Handler)
 		if err = p.delete(ctx, have); err == nil {
 			err = p.API.Create(ctx, want)
 		}
 	case classstate.WrongSelector, classstate.WrongOverhead, classstate.Outdated:
-		reason, note = "ClassUpdated", "updated the RuntimeClass "+want.Name
+		reason = "ClassUpdated"
+		note = "updated the RuntimeClass " + want.Name
 		err = p.API.Update(ctx, want)
 	}
 	p.unsettled = true

@@ -63,7 +63,8 @@ type reconciliation struct {
 // Run reconciles after every change, until the context ends.
 func (r *Reconciler) Run(ctx context.Context) {
 	timer := cmp.Or[clock.Clock](r.Clock, clock.RealClock{})
-	r.inUse, r.withdrawn = map[string]time.Time{}, nil
+	r.inUse = map[string]time.Time{}
+	r.withdrawn = nil
 	retries := wait.Backoff{Duration: time.Second / 4, Factor: 2, Steps: math.MaxInt, Cap: 30 * time.Second}
 	backoff := retries
 	for {

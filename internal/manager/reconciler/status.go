@@ -26,9 +26,13 @@ const mostClashes = 10
 type problem struct{ kind, message string }
 
 func (p *reconciliation) writeStatus(ctx context.Context, applyErr, backfillErr error) error {
-	generation, problems, ready := p.snapshot.Policy.Generation, p.problems(backfillErr), p.readiness(applyErr)
+	generation := p.snapshot.Policy.Generation
+	problems := p.problems(backfillErr)
+	ready := p.readiness(applyErr)
 	replaced, err := policystatus.Update(ctx, p.API, p.snapshot.Policy, func(status *v1alpha1.PolicyStatus) {
-		status.ObservedGeneration, status.Classes, status.WebhookSkips = generation, p.classStatuses(), p.WebhookSkips
+		status.ObservedGeneration = generation
+		status.Classes = p.classStatuses()
+		status.WebhookSkips = p.WebhookSkips
 		status.Version = version.String()
 		meta.SetStatusCondition(&status.Conditions, ready)
 		for _, problem := range problems {
@@ -72,17 +76,21 @@ func (p *reconciliation) readiness(applyErr error) metav1.Condition {
 	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: p.snapshot.Policy.Generation}
 	switch invalid := p.snapshot.Cluster.Config().Invalid(); {
 	case invalid != nil:
-		ready.Reason, ready.Message = "InvalidPolicy", policystatus.Note("the policy applies without its invalid entries: "+invalid.Error())
+		ready.Reason = "InvalidPolicy"
+		ready.Message = policystatus.Note("the policy applies without its invalid entries: " + invalid.Error())
 	case applyErr != nil:
-		ready.Reason, ready.Message = "ApplyFailed", policystatus.Note(applyErr.Error())
+		ready.Reason = "ApplyFailed"
+		ready.Message = policystatus.Note(applyErr.Error())
 	case len(p.clashes) > 0:
-		ready.Reason, ready.Message = v1alpha1.ConditionNameClash, "names taken by other classes: "+some(p.clashes)
+		ready.Reason = v1alpha1.ConditionNameClash
+		ready.Message = "names taken by other classes: " + some(p.clashes)
 	case len(p.terminating) > 0:
 		ready.Reason = "ClassTerminating"
 		ready.Message = "no pod gets the deleted RuntimeClasses " + some(p.terminating) + "; remove their finalizers, and winfit creates them anew"
 	default:
 		generic := p.matrix.Entries[0]
-		ready.Status, ready.Reason = metav1.ConditionTrue, "MatrixApplied"
+		ready.Status = metav1.ConditionTrue
+		ready.Reason = "MatrixApplied"
 		ready.Message = fmt.Sprintf("classes: %d, Windows nodes: %d", len(p.matrix.Entries), generic.Nodes)
 	}
 	return ready
@@ -95,7 +103,8 @@ func (p *reconciliation) problems(backfillErr error) []problem {
 		}
 		return problem{kind, policystatus.Note(fmt.Sprintf(format, args...))}
 	}
-	m, config := p.matrix, p.snapshot.Cluster.Config()
+	m := p.matrix
+	config := p.snapshot.Cluster.Config()
 	var unseen []string
 	for _, skip := range config.Defeated(p.WebhookSkips) {
 		unseen = append(unseen, message.Unseen(skip))

@@ -74,11 +74,13 @@ func (t *term) takeTurn() (key types.NamespacedName, found bool) {
 			continue
 		}
 		if next == nil || cmp.Or(p.triedAt.Compare(next.triedAt), p.created.Compare(next.created), cmp.Compare(p.uid, next.uid)) < 0 {
-			key, next = k, p
+			key = k
+			next = p
 		}
 	}
 	if next != nil {
-		next.triedAt, next.mayRetry = now, false
+		next.triedAt = now
+		next.mayRetry = false
 	}
 	return key, next != nil
 }

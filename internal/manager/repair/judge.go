@@ -27,7 +27,8 @@ func (t *term) judgeNext(ctx context.Context) bool {
 		return false
 	}
 	settled, err := t.judge(ctx, key)
-	if t.logFault(ctx, err); settled && err == nil {
+	t.logFault(ctx, err)
+	if settled && err == nil {
 		t.queue.Forget(key)
 	} else {
 		t.queue.AddRateLimited(key)
@@ -61,7 +62,8 @@ func (t *term) judge(ctx context.Context, key types.NamespacedName) (settled boo
 		return true, nil
 	}
 	if t.isVouchedFor(&p, j) {
-		j.state, j.scope = fine, p.scope
+		j.state = fine
+		j.scope = p.scope
 		t.conclude(key, p.uid, j)
 		return true, nil
 	}
@@ -74,7 +76,9 @@ func (t *term) judgeOverdue(ctx context.Context, key types.NamespacedName, p *tr
 		return false, err
 	}
 	var why reason.Reason
-	if settled, j.state = true, fine; pod != nil {
+	settled = true
+	j.state = fine
+	if pod != nil {
 		why, settled = t.confirmedFinding(ctx, j.evaluator(), pod)
 		j.state = stateOf(pod, why)
 		j.scope = scopeOf(pod, j.state)
@@ -123,7 +127,9 @@ func (t *term) conclude(key types.NamespacedName, uid types.UID, j judgement) {
 	current := t.outlinesOf(j.snapshot).of(j.scope, j.namespace)
 	t.update(key, uid, func(p *trackedPod) {
 		p.mayRetry = p.mayRetry || p.outline != current
-		p.state, p.scope, p.outline = j.state, j.scope, current
+		p.state = j.state
+		p.scope = j.scope
+		p.outline = current
 		if t.compared != j.snapshot {
 			t.compared = nil
 		}

@@ -54,7 +54,8 @@ func nextPod(ctx context.Context, api client.Reader, pod *corev1.Pod, owner *met
 		template = &statefulSet.Spec.Template
 	}
 	next := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	next.Namespace, next.OwnerReferences = pod.Namespace, pod.OwnerReferences
+	next.Namespace = pod.Namespace
+	next.OwnerReferences = pod.OwnerReferences
 	return next, nil
 }
 

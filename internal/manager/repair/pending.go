@@ -93,7 +93,10 @@ func (t *term) load(ctx context.Context, key types.NamespacedName, p *trackedPod
 	if body, ok := t.bodies.GetIfPresent(p.body); !ok || p.unwatched || pod.Unmarshal(body) != nil {
 		return t.read(ctx, key, p.uid)
 	}
-	pod.Namespace, pod.Name, pod.UID, pod.CreationTimestamp.Time = key.Namespace, key.Name, p.uid, p.created
+	pod.Namespace = key.Namespace
+	pod.Name = key.Name
+	pod.UID = p.uid
+	pod.CreationTimestamp.Time = p.created
 	return &pod, nil
 }
 

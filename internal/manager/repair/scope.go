@@ -38,7 +38,8 @@ func scopeOfAge(namespace string) scope { return unique.Make(bearings{namespace:
 
 func scopeOf(pod *corev1.Pod, s state) scope {
 	b := bearings{namespace: pod.Namespace, node: policy.TiedNode(pod)}
-	if b.fleet = b.node == "" || s == reported || s == evictable; !b.fleet {
+	b.fleet = b.node == "" || s == reported || s == evictable
+	if !b.fleet {
 		return unique.Make(b)
 	}
 	keys := sets.KeySet(pod.Spec.NodeSelector)
@@ -105,7 +106,8 @@ func (o *outlines) ofFleet(keys string) uint64 {
 	if known, ok := o.fleets[keys]; ok {
 		return known
 	}
-	labels, selector := strings.Split(keys, ","), map[string]string{}
+	labels := strings.Split(keys, ",")
+	selector := map[string]string{}
 	for _, key := range labels {
 		selector[key] = ""
 	}

@@ -24,7 +24,8 @@ func (t *term) resume(ctx context.Context) error {
 	}
 	var current v1alpha1.RuntimeClassPolicy
 	err := t.API.Get(ctx, client.ObjectKey{Name: v1alpha1.PolicyName}, &current)
-	t.backoffs, t.resumed = current.Status.Backoffs, err == nil
+	t.backoffs = current.Status.Backoffs
+	t.resumed = err == nil
 	return err
 }
 
@@ -32,7 +33,8 @@ func (t *term) resume(ctx context.Context) error {
 // when they turn eviction on, and not at the first stranded pod.
 func (t *term) checkAccess(ctx context.Context, snapshot *live.Snapshot) error {
 	if !snapshot.Cluster.Config().Spec().Repair.Evict {
-		t.forbidden, t.accessChecked = false, time.Time{}
+		t.forbidden = false
+		t.accessChecked = time.Time{}
 		return nil
 	}
 	interval := sweepInterval
@@ -48,7 +50,8 @@ func (t *term) checkAccess(ctx context.Context, snapshot *live.Snapshot) error {
 	if err := t.API.Create(ctx, review); err != nil {
 		return fmt.Errorf("asking whether winfit may evict: %w", err)
 	}
-	t.forbidden, t.accessChecked = !review.Status.Allowed, t.Clock.Now()
+	t.forbidden = !review.Status.Allowed
+	t.accessChecked = t.Clock.Now()
 	return nil
 }
 
@@ -56,13 +59,15 @@ func (t *term) checkAccess(ctx context.Context, snapshot *live.Snapshot) error {
 func (t *term) measure() (stranded int32) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	waiting, example := 0, types.NamespacedName{}
+	waiting := 0
+	example := types.NamespacedName{}
 	for key, p := range t.tracked {
 		if p.state == reported || p.state == evictable {
 			stranded++
 		}
 		if p.isWaiting {
-			waiting, example = waiting+1, key
+			waiting = waiting + 1
+			example = key
 		}
 	}
 	if waiting > 0 && !t.hadWaitingPods {
@@ -83,7 +88,8 @@ func (t *term) writeStatus(ctx context.Context, snapshot *live.Snapshot) error {
 		ObservedGeneration: snapshot.Policy.Generation,
 	}
 	replaced, err := policystatus.Update(ctx, t.API, snapshot.Policy, func(status *v1alpha1.PolicyStatus) {
-		status.StrandedPods, status.Backoffs = stranded, t.backoffs
+		status.StrandedPods = stranded
+		status.Backoffs = t.backoffs
 		if t.forbidden {
 			meta.SetStatusCondition(&status.Conditions, condition)
 		} else {

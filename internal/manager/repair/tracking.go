@@ -66,7 +66,9 @@ func (t *term) track(key types.NamespacedName, s *stub, unwatched bool) {
 		t.tracked[key] = p
 	}
 	isNews := p.stub == nil || p.body != s.body || unwatched
-	if p.stub, p.unwatched = s, unwatched; isNews {
+	p.stub = s
+	p.unwatched = unwatched
+	if isNews {
 		t.queue.Add(key)
 	}
 }

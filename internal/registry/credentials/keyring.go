@@ -16,7 +16,8 @@ const DockerHub = "docker.io"
 
 // CanonicalHost folds letter case and the names of Docker Hub.
 func CanonicalHost(host string) string {
-	switch host = strings.ToLower(host); host {
+	host = strings.ToLower(host)
+	switch host {
 	case "index.docker.io", "registry-1.docker.io", "registry.hub.docker.com":
 		return DockerHub
 	default:
@@ -32,7 +33,8 @@ func (k keyring) loginsFor(repository string) []authn.AuthConfig {
 	target := parseLocation(repository)
 	patterns := slices.DeleteFunc(slices.Collect(maps.Keys(k)), func(pattern string) bool { return !parsePattern(pattern).covers(target) })
 	slices.SortFunc(patterns, func(a, b string) int {
-		first, second := parsePattern(a), parsePattern(b)
+		first := parsePattern(a)
+		second := parsePattern(b)
 		return cmp.Or(cmp.Compare(second.host, first.host), cmp.Compare(second.path, first.path), cmp.Compare(b, a))
 	})
 	logins := make([]authn.AuthConfig, len(patterns))

@@ -118,7 +118,9 @@ func (p *Provider) exec(ctx context.Context, repository string) (output []byte, 
 		return nil, "", err
 	}
 	command := exec.CommandContext(ctx, p.binary, p.config.Args...)
-	command.Stdin, command.WaitDelay, command.Env = bytes.NewReader(request), time.Second, os.Environ()
+	command.Stdin = bytes.NewReader(request)
+	command.WaitDelay = time.Second
+	command.Env = os.Environ()
 	for _, variable := range p.config.Env {
 		command.Env = append(command.Env, variable.Name+"="+variable.Value)
 	}

@@ -59,7 +59,8 @@ func getOrLoad[T any](ctx context.Context, now clock.PassiveClock, cache *otter.
 	r, err := cache.Get(ctx, name, otter.LoaderFunc[types.NamespacedName, remembered[T]](
 		func(context.Context, types.NamespacedName) (remembered[T], error) {
 			r := load()
-			if r.until = now.Now().Add(keepRead); r.err != nil {
+			r.until = now.Now().Add(keepRead)
+			if r.err != nil {
 				r.until = now.Now().Add(keepFailed)
 			}
 			return r, nil
@@ -98,7 +99,8 @@ func (s *Secrets) secretsOf(ctx context.Context, name types.NamespacedName) ([]c
 	return getOrLoad(ctx, s.clock, s.accounts, name, func() (r remembered[[]corev1.LocalObjectReference]) {
 		account, err := s.api.ServiceAccounts(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
 		if err == nil {
-			r.value, r.bytes = account.ImagePullSecrets, account.Size()
+			r.value = account.ImagePullSecrets
+			r.bytes = account.Size()
 		} else if !apierrors.IsNotFound(err) {
 			r.err = s.unreadable("ServiceAccount", name, err)
 		}

@@ -65,7 +65,8 @@ func Audit(snapshot *cluster.Snapshot, owners []*cluster.Owner, now time.Time) *
 	}
 	for _, owner := range owners {
 		item := itemOf(snapshot, owner, now)
-		item.Ref, item.Pods = owner.Ref, len(owner.Pods)
+		item.Ref = owner.Ref
+		item.Pods = len(owner.Pods)
 		report.Totals[item.Risk]++
 		if item.Risk != None {
 			report.Items = append(report.Items, item)

@@ -16,7 +16,8 @@ func (r *Report) Print(out *terminal.Writer, scope string, wide bool) {
 	}
 	var rows []terminal.Row
 	for _, item := range listed {
-		tone, risk := terminal.Warning, string(item.Risk)
+		tone := terminal.Warning
+		risk := string(item.Risk)
 		if item.stopsPods() {
 			tone = terminal.Bad
 		} else if item.Risk == None {

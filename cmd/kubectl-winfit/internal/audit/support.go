@@ -18,7 +18,8 @@ func support(containers []policy.Container, hosts []verdict.Group, now time.Time
 	var words string
 	consider := func(build platform.Build, subject string) {
 		if end, known := build.SupportEnds(); known && (soonest.IsZero() || end.Before(soonest)) {
-			soonest, words = end, subject+" "+message.Windows(build)
+			soonest = end
+			words = subject + " " + message.Windows(build)
 		}
 	}
 	for _, container := range containers {

@@ -24,7 +24,8 @@ func (s *Snapshot) Injected(decision *policy.Decision) (fields []Field) {
 	if decision.Pod == nil {
 		return nil
 	}
-	before, after := s.Cluster.Undo(decision.Pod), decision.Pod
+	before := s.Cluster.Undo(decision.Pod)
+	after := decision.Pod
 	add := func(name string, values ...string) {
 		if len(values) > 0 {
 			fields = append(fields, Field{name, strings.Join(values, ", ")})

@@ -50,7 +50,9 @@ func FromCluster(ctx context.Context, api *API) (*State, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.Stored, s.Policy, s.skips = stored, &stored.Spec, stored.Status.WebhookSkips
+		s.Stored = stored
+		s.Policy = &stored.Spec
+		s.skips = stored.Status.WebhookSkips
 	}
 	s.findOwnNamespace(ctx)
 	return s, s.Add(classes)

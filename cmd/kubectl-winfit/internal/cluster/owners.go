@@ -39,7 +39,8 @@ func refTo(kind schema.GroupKind, namespace, name string) Ref {
 // RefOf names a workload that was read.
 func RefOf(w *manifest.Workload) Ref {
 	ref := refTo(w.Object.GroupKind(), w.Pod.Namespace, w.Name)
-	ref.Template, ref.Source = w.Where, w.Source
+	ref.Template = w.Where
+	ref.Source = w.Source
 	return ref
 }
 

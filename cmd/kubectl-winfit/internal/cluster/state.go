@@ -71,7 +71,8 @@ func FromFiles(ctx context.Context, objects []*manifest.Object) (*State, error) 
 		return nil, err
 	}
 	if stored != nil {
-		s.Policy, s.skips = &stored.Spec, stored.Status.WebhookSkips
+		s.Policy = &stored.Spec
+		s.skips = stored.Status.WebhookSkips
 	}
 	if s.Nodes, err = decodeAll[corev1.Node](nil, objects, schema.GroupKind{Kind: "Node"}); err != nil {
 		return nil, err
@@ -98,7 +99,8 @@ func checkOneCluster(objects []*manifest.Object) error {
 			return err
 		case namespace.Name != metav1.NamespaceSystem || namespace.UID == "":
 		case first == nil:
-			first, firstUID = object, namespace.UID
+			first = object
+			firstUID = namespace.UID
 		case namespace.UID != firstUID:
 			return fmt.Errorf("the --cluster files are of two clusters, since kube-system has different UIDs in %s and in %s; give those of one", first.Origin, object.Origin)
 		}
@@ -149,7 +151,8 @@ func (s *State) Add(objects []*manifest.Object) error {
 			return err
 		}
 		merged := s.namespace(added.Metadata.Name).DeepCopy()
-		merged.Labels, merged.Annotations = labels.Merge(merged.Labels, added.Metadata.Labels), labels.Merge(merged.Annotations, added.Metadata.Annotations)
+		merged.Labels = labels.Merge(merged.Labels, added.Metadata.Labels)
+		merged.Annotations = labels.Merge(merged.Annotations, added.Metadata.Annotations)
 		s.namespaces[merged.Name] = merged
 	}
 	var err error

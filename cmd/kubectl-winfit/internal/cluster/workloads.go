@@ -49,7 +49,8 @@ func (s *State) AllWorkloads(ctx context.Context, namespace string) (*manifest.F
 	var all []*manifest.Object
 	for _, r := range workload.Known() {
 		objects, err := s.read(ctx, r, namespace, "")
-		switch all = append(all, objects...); {
+		all = append(all, objects...)
+		switch {
 		case err == nil:
 		case r.IsBuiltIn():
 			return nil, err

@@ -25,7 +25,8 @@ Pods that winfit does not place are judged as they stand. Without a policy, that
   kubectl winfit audit -A --policy policy.yaml`,
 		Args: cobra.NoArgs,
 	}
-	output, all := addFormat(command), addAllNamespaces(command, "Audit every namespace")
+	output := addFormat(command)
+	all := addAllNamespaces(command, "Audit every namespace")
 	in := c.addInput(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
@@ -43,7 +44,8 @@ Pods that winfit does not place are judged as they stand. Without a policy, that
 		}
 		c.lookUp(ctx, snapshot, snapshot.ImagesOf(owners))
 		report := audit.Audit(snapshot, owners, c.clock.Now())
-		if c.unfit = !report.Passes(); output.isData() {
+		c.unfit = !report.Passes()
+		if output.isData() {
 			return encode(c.out, report, *output)
 		}
 		scope := "in all namespaces"

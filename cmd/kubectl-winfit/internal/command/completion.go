@@ -56,7 +56,9 @@ func (c *invocation) completeWorkloads(command *cobra.Command, args []string, ty
 	kind, _, hasKind := strings.Cut(typed, "/")
 	prefix := kind + "/"
 	if len(args) > 0 && !strings.Contains(args[0], "/") {
-		kind, prefix, hasKind = args[0], "", true
+		kind = args[0]
+		prefix = ""
+		hasKind = true
 	}
 	if !hasKind {
 		for _, r := range workload.Known() {

@@ -33,7 +33,8 @@ It makes two server-side dry runs, one of a pod in the current namespace, and st
 			return err
 		}
 		report := patient.Examine(command.Context())
-		if c.unfit = !report.Passes(); output.isData() {
+		c.unfit = !report.Passes()
+		if output.isData() {
 			return encode(c.out, report, *output)
 		}
 		report.Print(c.out)
@@ -64,10 +65,12 @@ func (c *invocation) patient(ctx context.Context) (*doctor.Patient, error) {
 	}
 	namespaces := []workload.Workload{inNamespace(p.ProbeNamespace), inNamespace(metav1.NamespaceDefault)}
 	found, err := state.AllPods(ctx)
-	if p.PodsErr = err; err == nil {
+	p.PodsErr = err
+	if err == nil {
 		for _, w := range found.Workloads {
 			if w.Stored != nil && podspec.ShouldRun(w.Stored) {
-				p.Pods, namespaces = append(p.Pods, w.Stored), append(namespaces, w.Workload)
+				p.Pods = append(p.Pods, w.Stored)
+				namespaces = append(namespaces, w.Workload)
 			}
 		}
 	}

@@ -111,7 +111,8 @@ func (c *invocation) subjects(ctx context.Context, in *input, images, args []str
 		return nil, nil, err
 	}
 	found = found.Where(in.selects)
-	if c.notePassedOver(found); found.IsEmpty() {
+	c.notePassedOver(found)
+	if found.IsEmpty() {
 		state.Notes = append(state.Notes, "there is no such workload"+in.withSelector())
 	}
 	return found, state, readFor(ctx, state, found.Workloads)

@@ -28,11 +28,14 @@ It reads no cluster. Registries are reached with your Docker credentials, and as
 		if err != nil {
 			return err
 		}
-		config, pod, wanted := snapshot.Cluster.Config(), inspect.PodOf(images), cluster.Wanted{}
+		config := snapshot.Cluster.Config()
+		pod := inspect.PodOf(images)
+		wanted := cluster.Wanted{}
 		wanted.Add(pod, config.Lookups(pod))
 		c.lookUp(command.Context(), snapshot, wanted)
 		report := inspect.Inspect(config, pod, snapshot.Answers)
-		if c.unfit = !report.Passes(); output.isData() {
+		c.unfit = !report.Passes()
+		if output.isData() {
 			return encode(c.out, report, *output)
 		}
 		report.Print(c.out)

@@ -19,7 +19,8 @@ func (c *invocation) connect() (*cluster.API, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; to work from saved files instead, use --cluster", err)
 	}
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
 	return cluster.Connect(config)
 }
 

@@ -145,7 +145,8 @@ func printGrid(out *terminal.Writer, matrix *runtimeclasses.Matrix) {
 			how = "hyperv"
 		}
 		for _, image := range entry.ImageBuilds {
-			hosts, images = append(hosts, entry.HostBuild), append(images, image)
+			hosts = append(hosts, entry.HostBuild)
+			images = append(images, image)
 			if at := [2]platform.Build{image, entry.HostBuild}; !slices.Contains(cells[at], how) {
 				cells[at] = append(cells[at], how)
 			}

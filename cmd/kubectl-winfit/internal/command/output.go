@@ -50,11 +50,13 @@ func (f *formatFlag) String() string { return string(f.chosen) }
 func (f *formatFlag) Type() string   { return "string" }
 
 func (f *formatFlag) Set(value string) error {
-	if f.chosen = format(value); f.chosen.isJSONPath() {
+	f.chosen = format(value)
+	if f.chosen.isJSONPath() {
 		_, err := f.chosen.jsonPathPrinter()
 		return err
 	}
-	if f.chosen = format(strings.ToLower(value)); f.chosen != "" && !slices.Contains(f.known, f.chosen) {
+	f.chosen = format(strings.ToLower(value))
+	if f.chosen != "" && !slices.Contains(f.known, f.chosen) {
 		return errors.New("use " + f.choices())
 	}
 	return nil

@@ -30,8 +30,10 @@ the labels that name the old pool or its OS. --label and --taint describe them f
   kubectl winfit plan --policy canary.yaml -o wide`,
 		Args: cobra.NoArgs,
 	}
-	output, all := addFormat(command), addAllNamespaces(command, "Cover every namespace, as is the default without -n")
-	flags, in := addChangeFlags(command), c.addInput(command)
+	output := addFormat(command)
+	all := addAllNamespaces(command, "Cover every namespace, as is the default without -n")
+	flags := addChangeFlags(command)
+	in := c.addInput(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		change, err := flags.parse()
 		if err != nil {
@@ -48,7 +50,8 @@ the labels that name the old pool or its OS. --label and --taint describe them f
 		if err != nil {
 			return err
 		}
-		if c.unfit = !report.Passes(); output.isData() {
+		c.unfit = !report.Passes()
+		if output.isData() {
 			return encode(c.out, report, *output)
 		}
 		report.Print(c.out, *output == asWide)

@@ -41,7 +41,8 @@ type changeFlags struct {
 }
 
 func addChangeFlags(command *cobra.Command) *changeFlags {
-	f, flags := &changeFlags{}, command.Flags()
+	f := &changeFlags{}
+	flags := command.Flags()
 	flags.Var((*builds)(&f.change.RemoveBuilds), "remove-build", "Remove the nodes and declared pools of a build")
 	flags.Var((*builds)(&f.change.AddBuilds), "add-build", "Add nodes of a build")
 	flags.StringVar(&f.removeNodes, "remove-nodes", "", "Remove the nodes that match a label selector")

@@ -25,7 +25,8 @@ with totals for each group. It works before any node of that build exists, and e
   kubectl winfit report --to 2025 --group-by team -o html > report.html`,
 		Args: cobra.NoArgs,
 	}
-	output, all := addFormat(command, asCSV, asMarkdown, asHTML), addAllNamespaces(command, "Cover every namespace, as is the default without -n")
+	output := addFormat(command, asCSV, asMarkdown, asHTML)
+	all := addAllNamespaces(command, "Cover every namespace, as is the default without -n")
 	to := command.Flags().String("to", "", "The Windows build to move to, such as 2025")
 	groupBy := command.Flags().String("group-by", "", "Group by this label of the workload, else of its namespace (default: by namespace)")
 	in := c.addInput(command)

@@ -39,7 +39,8 @@ This is the one command that writes to a cluster. It creates a namespace with po
   kubectl winfit verify --yes --image-repository registry.corp.example/nanoserver -o markdown`,
 		Args: cobra.NoArgs,
 	}
-	output, flags := addFormat(command, asMarkdown), verifyFlags{}
+	output := addFormat(command, asMarkdown)
+	flags := verifyFlags{}
 	command.Flags().StringVar(&flags.repository, "image-repository", "mcr.microsoft.com/windows/nanoserver", "Where nodes pull the tags ltsc2019, ltsc2022 and ltsc2025, with no pull secret")
 	command.Flags().DurationVar(&flags.timeout, "timeout", 15*time.Minute, "How long the pods of one class may take to pull and start")
 	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "Do not ask before creating the pods")
@@ -49,7 +50,8 @@ This is the one command that writes to a cluster. It creates a namespace with po
 		if err != nil {
 			return err
 		}
-		switch c.unfit = !flags.dryRun && !report.Passes(); {
+		c.unfit = !flags.dryRun && !report.Passes()
+		switch {
 		case output.isData():
 			return encode(c.out, report, *output)
 		case *output == asMarkdown:
@@ -73,7 +75,8 @@ func (c *invocation) verify(ctx context.Context, flags verifyFlags) (*verify.Rep
 	if state.Policy == nil {
 		return nil, errors.New("no policy could be read, so there are no classes to try; see kubectl winfit doctor")
 	}
-	snapshot, images := state.WithPolicy(state.Policy, true), verify.Images(flags.repository)
+	snapshot := state.WithPolicy(state.Policy, true)
+	images := verify.Images(flags.repository)
 	if hyperV := state.Policy.HyperV; hyperV != nil && len(hyperV.Guests) > 0 {
 		wanted := cluster.Wanted{}
 		wanted.Add(&corev1.Pod{}, images)

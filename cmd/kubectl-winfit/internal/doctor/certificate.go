@@ -40,7 +40,8 @@ func (p *Patient) checkCertificate(ctx context.Context, f *findings) string {
 		if len(chain) == 0 {
 			continue
 		}
-		if soonest = slices.MinFunc([]*x509.Certificate{soonest, chain[0]}, byEnd); p.Now.Before(soonest.NotAfter) && !isSignedBy(chain, bundle, p.Now) {
+		soonest = slices.MinFunc([]*x509.Certificate{soonest, chain[0]}, byEnd)
+		if p.Now.Before(soonest.NotAfter) && !isSignedBy(chain, bundle, p.Now) {
 			f.failf("the caBundle of %s does not match the certificate; %s", hook.Name, fix)
 			return ""
 		}

@@ -85,7 +85,8 @@ func (p *Patient) Examine(ctx context.Context) *Report {
 		var found findings
 		result := Check{Name: check.name, Status: OK, Message: check.run(ctx, &found)}
 		if all := slices.Concat(found.failures, found.warnings); len(all) > 0 {
-			result.Status, result.Message = Warn, strings.Join(all, ". Also, ")
+			result.Status = Warn
+			result.Message = strings.Join(all, ". Also, ")
 		}
 		if len(found.failures) > 0 {
 			result.Status = Fail

@@ -29,7 +29,9 @@ func (p *Patient) checkNodes(_ context.Context, f *findings) string {
 	for _, handler := range slices.Sorted(maps.Keys(p.Matrix.HandlerMissing)) {
 		f.failf("%s: no handler %s; add it to their containerd, or name theirs in the policy", some(p.Matrix.HandlerMissing[handler]), handler)
 	}
-	config, windows, nodesWith := p.Cluster.Config(), 0, map[string][]string{}
+	config := p.Cluster.Config()
+	windows := 0
+	nodesWith := map[string][]string{}
 	for _, node := range p.Nodes {
 		host := config.HostOf(node)
 		if host.OS == platform.Windows {

@@ -16,7 +16,8 @@ import (
 func (p *Patient) podsWhere(test func(*corev1.Pod) bool) (names []string, first *corev1.Pod) {
 	for _, pod := range p.Pods {
 		if test(pod) {
-			if names = append(names, pod.Namespace+"/"+pod.Name); first == nil {
+			names = append(names, pod.Namespace+"/"+pod.Name)
+			if first == nil {
 				first = pod
 			}
 		}

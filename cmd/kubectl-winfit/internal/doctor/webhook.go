@@ -29,7 +29,8 @@ func (p *Patient) checkWebhook(ctx context.Context, f *findings) string {
 	if pod != nil {
 		// Only winfit's mark gets a pod denied by winfit-refuse.
 		admitted, err := p.API.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		switch podErr = err; {
+		podErr = err
+		switch {
 		case err == nil && admitted.Annotations[v1alpha1.OutcomeAnnotation] != "", err != nil && strings.Contains(err.Error(), "winfit-refuse"):
 			return "winfit saw the dry run of a pod in " + pod.Namespace
 		case err == nil, strings.Contains(err.Error(), probe.PodEntry):

@@ -21,7 +21,8 @@ func (r *Report) Checks(strict bool) []pipeline.Check {
 	for _, item := range r.Items {
 		check := pipeline.Check{Name: item.title(), Source: item.Source}
 		if item.tone() != terminal.Good {
-			check.Level, check.Problems = levelOf(item.passes(strict)), item.problems()
+			check.Level = levelOf(item.passes(strict))
+			check.Problems = item.problems()
 		}
 		checks = append(checks, check)
 	}

@@ -30,18 +30,21 @@ func nodeGroups(all []verdict.Group) []NodeGroup {
 		pool, platform, reason string
 		hyperV, fits, fails    bool
 	}
-	groups, positions := []NodeGroup{}, map[rowKey]int{}
+	groups := []NodeGroup{}
+	positions := map[rowKey]int{}
 	for _, g := range all {
 		next := NodeGroup{Nodes: []string{}, Platform: g.String(), HyperV: g.HyperV, Fits: g.Fits(), fails: g.Fails()}
 		if why := g.Reason(); why != nil {
-			next.Code, next.Reason = why.Code(), message.Brief(why)
+			next.Code = why.Code()
+			next.Reason = message.Brief(why)
 		}
 		if g.Declared {
 			next.Pool = g.Sample.Name
 		}
 		key := rowKey{next.Pool, next.Platform, next.Reason, next.HyperV, next.Fits, next.fails}
 		if _, seen := positions[key]; !seen {
-			positions[key], groups = len(groups), append(groups, next)
+			positions[key] = len(groups)
+			groups = append(groups, next)
 		}
 		row := &groups[positions[key]]
 		row.Nodes = append(row.Nodes, g.Names()...)

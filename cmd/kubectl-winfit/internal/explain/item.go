@@ -124,7 +124,8 @@ func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err 
 	}
 	if w.Stored != nil {
 		item.judged = new(evaluator.EvaluateStored(w.Stored))
-		item.Stored, item.PresentNode = storedOf(w.Stored, item), presentNodeOf(w.Stored, item.judged)
+		item.Stored = storedOf(w.Stored, item)
+		item.PresentNode = presentNodeOf(w.Stored, item.judged)
 	}
 	item.Judgement = cluster.JudgementOf(item.judged.Verdict, item.judged.Reasons...)
 	if item.written, err = writtenPod(w); err == nil {
@@ -160,7 +161,8 @@ func writtenPod(w *manifest.Workload) (json.RawMessage, error) {
 	if err := json.Unmarshal(w.Template, &pod); err != nil {
 		return nil, err
 	}
-	pod.APIVersion, pod.Kind = "v1", "Pod"
+	pod.APIVersion = "v1"
+	pod.Kind = "Pod"
 	if pod.Metadata == nil {
 		pod.Metadata = map[string]json.RawMessage{}
 	}

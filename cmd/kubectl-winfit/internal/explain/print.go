@@ -118,7 +118,8 @@ func (item *Item) printStored(out *terminal.Writer, wide bool) {
 }
 
 func (item *Item) printNext(out *terminal.Writer) {
-	next, tone := item.next, terminal.Warning
+	next := item.next
+	tone := terminal.Warning
 	if next.Verdict.IsBad() && !next.Curable {
 		tone = terminal.Bad
 	}
@@ -153,13 +154,17 @@ func (item *Item) printTables(out *terminal.Writer, wide bool) {
 		row := terminal.Row{Tone: terminal.Plain, Cells: []string{"no", cmp.Or(group.Pool, terminal.Some(group.Nodes, wide)), group.Platform, group.Reason}}
 		switch {
 		case group.fails:
-			row.Tone, row.Cells[0] = terminal.Bad, "fails"
+			row.Tone = terminal.Bad
+			row.Cells[0] = "fails"
 		case group.Fits && group.Code.IsDoubt():
-			row.Tone, row.Cells[0] = terminal.Warning, "maybe"
+			row.Tone = terminal.Warning
+			row.Cells[0] = "maybe"
 		case group.Fits && group.Code != "":
-			row.Tone, row.Cells[0] = terminal.Warning, "later"
+			row.Tone = terminal.Warning
+			row.Cells[0] = "later"
 		case group.Fits:
-			row.Tone, row.Cells[0] = terminal.Good, "yes"
+			row.Tone = terminal.Good
+			row.Cells[0] = "yes"
 		}
 		if group.HyperV {
 			row.Cells[2] += " +hyperv"

@@ -99,7 +99,8 @@ func (r *Report) Print(out *terminal.Writer) {
 		if i > 0 {
 			out.Linef("")
 		}
-		if out.Linef("%s", item.Image); item.Error != "" {
+		out.Linef("%s", item.Image)
+		if item.Error != "" {
 			out.Toned(terminal.Bad, "  It cannot be read: "+item.Error)
 			continue
 		}

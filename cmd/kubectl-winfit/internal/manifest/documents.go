@@ -68,15 +68,22 @@ func countLineEnds(text string) int {
 func Parse(name, text string) (*File, error) {
 	file := &File{Name: name, aliases: maxAliasedBytes}
 	separators := regexp.MustCompile(`\A\x{FEFF}?---([ \t]*(#[^\r\n]*)?(\r\n|\n|\r|\z)|[ \t]+)`)
-	separator, start, startLine, offset, line := "", 0, 1, 0, 1
+	separator := ""
+	start := 0
+	startLine := 1
+	offset := 0
+	line := 1
 	for current := range lines(text) {
 		if next := separators.FindString(current); next != "" {
 			if err := file.add(separator, text[start:offset], startLine); err != nil {
 				return nil, err
 			}
-			separator, start, startLine = next, offset+len(next), line+countLineEnds(next)
+			separator = next
+			start = offset + len(next)
+			startLine = line + countLineEnds(next)
 		}
-		offset, line = offset+len(current), line+1
+		offset = offset + len(current)
+		line = line + 1
 	}
 	if err := file.add(separator, text[start:], startLine); err != nil {
 		return nil, err
@@ -95,11 +102,13 @@ func (f *File) add(separator, text string, line int) error {
 	}
 	documents[0].separator = separator
 	for _, d := range documents {
-		d.file, d.line = f, line
+		d.file = f
+		d.line = line
 		if f.Objects, err = appendObjects(f.Objects, &Object{Origin: origin(), JSON: d.value, document: d}, 0); err != nil {
 			return err
 		}
-		f.documents, line = append(f.documents, d), line+countLineEnds(d.text)
+		f.documents = append(f.documents, d)
+		line = line + countLineEnds(d.text)
 	}
 	return nil
 }
@@ -141,7 +150,8 @@ func decodeJSON(text string) (documents []*document, _ error) {
 			return nil, fmt.Errorf("after JSON value %d: %w", len(documents), err)
 		}
 		end := int(values.InputOffset())
-		documents, start = append(documents, &document{text: text[start:end], isJSON: true, value: []byte(rewrite.Valid(string(value)))}), end
+		documents = append(documents, &document{text: text[start:end], isJSON: true, value: []byte(rewrite.Valid(string(value)))})
+		start = end
 	}
 }
 

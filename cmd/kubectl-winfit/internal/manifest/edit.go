@@ -30,7 +30,8 @@ func (e Edits) Add(w *Workload, operations []jsonpatch.Operation) error {
 	for _, operation := range operations {
 		// Helm often leaves the key with nothing after it.
 		if !hasMetadata && strings.HasPrefix(operation.Path, "/metadata/") {
-			e[w.Object.document], hasMetadata = append(e[w.Object.document], jsonpatch.NewOperation("add", pointer+"/metadata", struct{}{})), true
+			e[w.Object.document] = append(e[w.Object.document], jsonpatch.NewOperation("add", pointer+"/metadata", struct{}{}))
+			hasMetadata = true
 		}
 		operation.Path = pointer + operation.Path
 		e[w.Object.document] = append(e[w.Object.document], operation)
@@ -117,6 +118,7 @@ func Patched(document []byte, operations []jsonpatch.Operation) ([]byte, error) 
 		return nil, err
 	}
 	options := jsonapply.NewApplyOptions()
-	options.EnsurePathExistsOnAdd, options.EscapeHTML = true, false
+	options.EnsurePathExistsOnAdd = true
+	options.EscapeHTML = false
 	return patch.ApplyWithOptions(document, options)
 }

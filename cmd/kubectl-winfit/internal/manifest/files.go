@@ -34,7 +34,8 @@ func (s Sources) Read() ([]*File, error) {
 		if err != nil {
 			return nil, err
 		}
-		file.path, file.isGenerated = s.Kustomize, true
+		file.path = s.Kustomize
+		file.isGenerated = true
 		return []*File{file}, nil
 	}
 	var files []*File

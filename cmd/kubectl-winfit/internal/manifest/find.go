@@ -70,7 +70,8 @@ func (f Finder) Find(objects []*Object) (*Found, error) {
 		if err != nil {
 			return nil, err
 		}
-		if found.Workloads = append(found.Workloads, workloads...); !isWhole {
+		found.Workloads = append(found.Workloads, workloads...)
+		if !isWhole {
 			name := f.referenceTo(o)
 			found.PassedOver = append(found.PassedOver, PassedOver{Kind: o.Kind, Namespace: name.Namespace, Name: name.Name, Object: o, labels: o.looseHeader().Metadata.Labels})
 		}
@@ -95,7 +96,8 @@ func (f Finder) workloadsOf(o *Object) (_ []*Workload, isWhole bool, _ error) {
 		workloads, isWhole := f.byShape(o)
 		return workloads, isWhole, nil
 	}
-	t, mayBePartial := template{path: kind.Path(), json: workload.Field(o.JSON, kind.Path()...)}, !kind.IsBuiltIn() || o.unexpanded != nil
+	t := template{path: kind.Path(), json: workload.Field(o.JSON, kind.Path()...)}
+	mayBePartial := !kind.IsBuiltIn() || o.unexpanded != nil
 	borrowed := f.referredTemplate(o)
 	if borrowed != nil {
 		t.json = borrowed
@@ -208,5 +210,6 @@ func (f *Found) Where(test func(name Reference, labels labels.Set) bool) *Found 
 
 // Add appends what another holds.
 func (f *Found) Add(more *Found) {
-	f.Workloads, f.PassedOver = append(f.Workloads, more.Workloads...), append(f.PassedOver, more.PassedOver...)
+	f.Workloads = append(f.Workloads, more.Workloads...)
+	f.PassedOver = append(f.PassedOver, more.PassedOver...)
 }

@@ -57,7 +57,8 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 	itemKind, isList := strings.CutSuffix(o.Kind, "List")
 	var items []json.RawMessage
 	// A kind of another project may end in List and hold no items.
-	if isList = isList && json.Unmarshal(header.Items, &items) == nil; !isList {
+	isList = isList && json.Unmarshal(header.Items, &items) == nil
+	if !isList {
 		return append(objects, o), nil
 	}
 	if depth == maxListNesting {

@@ -52,8 +52,10 @@ func expand(object []byte, defaults map[string]string, left *aliasBudget) ([]byt
 	uses := regexp.MustCompile(`"\$\{\{(\w+)\}\}"|\$\{(\w+)\}`)
 	expanded := uses.ReplaceAllFunc(object, func(use []byte) []byte {
 		names := uses.FindSubmatch(use)
-		value, isWhole := defaults[string(names[1])+string(names[2])], names[1] != nil
-		if *left -= aliasBudget(len(value)); value == "" || *left < 0 {
+		value := defaults[string(names[1])+string(names[2])]
+		isWhole := names[1] != nil
+		*left -= aliasBudget(len(value))
+		if value == "" || *left < 0 {
 			return use
 		}
 		quoted, _ := json.Marshal(value) // a string cannot fail

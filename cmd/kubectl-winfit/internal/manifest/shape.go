@@ -88,7 +88,8 @@ func (s *shapes) add(around map[string]any, spec trail) {
 	last := len(spec.path) - 1
 	found := template{path: slices.Clone(spec.path[:last]), onEachNode: spec.onEachNode}
 	pod := map[string]any{"metadata": around["metadata"], "spec": around[spec.path[last]]}
-	if found.isLoose = last == 0 || spec.path[last] != "spec"; found.isLoose {
+	found.isLoose = last == 0 || spec.path[last] != "spec"
+	if found.isLoose {
 		found.path = slices.Clone(spec.path)
 		delete(pod, "metadata")
 	}

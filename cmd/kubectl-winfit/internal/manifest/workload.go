@@ -54,14 +54,16 @@ func (o *Object) workload(t template, namespace string) (*Workload, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", o.Origin, err)
 	}
-	w, kind := &Workload{Object: o, Metadata: head.Metadata, Template: t.json, path: t.path}, workload.Kind(o.Kind)
+	w := &Workload{Object: o, Metadata: head.Metadata, Template: t.json, path: t.path}
+	kind := workload.Kind(o.Kind)
 	namespace = cmp.Or(w.Metadata.Namespace, namespace)
 	if isPod := len(t.path) == 0; isPod && len(workload.Field(o.JSON, "status", "phase")) > len(`""`) {
 		if w.Stored, err = Decode[corev1.Pod](o); err != nil {
 			return nil, err
 		}
 		podfields.Trim(w.Stored)
-		w.Stored.Namespace, pod = namespace, policy.Unscheduled(pod)
+		w.Stored.Namespace = namespace
+		pod = policy.Unscheduled(pod)
 	}
 	if t.onEachNode {
 		kind = workload.DaemonSet
@@ -91,7 +93,8 @@ func (w *Workload) readReplicasAndClaims() {
 	}
 	object.Spec.Replicas = w.Replicas
 	_ = kjson.Unmarshal(w.Object.JSON, &object)
-	w.Replicas, w.FirstOrdinal = object.Spec.Replicas, int(object.Spec.Ordinals.Start)
+	w.Replicas = object.Spec.Replicas
+	w.FirstOrdinal = int(object.Spec.Ordinals.Start)
 	for _, claim := range object.Spec.VolumeClaimTemplates {
 		w.ClaimTemplates = append(w.ClaimTemplates, claim.Name)
 	}

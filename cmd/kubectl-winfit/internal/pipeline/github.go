@@ -8,7 +8,8 @@ import (
 // GitHub returns a workflow command for each problem.
 func GitHub(checks []Check) (commands []byte) {
 	inMessage := []string{"%", "%25", "\r", "%0D", "\n", "%0A"}
-	message, property := strings.NewReplacer(inMessage...), strings.NewReplacer(append(inMessage, ":", "%3A", ",", "%2C")...)
+	message := strings.NewReplacer(inMessage...)
+	property := strings.NewReplacer(append(inMessage, ":", "%3A", ",", "%2C")...)
 	for _, check := range checks {
 		place := ""
 		if check.file() != "" {

@@ -38,8 +38,10 @@ func JUnit(checks []Check) ([]byte, error) {
 		for _, problem := range check.Problems {
 			lines = append(lines, problem.Rule+": "+problem.Message)
 		}
-		if c.Output = strings.Join(lines, "\n"); check.Level == Error {
-			c.Failure, c.Output = &failure{check.Problems[0].Rule, check.Problems[0].Message, c.Output}, ""
+		c.Output = strings.Join(lines, "\n")
+		if check.Level == Error {
+			c.Failure = &failure{check.Problems[0].Rule, check.Problems[0].Message, c.Output}
+			c.Output = ""
 			suite.Failures++
 		}
 		suite.Cases = append(suite.Cases, c)

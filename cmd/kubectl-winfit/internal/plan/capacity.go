@@ -32,7 +32,8 @@ func (d demand) add(c *comparison, item *Item) {
 	if !c.displaced && !isSteered || item.Effect == Stranded || c.owner.Next.Kind.OnEachNode() {
 		return
 	}
-	pods, hosts := c.owner.Next.Replicas, headedFor(&c.will)
+	pods := c.owner.Next.Replicas
+	hosts := headedFor(&c.will)
 	if len(c.owner.Pods) > 0 {
 		staying := func(pod *corev1.Pod) bool {
 			host, remains := c.after.Cluster.Host(pod.Spec.NodeName)
@@ -78,7 +79,8 @@ func (d demand) beside(after *cluster.Snapshot, owners []*cluster.Owner) []*Capa
 
 func addTimes(sum, more corev1.ResourceList, times int) {
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		amount, total := more[name].DeepCopy(), sum[name]
+		amount := more[name].DeepCopy()
+		total := sum[name]
 		amount.Mul(int64(times))
 		total.Add(amount)
 		sum[name] = total

@@ -33,7 +33,8 @@ type Change struct {
 
 // Apply returns the snapshot after the change.
 func (c *Change) Apply(before *cluster.Snapshot) (*cluster.Snapshot, error) {
-	config, changed := before.Cluster.Config(), *before.State
+	config := before.Cluster.Config()
+	changed := *before.State
 	var windows, removed []*corev1.Node
 	changed.Nodes = nil
 	for _, node := range before.Nodes {
@@ -110,7 +111,8 @@ func (c *Change) newNodes(build platform.Build, models []*corev1.Node) (nodes []
 		kind := fmt.Sprint(node.Labels, node.Spec.Taints)
 		if byKind[kind] == nil {
 			node.Name = fmt.Sprintf("new-%s#%d", build, len(nodes)+1)
-			byKind[kind], nodes = node, append(nodes, node)
+			byKind[kind] = node
+			nodes = append(nodes, node)
 		}
 		if room := model.Status.Allocatable; room.Memory().Cmp(*byKind[kind].Status.Allocatable.Memory()) > 0 {
 			byKind[kind].Status.Allocatable = room

@@ -102,7 +102,8 @@ func (c *comparison) effect(item *Item) Effect {
 	}
 	gainsHost := slices.ContainsFunc(item.To, func(host string) bool { return !slices.Contains(item.From, host) })
 	// New nodes move nothing, and a new policy applies to the next pods.
-	present, next := c.presentIsolation(), isolationOf(c.will.Pod)
+	present := c.presentIsolation()
+	next := isolationOf(c.will.Pod)
 	reisolated := next != present && (c.displaced || next != isolationOf(c.was.Pod))
 	switch {
 	case c.will.Verdict == verdict.WontStart:

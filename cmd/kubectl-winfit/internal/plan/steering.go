@@ -13,7 +13,8 @@ import (
 func headedFor(r *verdict.Result) []string {
 	var all, preferred []policy.Host
 	for _, g := range r.Where(verdict.Group.MayUse) {
-		if all = append(all, g.Host); isPreferred(r, g) {
+		all = append(all, g.Host)
+		if isPreferred(r, g) {
 			preferred = append(preferred, g.Host)
 		}
 	}
@@ -30,7 +31,8 @@ func isPreferred(r *verdict.Result, g verdict.Group) bool {
 
 // isSteeredAway reports whether the change sends new pods to other hosts than the workload is on.
 func (c *comparison) isSteeredAway(item *Item) bool {
-	was, will := headedFor(&c.was), headedFor(&c.will)
+	was := headedFor(&c.was)
+	will := headedFor(&c.will)
 	from := item.From
 	// With no pod, it is only where it would have started.
 	if len(c.owner.Pods) == 0 {
@@ -49,7 +51,8 @@ func hostsThatFit(r *verdict.Result, among []string) (hosts []string) {
 }
 
 func (c *comparison) whySteered() string {
-	words, decision := "as its pods are replaced", &c.will.Decision
+	words := "as its pods are replaced"
+	decision := &c.will.Decision
 	if decision.Preferred != 0 {
 		words += ", they prefer " + decision.Preferred.String()
 	}

@@ -18,7 +18,8 @@ func (s *subject) judge(moved *cluster.Snapshot, to platform.Build) Item {
 	item := Item{Ref: s.owner.Ref, ImageBuilds: s.imageBuilds(), RunsOn: s.hostBuilds()}
 	if len(s.unread) > 0 {
 		first := s.unread[0]
-		item.State, item.Message = Unknown, message.Of(reason.Unreadable{Containers: []reason.Container{{Name: first.Name, ImageName: first.ImageName, Err: first.Err}}})
+		item.State = Unknown
+		item.Message = message.Of(reason.Unreadable{Containers: []reason.Container{{Name: first.Name, ImageName: first.ImageName, Err: first.Err}}})
 		return item
 	}
 	next := s.evaluate(moved)
@@ -31,15 +32,19 @@ func (s *subject) judge(moved *cluster.Snapshot, to platform.Build) Item {
 	case len(item.Rebuild) > 0:
 		item.State = NeedsRebuild
 	case len(hindrances(closest)) > 0:
-		item.State, item.Edit = NeedsEdit, edits(&next, hindrances(closest))
+		item.State = NeedsEdit
+		item.Edit = edits(&next, hindrances(closest))
 	case s.isDone(to):
 		item.State = Done
 	case closest.Doubt != nil:
-		item.State, item.Message = Unknown, message.Of(closest.Doubt)
+		item.State = Unknown
+		item.Message = message.Of(closest.Doubt)
 	case s.namesNoBuild():
-		item.State, item.Message = Unknown, "an image names no Windows build; set its os.version, or list it in the policy's images"
+		item.State = Unknown
+		item.Message = "an image names no Windows build; set its os.version, or list it in the policy's images"
 	default:
-		item.State, item.Message = Ready, takenOver(&next.Decision)
+		item.State = Ready
+		item.Message = takenOver(&next.Decision)
 	}
 	if next.Verdict == verdict.MayNotStart && (item.State == Ready || item.State == Done) && item.Message == "" {
 		item.Message = "while other nodes remain, it may land on one that cannot start it; see kubectl winfit audit"
@@ -55,7 +60,8 @@ func (s *subject) namesNoBuild() bool {
 
 // toRebuild returns the images that no node of the new build runs, under the isolation that the pod must have.
 func (s *subject) toRebuild(next *verdict.Result, targets []verdict.Group) (images []string) {
-	config, host := s.today.Cluster.Config(), targets[0].Platform
+	config := s.today.Cluster.Config()
+	host := targets[0].Platform
 	builds := config.Compatibility().Runs(host.Build)
 	if class := s.today.Cluster.Undo(s.owner.Next.Pod).Spec.RuntimeClassName; next.Decision.NeedsVM || class != nil && policy.IsolationOf(*class) == v1alpha1.IsolationHyperV {
 		builds = []platform.Build{host.Build}

@@ -85,7 +85,8 @@ func (r *Report) CSV() ([]byte, error) {
 	for _, row := range t.Rows {
 		for i, cell := range row {
 			// A spreadsheet takes such a cell for a formula, and a quote before it makes it text.
-			if row[i] = text.Printable(cell); cell == "-" {
+			row[i] = text.Printable(cell)
+			if cell == "-" {
 				row[i] = ""
 			} else if strings.IndexAny(strings.TrimSpace(row[i]), "=+-@") == 0 {
 				row[i] = "'" + row[i]

@@ -65,14 +65,16 @@ func Build(today *cluster.Snapshot, owners []*cluster.Owner, to platform.Build, 
 	if err != nil {
 		return nil, err
 	}
-	report, byGroup := &Report{To: to.String(), Items: []Item{}, Groups: []Group{}}, map[string][]Item{}
+	report := &Report{To: to.String(), Items: []Item{}, Groups: []Group{}}
+	byGroup := map[string][]Item{}
 	for _, owner := range owners {
 		w := newSubject(today, owner)
 		if !w.isForWindows() {
 			continue
 		}
 		item := w.judge(moved, to)
-		if item.Group = owner.Namespace; groupBy != "" {
+		item.Group = owner.Namespace
+		if groupBy != "" {
 			item.Group = today.LabelOf(owner, groupBy)
 		}
 		byGroup[item.Group] = append(byGroup[item.Group], item)
@@ -82,7 +84,8 @@ func Build(today *cluster.Snapshot, owners []*cluster.Owner, to platform.Build, 
 		items := byGroup[name]
 		// What needs work comes first.
 		slices.SortStableFunc(items, func(a, b Item) int { return cmp.Compare(slices.Index(order, b.State), slices.Index(order, a.State)) })
-		report.Groups, report.Items = append(report.Groups, Group{name, progressOf(items)}), append(report.Items, items...)
+		report.Groups = append(report.Groups, Group{name, progressOf(items)})
+		report.Items = append(report.Items, items...)
 	}
 	report.Progress = progressOf(report.Items)
 	return report, nil

@@ -28,7 +28,8 @@ func afterMove(today *cluster.Snapshot, to platform.Build) (*cluster.Snapshot, e
 	}
 	if !HasHosts(today, to) {
 		// Nobody has described the new nodes, so a label that seems to name an old pool or release is not counted on.
-		namesPool, namesRelease := regexp.MustCompile(`(?i)pool|group`), regexp.MustCompile(`(?i)(^|\D)(20(16|19|22|25)|win?(16|19|22|25)|17763|20348|26100)(\D|$)`)
+		namesPool := regexp.MustCompile(`(?i)pool|group`)
+		namesRelease := regexp.MustCompile(`(?i)(^|\D)(20(16|19|22|25)|win?(16|19|22|25)|17763|20348|26100)(\D|$)`)
 		change.AddBuilds = []platform.Build{to}
 		change.Drops = func(key, value string) bool {
 			return namesPool.MatchString(path.Base(key)) || namesRelease.MatchString(value)

@@ -49,7 +49,8 @@ func (e *editor) editBlock(c *change) {
 }
 
 func (e *editor) replaceInBlock(p place, want value) {
-	start, column := e.starts[p.node], e.column(p.start)
+	start := e.starts[p.node]
+	column := e.column(p.start)
 	end, isInline := e.inlineEnd(p)
 	switch {
 	case !isInline && p.key != nil:
@@ -71,14 +72,16 @@ func (e *editor) replaceInBlock(p place, want value) {
 // cut removes the lines of a span that has them to itself, and otherwise the span from one offset to another.
 func (e *editor) cut(start, end, from, to int) {
 	if e.leadsLine(start) && e.endsLine(end) {
-		from, to = e.lineStart(start), e.nextLine(end)
+		from = e.lineStart(start)
+		to = e.nextLine(end)
 	}
 	e.splice(from, to, "")
 }
 
 // inlineEnd returns false for a block collection, and for a scalar that goes on over lines with no quotes.
 func (s *source) inlineEnd(p place) (end int, isInline bool) {
-	node, start := p.node, s.starts[p.node]
+	node := p.node
+	start := s.starts[p.node]
 	switch {
 	case isFlow(node):
 		_, end = s.scanFlow(start)

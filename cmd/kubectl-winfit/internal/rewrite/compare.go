@@ -81,7 +81,8 @@ func (e *editor) changeOf(p place, was, want value) *change {
 
 func (e *editor) compareMembers(c *change, was, want object) {
 	losesKey := slices.ContainsFunc(slices.Collect(maps.Keys(was)), func(key string) bool { _, kept := want[key]; return !kept })
-	written, losesMerge := map[string]bool{}, false
+	written := map[string]bool{}
+	losesMerge := false
 	// Of duplicate keys, Kubernetes reads the last.
 	for i, p := range slices.Backward(c.entries) {
 		key := p.key.Value
@@ -94,7 +95,8 @@ func (e *editor) compareMembers(c *change, was, want object) {
 		case isRead && !isWanted:
 			c.removed[i] = true
 		case isRead && !written[key]:
-			written[key], c.compared[i] = true, [2]value{was[key], want[key]}
+			written[key] = true
+			c.compared[i] = [2]value{was[key], want[key]}
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(want)) {
@@ -114,8 +116,10 @@ func (e *editor) followsChange(node *yamlnode.Node) bool {
 func (c *change) compareItems(was, want list) {
 	for i, item := range was {
 		hasSurplus := len(was)-i > len(want)
-		if c.removed[i] = hasSurplus && (len(want) == 0 || !reflect.DeepEqual(item, want[0])); !c.removed[i] {
-			c.compared[i], want = [2]value{item, want[0]}, want[1:]
+		c.removed[i] = hasSurplus && (len(want) == 0 || !reflect.DeepEqual(item, want[0]))
+		if !c.removed[i] {
+			c.compared[i] = [2]value{item, want[0]}
+			want = want[1:]
 		}
 	}
 	for _, item := range want {
@@ -170,7 +174,8 @@ func (e *editor) entriesOf(p place) []place {
 		entry := place{node: p.node.Content[i], inFlow: isFlow(p.node), start: e.starts[p.node.Content[i]], limit: p.limit}
 		if p.node.Kind == yamlnode.MappingNode {
 			i++
-			entry.key, entry.node = entry.node, p.node.Content[i]
+			entry.key = entry.node
+			entry.node = p.node.Content[i]
 		} else if !entry.inFlow {
 			entry.start = e.dashBefore(entry.start)
 		}

@@ -12,18 +12,24 @@ func (s span) hasComma() bool { return s.after > s.end }
 
 // scanFlow returns the entries of the collection at an offset, and its end. The parser tells only where nodes start.
 func (s *source) scanFlow(offset int) (entries []span, end int) {
-	depth, inPlain, current := 0, false, span{start: -1}
+	depth := 0
+	inPlain := false
+	current := span{start: -1}
 	for i := offset + strings.IndexAny(s.text[offset:], "[{") + 1; i < len(s.text); {
-		c, next := s.text[i], i+1
+		c := s.text[i]
+		next := i + 1
 		switch {
 		case strings.IndexByte(" \t\r\n", c) >= 0:
 			i++
 			continue
 		case c == '#' && (!inPlain || s.blanksBefore(i) < i):
-			i, inPlain = s.nextLine(i), false
+			i = s.nextLine(i)
+			inPlain = false
 			continue
 		case depth == 0 && c == ',':
-			entries, current, inPlain = append(entries, span{current.start, current.end, next}), span{start: -1}, false
+			entries = append(entries, span{current.start, current.end, next})
+			current = span{start: -1}
+			inPlain = false
 			i++
 			continue
 		case depth == 0 && (c == ']' || c == '}') && current.start >= 0:
@@ -36,7 +42,9 @@ func (s *source) scanFlow(offset int) (entries []span, end int) {
 		if current.start < 0 {
 			current.start = i
 		}
-		current.end, current.after, i = next, next, next
+		current.end = next
+		current.after = next
+		i = next
 	}
 	return entries, len(s.text)
 }
@@ -74,7 +82,8 @@ func (e *editor) editFlow(p place, c *change) {
 	if len(spans) != len(c.entries) {
 		return
 	}
-	last, lastKept := len(spans)-1, -1
+	last := len(spans) - 1
+	lastKept := -1
 	for i, s := range spans {
 		switch {
 		case !c.removed[i]:
@@ -93,7 +102,8 @@ func (e *editor) editFlow(p place, c *change) {
 }
 
 func (e *editor) addToFlow(c *change, last span, lastStays bool) {
-	onOwnLines, indent := e.leadsLine(last.start) && e.endsLine(last.after), e.indentAt(last.start)
+	onOwnLines := e.leadsLine(last.start) && e.endsLine(last.after)
+	indent := e.indentAt(last.start)
 	// KYAML writes a list of objects as [{ ... }, { ... }].
 	isCuddled := !onOwnLines && e.leadsLine(last.end-1)
 	if isCuddled {

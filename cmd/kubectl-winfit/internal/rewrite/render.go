@@ -42,7 +42,8 @@ func hasEntries(v value) bool {
 
 // block returns the lines of an entry in block style.
 func (s style) block(e entry, column int) string {
-	indent, word := strings.Repeat(" ", column), "-"
+	indent := strings.Repeat(" ", column)
+	word := "-"
 	if e.key != nil {
 		word = s.plainOrQuoted(*e.key) + ":"
 	}

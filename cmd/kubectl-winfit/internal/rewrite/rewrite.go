@@ -77,7 +77,8 @@ func decode(text []byte, into *value) error {
 
 // reads reports whether Kubernetes would read some text as a value.
 func (s style) reads(text string, want []byte) bool {
-	got, err := []byte(Valid(text)), error(nil)
+	got := []byte(Valid(text))
+	err := error(nil)
 	if !s.isJSON {
 		got, err = yaml.YAMLToJSON(got)
 	}

@@ -76,7 +76,8 @@ func (s *source) locate(node *yamlnode.Node, at *cursor) {
 		_, size := utf8.DecodeRuneInString(s.text[at.offset:])
 		at.offset += size
 	}
-	s.starts[node], s.hasAliases = at.offset, s.hasAliases || node.Kind == yamlnode.AliasNode
+	s.starts[node] = at.offset
+	s.hasAliases = s.hasAliases || node.Kind == yamlnode.AliasNode
 	for _, child := range node.Content {
 		s.locate(child, at)
 	}

@@ -24,7 +24,8 @@ type Row struct {
 func (w *Writer) Table(indent string, header []string, rows []Row) {
 	rows = append([]Row{{Plain, header}}, rows...)
 	last := len(header) - 1
-	widths, lastColumn := make([]int, last), len(indent)
+	widths := make([]int, last)
+	lastColumn := len(indent)
 	for i := range widths {
 		for _, row := range rows {
 			widths[i] = max(widths[i], utf8.RuneCountInString(row.Cells[i])+gap)
@@ -40,7 +41,8 @@ func (w *Writer) Table(indent string, header []string, rows []Row) {
 			}
 			line += shown + strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell))
 		}
-		column, tail := lastColumn, row.Cells[last]
+		column := lastColumn
+		tail := row.Cells[last]
 		if room := w.width - column; w.width > 0 && room < min(narrowestText, utf8.RuneCountInString(tail)) {
 			w.write(strings.TrimRight(line, " ") + "\n")
 			column = len(indent) + 2*len(hangingIndent)

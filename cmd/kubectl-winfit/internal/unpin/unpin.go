@@ -24,11 +24,14 @@ func Unpin(cluster *policy.Cluster, template *corev1.Pod, keys []string) (_ *cor
 	if !windows || template.Spec.OS != nil && template.Spec.OS.Name == corev1.Linux {
 		return template, nil
 	}
-	pod, saidWindows := *template, !linux
+	pod := *template
+	saidWindows := !linux
 	if name := pod.Spec.RuntimeClassName; name != nil {
 		var isPin bool
-		if isPin, warnings = judgeClass(cluster, template, keys); isPin {
-			pod.Spec.RuntimeClassName, saidWindows = nil, true
+		isPin, warnings = judgeClass(cluster, template, keys)
+		if isPin {
+			pod.Spec.RuntimeClassName = nil
+			saidWindows = true
 		}
 	}
 	drops := func(key string) bool { return key == corev1.LabelWindowsBuild || slices.Contains(keys, key) }
@@ -53,7 +56,8 @@ func Unpin(cluster *policy.Cluster, template *corev1.Pod, keys []string) (_ *cor
 func dropPreferences(pod *corev1.Pod, drops func(corev1.NodeSelectorRequirement) bool) {
 	var kept []corev1.PreferredSchedulingTerm
 	for _, p := range podspec.Preferences(pod) {
-		if p.Preference.MatchExpressions = slices.DeleteFunc(slices.Clone(p.Preference.MatchExpressions), drops); !podspec.IsEmpty(p.Preference) {
+		p.Preference.MatchExpressions = slices.DeleteFunc(slices.Clone(p.Preference.MatchExpressions), drops)
+		if !podspec.IsEmpty(p.Preference) {
 			kept = append(kept, p)
 		}
 	}
@@ -64,7 +68,9 @@ func dropPreferences(pod *corev1.Pod, drops func(corev1.NodeSelectorRequirement)
 
 // judgeClass reports whether a pod's class is one for process isolation on one build.
 func judgeClass(cluster *policy.Cluster, pod *corev1.Pod, keys []string) (isPin bool, warnings []string) {
-	name, class, generic := *pod.Spec.RuntimeClassName, cluster.RuntimeClass(pod), cluster.Config().GenericClass()
+	name := *pod.Spec.RuntimeClassName
+	class := cluster.RuntimeClass(pod)
+	generic := cluster.Config().GenericClass()
 	if policy.IsolationOf(name) == v1alpha1.IsolationHyperV {
 		return false, nil
 	}

@@ -46,7 +46,8 @@ func (r *Report) advise(format string, args ...any) {
 // Suggest works out the patch and the advice from the disagreements.
 func (r *Report) Suggest(config *policy.Config, nodes []*corev1.Node) {
 	patch := &Patch{}
-	patch.Spec.Compatibility, patch.Spec.HyperV = r.compatibility(config), r.hyperV(config, nodes)
+	patch.Spec.Compatibility = r.compatibility(config)
+	patch.Spec.HyperV = r.hyperV(config, nodes)
 	if len(patch.Spec.Compatibility)+len(patch.Spec.HyperV) > 0 {
 		r.Patch = patch
 	}
@@ -100,7 +101,8 @@ func (r *Report) hyperV(config *policy.Config, nodes []*corev1.Node) json.RawMes
 		return nil
 	}
 	var patch hyperVPatch
-	guests, unable := slices.Clone(config.Spec().HyperV.Guests), map[string]bool{}
+	guests := slices.Clone(config.Spec().HyperV.Guests)
+	unable := map[string]bool{}
 	for _, t := range wrong {
 		switch isGuest := guestOf(config, t) != nil; {
 		case t.Observed == Starts:
@@ -128,7 +130,8 @@ func (r *Report) hyperV(config *policy.Config, nodes []*corev1.Node) json.RawMes
 			r.advise("No node can run Hyper-V pods. Without the policy's hyperV, those that must have it are denied, and no longer stay Pending.")
 			return json.RawMessage("null")
 		}
-		if patch.NodeSelector = labelOnlyOf(able, others); patch.NodeSelector == nil {
+		patch.NodeSelector = labelOnlyOf(able, others)
+		if patch.NodeSelector == nil {
 			r.advise("No label tells the nodes where Hyper-V works from the others. Take %s off those others.", labels.Set(config.Spec().HyperV.NodeSelector.Strings()))
 		}
 	}

@@ -39,7 +39,9 @@ const lastingError = 2 * time.Minute
 func (t *Trial) observe(pod *corev1.Pod, events []corev1.Event) (isOver bool) {
 	state := podspec.StateOf(pod, pod.Spec.Containers[0].Name)
 	if podspec.HasStarted(state) {
-		t.Observed, t.Cause, t.Message = Starts, "", ""
+		t.Observed = Starts
+		t.Cause = ""
+		t.Message = ""
 		return true
 	}
 	// A pull's error soon leaves the status, and a sandbox's is never there.
@@ -65,14 +67,16 @@ func (t *Trial) observe(pod *corev1.Pod, events []corev1.Event) (isOver bool) {
 	case keepsFailing, state.Terminated != nil, state.Waiting != nil && state.Waiting.Reason == "ImagePullBackOff" && len(said) > 1:
 		t.Cause = OtherFault
 	case pod.Status.Phase == corev1.PodFailed:
-		t.Cause, t.Message = NotAdmitted, pod.Status.Message
+		t.Cause = NotAdmitted
+		t.Message = pod.Status.Message
 	}
 	return t.Cause != TooSlow
 }
 
 // failWith gives no result if the image's build was to be refused, and the node never came to try it.
 func (t *Trial) failWith(cause Cause) {
-	if t.Cause = cause; t.Predicted == Starts || cause == ImageRefused || policy.LacksHandler(t.node, t.class.Handler) {
+	t.Cause = cause
+	if t.Predicted == Starts || cause == ImageRefused || policy.LacksHandler(t.node, t.class.Handler) {
 		t.Observed = Fails
 	}
 }

@@ -12,7 +12,8 @@ import (
 )
 
 func (r *Report) summary() string {
-	untested, wrong := len(r.where(func(t *Trial) bool { return t.Observed == NotTested })), len(r.where((*Trial).disagrees))
+	untested := len(r.where(func(t *Trial) bool { return t.Observed == NotTested }))
+	wrong := len(r.where((*Trial).disagrees))
 	summary := fmt.Sprintf("Of %d trials, %d agree with winfit, %d disagree, and %d were not tested.", len(r.Items), len(r.Items)-untested-wrong, wrong, untested)
 	if unproven := len(r.where(func(t *Trial) bool { return t.Predicted == Starts && t.Observed == NotTested })); unproven > 0 {
 		summary += fmt.Sprintf(" That leaves %d that should start unproven.", unproven)
@@ -24,11 +25,15 @@ func (r *Report) summary() string {
 func (r *Report) Print(out *terminal.Writer, wide bool) error {
 	var rows []terminal.Row
 	for _, t := range r.Items {
-		tone, agrees, why := terminal.Good, "yes", string(t.Cause)
+		tone := terminal.Good
+		agrees := "yes"
+		why := string(t.Cause)
 		if t.disagrees() {
-			tone, agrees = terminal.Bad, "NO"
+			tone = terminal.Bad
+			agrees = "NO"
 		} else if t.Observed == NotTested {
-			tone, agrees = terminal.Warning, "-"
+			tone = terminal.Warning
+			agrees = "-"
 		}
 		if t.Message != "" && (wide || tone != terminal.Good) {
 			why += ": " + text.Truncate(t.Message, 400)
@@ -63,7 +68,8 @@ func (r *Report) Markdown() []byte {
 		}
 		host := "`" + strings.NewReplacer("`", "'", "|", "/").Replace(text.Printable(t.Host)) + "`"
 		if row := fmt.Sprintf("| %s | %s | %s | %s | %s | %s |\n", host, isolation, t.ImageBuild, t.Predicted, t.Observed, t.Cause); !seen[row] {
-			page, seen[row] = append(page, row...), true
+			page = append(page, row...)
+			seen[row] = true
 		}
 	}
 	return fmt.Appendf(page, "\n%s\n", r.summary())

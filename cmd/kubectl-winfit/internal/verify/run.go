@@ -74,7 +74,8 @@ func (r *Runner) start(ctx context.Context, trials []*Trial) map[string]*Trial {
 			continue
 		}
 		if pod, err := r.API.Pods(r.namespace).Create(ctx, t.pod, metav1.CreateOptions{}); err != nil {
-			t.Cause, t.Message = NotAdmitted, err.Error()
+			t.Cause = NotAdmitted
+			t.Message = err.Error()
 		} else {
 			t.Cause, started[pod.Name] = TooSlow, t
 		}

@@ -76,7 +76,8 @@ func Images(repository string) (images []string) {
 
 // Plan returns the trials for one node of each kind. The snapshot has answers for the images, or for none that it could not read.
 func Plan(snapshot *cluster.Snapshot, images []string) *Report {
-	config, report := snapshot.Cluster.Config(), &Report{Items: []*Trial{}}
+	config := snapshot.Cluster.Config()
+	report := &Report{Items: []*Trial{}}
 	evaluator := snapshot.Evaluator("")
 	evaluator.Answers = policy.Answers{}
 	for i, image := range images {
@@ -164,7 +165,8 @@ func oneOfEachKind(config *policy.Config, nodes []*corev1.Node) (chosen []*corev
 		}
 		kind := fmt.Sprint(describe(node, host), host.HyperV, slices.Sorted(slices.Values(handlers)))
 		if i, seen := indexOf[kind]; !seen {
-			indexOf[kind], chosen = len(chosen), append(chosen, node)
+			indexOf[kind] = len(chosen)
+			chosen = append(chosen, node)
 		} else if !isOpen(chosen[i]) && isOpen(node) {
 			chosen[i] = node
 		}
