@@ -16,7 +16,7 @@ VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || \
 KUBERNETES ?= 1.30
 RACE := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 # The race detector is for the manager. These are pure, or are not part of it, and it would slow their property tests tenfold.
-UNRACED := /(policy|verdict|crd|kubectl-winfit|docs|hack|bench|demo)(/|$$)
+UNRACED := /(policy|verdict|crd|kubectl-winfit|docs|hack|bench|demo|layout)(/|$$)
 tool = "$$(test/tools/install.sh $(1))"
 
 .PHONY: help build demo playground test test-quick test-compat test-autoscaler bench lint generate dist image
@@ -42,7 +42,7 @@ test: ## Run the tests, on a real control plane
 	go test $(RACE) -count=1 -parallel=3 -timeout=60m $$(go list ./... | grep -vE '$(UNRACED)')
 
 test-quick: ## Run the tests that need no control plane
-	go test $$(go list ./... | grep -v /test/)
+	go test $$(go list ./... | grep -v /test/) ./test/layout
 	go test -C $(LOGIN) ./...
 
 test-compat: ## Install on the oldest Kubernetes, and hold the promises to earlier releases

@@ -7,24 +7,25 @@ import (
 	"net/http"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/internal/kube/podfields"
 	"github.com/winfit/winfit/internal/kube/probe"
-	"github.com/winfit/winfit/internal/manager/metrics"
-	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/injection"
+	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/podspec"
 )
 
 // MutatePods returns the handler that places new pods.
-func (h *Webhooks) MutatePods() http.Handler { return serve(h, metrics.PodWebhook, h.mutatePod) }
+func (h *Webhooks) MutatePods() http.Handler { return serve(h, PodWebhook, h.mutatePod) }
 
 func (h *Webhooks) mutatePod(ctx context.Context, r *request[podfields.Pod]) (answer, error) {
-	if r.Kind.Kind == "RuntimeClass" && r.DryRun && r.Object != nil && r.Object.Metadata.Labels[probe.Label] != "" {
+	if isProbe(r) {
 		return answer{patch: []byte(probe.Answer), isProbe: true}, nil
 	}
 	// A pod's class cannot change after its creation.
-	isPod := r.Kind.Group == "" && r.Kind.Kind == "Pod" && r.SubResource == ""
-	if !isPod || r.Operation != admissionv1.Create {
+	if !r.isAbout(schema.GroupKind{Kind: "Pod"}) || r.Operation != admissionv1.Create {
 		return answer{}, nil
 	}
 	if r.Object == nil {
@@ -37,34 +38,43 @@ func (h *Webhooks) mutatePod(ctx context.Context, r *request[podfields.Pod]) (an
 	if r.Namespace != "" {
 		pod.Namespace = r.Namespace
 	}
-	source := h.source(credentials.OfPod)
-	cluster, err := source.Cluster(ctx, policy.TiedNode(pod))
+	cluster, err := h.Source.Cluster(ctx, podspec.TiedNode(pod))
 	if cluster == nil {
 		return answer{}, err
 	}
-	namespace, err := source.Namespace(ctx, pod.Namespace)
+	namespace, err := h.Source.Namespace(ctx, pod.Namespace)
 	if err != nil {
 		return answer{}, err
 	}
 
-	images := lookups{source: source, pod: pod}
+	images := lookups{source: h.Source, pod: pod}
 	decide := func(cluster *policy.Cluster) policy.Decision {
-		examined := cluster.ExamineIn(pod, namespace)
+		examined := cluster.Examine(pod, namespace)
 		return examined.Decide(images.of(ctx, cluster.Config(), examined.Wanted()))
 	}
 	decision := decide(cluster)
 	if settled := h.settled(ctx, cluster, decide); settled != cluster {
 		decision = decide(settled)
 	}
-	h.Metrics.Decided(&decision)
+	if h.Observer.Decided != nil {
+		h.Observer.Decided(&decision)
+	}
 	if log := h.Log.V(1); log.Enabled() {
 		log.Info("decided", "namespace", pod.Namespace, "pod", pod.Name, "generateName", pod.GenerateName,
-			"outcome", decision.Outcome, "message", decision.Message, "dryRun", r.DryRun)
+			"outcome", decision.Outcome, "message", decision.Message(), "dryRun", r.DryRun)
 	}
 
-	a := answer{warnings: decision.Warnings}
-	if operations := Patch(pod, decision.Pod); len(operations) > 0 {
+	a := answer{warnings: message.Each(decision.Warnings)}
+	if operations := injection.Patch(pod, decision.Pod); len(operations) > 0 {
 		a.patch, err = json.Marshal(operations)
 	}
 	return a, err
+}
+
+// isProbe reports whether a request is the dry run by which winfit checks that it is called.
+func isProbe(r *request[podfields.Pod]) bool {
+	if r.Kind.Kind != "RuntimeClass" || r.Object == nil {
+		return false
+	}
+	return r.DryRun && r.Object.Metadata.Labels[probe.Label] != ""
 }

@@ -17,27 +17,45 @@ import (
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/winfit/winfit/internal/manager/live"
-	"github.com/winfit/winfit/internal/manager/metrics"
-	"github.com/winfit/winfit/internal/registry"
+	"github.com/winfit/winfit/policy"
 )
 
 // Webhooks makes the handlers. A program of your own needs to set only Source.
 type Webhooks struct {
 	Source Source
+	// TemplateSource, if set, serves CheckWorkloads. A template lacks the pull secrets that its ServiceAccount gives its pods.
+	TemplateSource Source
+	// Settle, if set, is called once the images have been read, which can take seconds. It returns
+	// the cluster to decide by, or nil for the one that Source gave. It may try decide on several.
+	Settle func(ctx context.Context, decide func(*policy.Cluster) policy.Decision) *policy.Cluster
 	// Timeout bounds all that a request waits for. It is three seconds if zero.
-	Timeout time.Duration
-	Log     logr.Logger
-
-	// These are the manager's. Store and Resolver stand in for a Source.
-	Store    *live.Store
-	Resolver *registry.Resolver
-	Metrics  *metrics.Metrics
+	Timeout  time.Duration
+	Log      logr.Logger
+	Observer Observer
 
 	budget budget
+}
+
+// Name is that of a webhook, and the last part of its path in the chart.
+type Name string
+
+// The webhooks.
+const (
+	PodWebhook      Name = "mutate-pods"
+	WorkloadWebhook Name = "check-workloads"
+	DebugWebhook    Name = "check-debug"
+)
+
+// Observer hears what the handlers do. Any of its functions may be nil.
+type Observer struct {
+	Decided  func(*policy.Decision)
+	Answered func(webhook Name, took time.Duration)
+	// Fault is called when an object is admitted unchanged, through a fault of winfit's own.
+	Fault func(webhook Name)
 }
 
 const defaultTimeout = 3 * time.Second
@@ -52,6 +70,15 @@ type request[T any] struct {
 	DryRun      bool                    `json:"dryRun"`
 	Object      *T                      `json:"object"`
 	OldObject   *T                      `json:"oldObject"`
+}
+
+func (r *request[T]) groupKind() schema.GroupKind {
+	return schema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind}
+}
+
+// isAbout reports whether the request is for an object of a kind, and not for one of its subresources.
+func (r *request[T]) isAbout(kind schema.GroupKind) bool {
+	return r.groupKind() == kind && r.SubResource == ""
 }
 
 type review[T any] struct {
@@ -73,7 +100,7 @@ func passedOver(reason error) answer {
 
 type handler[T any] func(ctx context.Context, r *request[T]) (answer, error)
 
-func serve[T any](h *Webhooks, webhook metrics.Component, handle handler[T]) http.Handler {
+func serve[T any](h *Webhooks, webhook Name, handle handler[T]) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		began := time.Now()
 		// Shutdown cancels the contexts of requests that are still being answered.
@@ -98,13 +125,15 @@ func serve[T any](h *Webhooks, webhook metrics.Component, handle handler[T]) htt
 			a, err = safely(ctx, handle, decoded.Request, h.Log)
 		}
 		if err != nil {
-			h.Metrics.Fault(webhook)
+			if h.Observer.Fault != nil {
+				h.Observer.Fault(webhook)
+			}
 			h.Log.Error(err, "admitting an object unchanged", "webhook", webhook, "uid", uid)
 			a = answer{warnings: []string{fmt.Sprintf("admitted unchanged and unchecked, because of an internal fault: %.200q", err)}}
 		}
 		respond(w, uid, a)
-		if !a.isProbe {
-			h.Metrics.Answered(webhook, time.Since(began))
+		if !a.isProbe && h.Observer.Answered != nil {
+			h.Observer.Answered(webhook, time.Since(began))
 		}
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -18,13 +17,14 @@ import (
 	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/internal/manager/live"
 	"github.com/winfit/winfit/internal/manager/metrics"
+	"github.com/winfit/winfit/internal/manager/webhooks"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/test/support/fixture"
 )
 
 // post asks a handler whose caches have not synced.
 func post(t *testing.T, body io.Reader) *httptest.ResponseRecorder {
-	hooks := &admission.Webhooks{Store: &live.Store{}, Metrics: metrics.New(prometheus.NewRegistry()), Log: logr.Discard()}
+	hooks := webhooks.New(&live.Store{}, nil, metrics.New(prometheus.NewRegistry()))
 	return ask(t, hooks.MutatePods(), body)
 }
 

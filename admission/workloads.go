@@ -8,15 +8,11 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/winfit/winfit/internal/kube/podfields"
-	"github.com/winfit/winfit/internal/manager/metrics"
-	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/message"
@@ -39,18 +35,21 @@ func (o *owner) template(kind workload.Resource) json.RawMessage {
 
 // CheckWorkloads returns the handler that warns of workloads whose pods will not fit.
 func (h *Webhooks) CheckWorkloads() http.Handler {
-	return serve(h, metrics.WorkloadWebhook, h.checkWorkload)
+	return serve(h, WorkloadWebhook, h.checkWorkload)
 }
 
 // newTemplate returns nil unless the request brings a template that has not been checked.
 func newTemplate(r *request[owner]) json.RawMessage {
-	kind, _ := workload.ResourceOf(schema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind})
-	if kind.Template == "" || r.SubResource != "" || r.Object == nil {
+	kind, _ := workload.ResourceOf(r.groupKind())
+	if kind.Template == "" || r.SubResource != "" {
 		return nil
 	}
-	isOneRun := slices.ContainsFunc(r.Object.Metadata.OwnerReferences, func(o metav1.OwnerReference) bool { return strings.HasSuffix(o.Kind, "Job") })
+	// The runs of a CronJob were checked with it.
+	if r.Object == nil || workload.IsPartOfOwner(r.groupKind(), &metav1.ObjectMeta{OwnerReferences: r.Object.Metadata.OwnerReferences}) {
+		return nil
+	}
 	template := r.Object.template(kind)
-	if isOneRun || r.OldObject != nil && bytes.Equal(r.OldObject.template(kind), template) {
+	if r.OldObject != nil && bytes.Equal(r.OldObject.template(kind), template) {
 		return nil
 	}
 	return template
@@ -61,7 +60,10 @@ func (h *Webhooks) checkWorkload(ctx context.Context, r *request[owner]) (answer
 	if written == nil {
 		return answer{}, nil
 	}
-	source := h.source(credentials.OfTemplate)
+	source := h.TemplateSource
+	if source == nil {
+		source = h.Source
+	}
 	cluster, err := source.Cluster(ctx, "")
 	if cluster == nil {
 		return answer{}, err
@@ -80,7 +82,7 @@ func (h *Webhooks) checkWorkload(ctx context.Context, r *request[owner]) (answer
 	}
 	w := workload.New(workload.Kind(r.Kind.Kind), r.Namespace, r.Object.Metadata.Name, pod)
 	// Where the admin has turned winfit off, only a denial is worth a word, and that needs no registry.
-	disabled := cluster.Examine(w.Pod, namespace.Labels).Settings().Mode == v1alpha1.ModeDisabled
+	disabled := cluster.Examine(w.Pod, namespace).Settings().Mode == v1alpha1.ModeDisabled
 	images := lookups{source: source, pod: w.Pod}
 	evaluate := func(cluster *policy.Cluster) verdict.Result {
 		evaluator := verdict.Evaluator{Cluster: cluster, Namespace: namespace, AssumeEnforce: true}
@@ -90,7 +92,7 @@ func (h *Webhooks) checkWorkload(ctx context.Context, r *request[owner]) (answer
 		return evaluator.Evaluate(w)
 	}
 	result := evaluate(h.settled(ctx, cluster, func(cluster *policy.Cluster) policy.Decision { return evaluate(cluster).Decision }))
-	if disabled && result.Denial == "" {
+	if disabled && result.Denial == nil {
 		return answer{}, nil
 	}
 	warnings := warningsAbout(&result, r.DryRun)
@@ -103,18 +105,20 @@ func (h *Webhooks) checkWorkload(ctx context.Context, r *request[owner]) (answer
 
 // warningsAbout tells of what is wrong and, on a dry run, also of what is right or could not be checked.
 func warningsAbout(r *verdict.Result, dryRun bool) []string {
-	if r.Denial != "" {
-		return append([]string{message.Of(reason.Denied{Message: r.Denial})}, r.Decision.Warnings...)
+	if r.Denial != nil {
+		return append([]string{message.Of(reason.Denied{Cause: r.Denial})}, message.Each(r.Decision.Warnings)...)
 	}
-	var warnings []string
-	if dryRun && !r.Verdict.IsBad() && r.Decision.Outcome.IsPlaced() {
-		warnings = append(warnings, r.Decision.Message+nodesOf(r))
+	warnings := message.Each(r.Warnings())
+	if r.Verdict.IsBad() {
+		return append(warnings, message.Each(r.FurtherReasons())...)
 	}
-	warnings = append(warnings, r.Warnings()...)
-	if dryRun || r.Verdict.IsBad() {
-		warnings = append(warnings, message.Each(r.FurtherReasons())...)
+	if !dryRun {
+		return warnings
 	}
-	return warnings
+	if r.Decision.Outcome.IsPlaced() {
+		warnings = slices.Insert(warnings, 0, r.Decision.Message()+nodesOf(r))
+	}
+	return append(warnings, message.Each(r.FurtherReasons())...)
 }
 
 func nodesOf(r *verdict.Result) string {

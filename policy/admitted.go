@@ -6,77 +6,82 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
-	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/injection"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // admittedPod returns the pod with its placement and winfit's annotations.
-func admittedPod(c *Case, p *placement, d *Decision) *corev1.Pod {
-	var pod *corev1.Pod
-	var added injected
-	if p != nil && !c.auditing() {
-		pod, added = p.apply(c.pod)
-		added.TakenOver = c.takenOver
-	} else {
-		pod, added = earlierPlacement(c)
-	}
-	if c.template {
+func (x *Examination) admittedPod(p *injection.Placement, d *Decision) *corev1.Pod {
+	pod, record := x.placedPod(p)
+	if x.forManifest {
 		return pod
 	}
 	annotations := make(map[string]string, len(pod.Annotations)+3)
 	maps.Copy(annotations, pod.Annotations)
-	delete(annotations, v1alpha1.RefuseAnnotation)
 	annotations[v1alpha1.OutcomeAnnotation] = string(d.Outcome)
-	annotations[v1alpha1.MessageAnnotation] = d.Message
-	if record := added.encode(); record != "" {
-		annotations[v1alpha1.InjectedAnnotation] = record
+	annotations[v1alpha1.MessageAnnotation] = d.Message()
+	if encoded := record.Encode(); encoded != "" {
+		annotations[v1alpha1.InjectedAnnotation] = encoded
 	}
 	if d.Refused {
-		annotations[v1alpha1.RefuseAnnotation] = d.Message
+		annotations[v1alpha1.RefuseAnnotation] = d.Message()
+	} else {
+		delete(annotations, v1alpha1.RefuseAnnotation)
 	}
 	pod.Annotations = annotations
 	return pod
 }
 
-// makeRoom keeps winfit's annotations from taking a pod over the API server's limit. The
-// message goes first, and then everything. A pod that is to be denied, or that must
-// have its VM, stays too large, so that filling a pod gains its author nothing.
-func makeRoom(c *Case, d *Decision) {
-	if c.template || apivalidation.ValidateAnnotationsSize(d.Pod.Annotations) == nil {
+// placedPod returns a copy of the pod, and its new record. With no placement, the pod keeps what an earlier call injected.
+func (x *Examination) placedPod(p *injection.Placement) (*corev1.Pod, injection.Record) {
+	if x.isAuditing() {
+		return new(*x.sent), injection.Record{}
+	}
+	if p != nil {
+		pod, record := p.Apply(x.pod)
+		record.TakenOver = x.takenOver
+		return pod, record
+	}
+	pod := new(*x.sent)
+	osIsOurs := x.pod.Spec.OS == nil && pod.Spec.OS != nil
+	if !osIsOurs || podspec.LinuxOnlyField(pod) == "" {
+		return pod, injection.Record{}
+	}
+	// A container that was added since would make spec.os invalid.
+	record := injection.RecordOf(pod)
+	record.OS = ""
+	pod.Spec.OS = nil
+	return pod, record
+}
+
+// makeRoom keeps winfit's annotations from taking a pod over the API server's limit. The message goes first, and then everything.
+func (x *Examination) makeRoom(d *Decision) {
+	fits := func() bool { return apivalidation.ValidateAnnotationsSize(d.Pod.Annotations) == nil }
+	if x.forManifest || fits() {
 		return
 	}
 	delete(d.Pod.Annotations, v1alpha1.MessageAnnotation)
-	mustHaveVM := !c.auditing() && d.Isolation == v1alpha1.IsolationHyperV && d.NeedsVM
-	if !d.Refused && !mustHaveVM && apivalidation.ValidateAnnotationsSize(d.Pod.Annotations) != nil {
-		d.Pod = c.sent
-		d.Warnings = append(d.Warnings, message.Of(reason.TooManyAnnotations{}))
+	if fits() {
+		return
 	}
-}
-
-// earlierPlacement returns the pod as it came, which keeps what an earlier call
-// injected. Only spec.os goes, if a container added since would make it invalid;
-// the record is then returned anew.
-func earlierPlacement(c *Case) (*corev1.Pod, injected) {
-	pod := *c.sent
-	osIsOurs := c.pod.Spec.OS == nil && pod.Spec.OS != nil
-	if c.auditing() || !osIsOurs || podspec.LinuxOnlyField(&pod) == "" {
-		return &pod, injected{}
+	// A pod that is to be denied, or that must have its VM, stays too large, so that filling a pod gains its author nothing.
+	getsRequiredVM := d.NeedsVM && !x.isAuditing()
+	if d.Refused || getsRequiredVM {
+		return
 	}
-	record := recordOf(&pod)
-	pod.Spec.OS = nil
-	record.OS = ""
-	return &pod, record
+	d.Pod = x.sent
+	d.Warnings = append(d.Warnings, reason.TooManyAnnotations{})
 }
 
 // skippedPod returns the pod less winfit's earlier work. Audit mode changes no
 // spec, so there only the mark that would get the pod denied goes.
-func skippedPod(c *Case) *corev1.Pod {
-	if !c.auditing() || c.pod == c.sent {
-		return c.pod
+func (x *Examination) skippedPod() *corev1.Pod {
+	if !x.isAuditing() || x.pod == x.sent {
+		return x.pod
 	}
-	pod := *c.sent
+	pod := *x.sent
 	pod.Annotations = maps.Clone(pod.Annotations)
 	delete(pod.Annotations, v1alpha1.RefuseAnnotation)
 	return &pod

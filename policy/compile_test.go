@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/runtimeclasses"
 	. "github.com/winfit/winfit/test/support/fixture"
 )
@@ -26,7 +27,7 @@ func TestAnInvalidEntryIsNamedAndLeftOutAlone(t *testing.T) {
 		t.Run(field, func(t *testing.T) {
 			g := NewWithT(t)
 			g.Expect(policy.Compile(Spec(c.whole))).Error().To(MatchError(HavePrefix(field + ": ")))
-			partial, valid, all := policy.CompilePartial(Spec(c.whole)), Config(c.valid), NodesOf("2025")
+			partial, valid, all := compiled.New(Spec(c.whole)), Config(c.valid), NodesOf("2025")
 			g.Expect(partial.Invalid()).To(MatchError(HavePrefix(field + ": ")))
 
 			matrix := runtimeclasses.Compute(partial, all)

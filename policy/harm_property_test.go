@@ -78,10 +78,10 @@ func TestDoNoHarm(t *testing.T) {
 				continue
 			}
 			checked++
-			examined := cluster.ExamineIn(pod, namespace)
+			examined := cluster.Examine(pod, namespace)
 			d := examined.Decide(Answers(examined.Wanted()))
-			g.Expect(d.Refused).To(BeFalse(), d.Message)
-			g.Expect(len(startsOnOneOf(cluster.WithClassScheduling(d.Pod), all))).NotTo(BeZero(), d.Message)
+			g.Expect(d.Refused).To(BeFalse(), d.Message())
+			g.Expect(len(startsOnOneOf(cluster.WithClassScheduling(d.Pod), all))).NotTo(BeZero(), d.Message())
 		}
 	})
 	NewWithT(t).Expect(checked).To(BeNumerically(">", 1000))

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
+	"github.com/winfit/winfit/policy/message"
 	. "github.com/winfit/winfit/policy/v1alpha1"
 	. "github.com/winfit/winfit/test/support/fixture"
 )
@@ -147,6 +148,6 @@ func TestAPodThatIsFullOfAnnotations(t *testing.T) {
 	full := withRoom("", 10)
 	d := Decide(cluster, full, nil)
 	g.Expect(d.Pod == full).To(BeTrue())
-	g.Expect(d.Warnings).To(ConsistOf(ContainSubstring("no room")))
+	g.Expect(message.Each(d.Warnings)).To(ConsistOf(ContainSubstring("no room")))
 	g.Expect(className(Decide(cluster, withRoom(AsksHyperV, 40), nil).Pod)).To(Equal("windows-2019-hyperv"), "it must not get out of its VM so")
 }

@@ -46,7 +46,7 @@ func TestAPodWhoseAffinityIsReplacedIsHeldByItsSelector(t *testing.T) {
 			second := Decide(cluster, withReplacedAffinity(first.Pod), nil)
 			stored := withReplacedAffinity(second.Pod)
 			g.Expect(second.Outcome).To(Equal(first.Outcome))
-			g.Expect(second.Message).To(ContainSubstring("another webhook replaced"))
+			g.Expect(second.Message()).To(ContainSubstring("another webhook replaced"))
 			g.Expect(Schedulable(stored, joining)).To(ConsistOf(c.takers))
 			g.Expect(stored.Annotations[InjectedAnnotation]).To(ContainSubstring(`"held":true`))
 			g.Expect(cluster.Undo(stored).Spec.NodeSelector).To(BeEmpty())

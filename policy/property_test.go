@@ -10,8 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
-	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/injection"
+	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -47,24 +48,24 @@ func forAll(t *testing.T, property func(trial)) {
 
 // isDecidedByItsImages is false where winfit changes nothing, or goes by what the pod declares.
 func (x trial) isDecidedByItsImages() bool {
-	return policy.WasPlaced(x.Pod) && x.Declared.Build == 0
+	return injection.WasPlaced(x.Pod) && x.Declared.Build == 0
 }
 
 func (x trial) allows(node *corev1.Node) bool {
-	host, allowed := x.cluster.Config().HostOf(node), x.Settings.AllowedBuilds()
+	host, allowed := x.cluster.Config().HostOf(node), x.Settings.Builds.Allow
 	return len(allowed) == 0 || host.OS != platform.Windows || slices.Contains(allowed, host.Build)
 }
 
 func TestNoWindowsPodMayUseABuildThatIsNotAllowed(t *testing.T) {
 	checked := 0
 	forAll(t, func(x trial) {
-		if x.OS != platform.Windows || !policy.WasPlaced(x.Pod) || len(x.Settings.AllowedBuilds()) == 0 {
+		if x.OS != platform.Windows || !injection.WasPlaced(x.Pod) || len(x.Settings.Builds.Allow) == 0 {
 			return
 		}
 		for _, node := range x.nodes {
 			if !x.allows(node) {
 				checked++
-				x.Expect(Schedulable(x.Pod, nodes{node})).To(BeEmpty(), x.Message)
+				x.Expect(Schedulable(x.Pod, nodes{node})).To(BeEmpty(), x.Message())
 			}
 		}
 	})
@@ -84,7 +85,7 @@ func TestAPodIsTurnedAwayOnlyIfNoNodeWouldStartIt(t *testing.T) {
 			meant := node.Labels["beta.kubernetes.io/os"] == "windows" || x.pod.Spec.SecurityContext == nil
 			if meant && x.allows(node) && len(Schedulable(x.pod, nodes{node})) > 0 {
 				checked++
-				x.Expect(Starts(node, "", x.pod)).To(BeFalse(), "on %s: %s", node.Name, x.Message)
+				x.Expect(Starts(node, "", x.pod)).To(BeFalse(), "on %s: %s", node.Name, x.Message())
 			}
 		}
 	})
@@ -99,10 +100,10 @@ func TestNoNodeThatAPodMayUseFailsContainerd(t *testing.T) {
 		}
 		for _, node := range x.nodes {
 			// A node may share a Hyper-V class and lack its handler. The verdict tells of that.
-			lacksVM := x.Isolation == v1alpha1.IsolationHyperV && policy.LacksHandler(node, HandlerOf(x.cluster, x.Pod))
+			lacksVM := x.Isolation == v1alpha1.IsolationHyperV && nodespec.LacksHandler(node, HandlerOf(x.cluster, x.Pod))
 			if len(Schedulable(x.Pod, nodes{node})) > 0 && !lacksVM {
 				checked[x.Isolation]++
-				x.Expect(Starts(node, HandlerOf(x.cluster, x.Pod), x.Pod)).To(BeTrue(), "on %s: %s", node.Name, x.Message)
+				x.Expect(Starts(node, HandlerOf(x.cluster, x.Pod), x.Pod)).To(BeTrue(), "on %s: %s", node.Name, x.Message())
 			}
 		}
 	})
@@ -138,12 +139,12 @@ func TestAdmittingTheResultAgainGivesAnEmptyPatch(t *testing.T) {
 		// As in the API server, another toleration may land behind winfit's.
 		admitted := applyPatch(x.pod, x.Pod)
 		admitted.Spec.Tolerations = append(admitted.Spec.Tolerations, corev1.Toleration{Key: "later", Operator: corev1.TolerationOpExists})
-		x.Expect(admission.Patch(admitted, Decide(x.cluster, admitted, x.namespace).Pod)).To(BeEmpty())
+		x.Expect(injection.Patch(admitted, Decide(x.cluster, admitted, x.namespace).Pod)).To(BeEmpty())
 	})
 }
 
 func applyPatch(before, after *corev1.Pod) *corev1.Pod {
-	return Patched(before, admission.Patch(before, after))
+	return Patched(before, injection.Patch(before, after))
 }
 
 func TestASecondCallEndsAsAFirstCallWould(t *testing.T) {
@@ -160,7 +161,7 @@ func TestASecondCallEndsAsAFirstCallWould(t *testing.T) {
 		}
 		x.Expect(second.Outcome).To(Equal(direct.Outcome))
 		if _, placed := direct.Pod.Annotations[v1alpha1.InjectedAnnotation]; placed {
-			x.Expect(second.Message).To(Equal(direct.Message))
+			x.Expect(second.Message()).To(Equal(direct.Message()))
 			patched := applyPatch(between, second.Pod)
 			x.Expect(patched.Spec.Tolerations).To(ConsistOf(direct.Pod.Spec.Tolerations))
 			x.Expect(Schedulable(patched, x.nodes)).To(Equal(Schedulable(direct.Pod, x.nodes)))
@@ -179,7 +180,7 @@ func TestAPodThatShouldHaveHyperVNeverGetsLess(t *testing.T) {
 		asked := x.pod.Annotations[v1alpha1.IsolationAnnotation] != ""
 		byPolicy := x.Settings.Isolation == v1alpha1.IsolationHyperV && x.OS == platform.Windows && !x.pod.Spec.HostNetwork
 		inVM := strings.Contains(className(x.Pod), "-hyperv")
-		x.Expect(inVM || x.Refused || !asked && !byPolicy).To(BeTrue(), x.Message)
+		x.Expect(inVM || x.Refused || !asked && !byPolicy).To(BeTrue(), x.Message())
 		x.Expect(inVM && x.pod.Spec.HostNetwork).To(BeFalse())
 	})
 }
@@ -188,7 +189,7 @@ func TestGroupsAnswerForEachOfTheirNodes(t *testing.T) {
 	forAll(t, func(x trial) {
 		for _, pod := range []*corev1.Pod{x.pod, x.Pod} {
 			reached := words{}
-			for _, group := range x.cluster.Reach(pod) {
+			for _, group := range x.cluster.Schedulable(pod) {
 				reached = append(reached, group.Names()...)
 			}
 			x.Expect(reached).To(ConsistOf(Schedulable(pod, x.nodes)))

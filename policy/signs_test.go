@@ -112,5 +112,5 @@ func TestAPodThatFollowsAnother(t *testing.T) {
 
 func TestAPodThatSelectsItsBuildIsNotSaidToFit(t *testing.T) {
 	d := Decide(Cluster("", mixed()...), Pod(`spec: {nodeSelector: {node.kubernetes.io/windows-build: 10.0.17763}}`, "index:2022"), nil)
-	NewWithT(t).Expect(d.Message).To(And(HavePrefix("selects Windows Server 2019"), ContainSubstring("not read"), Not(ContainSubstring("fit"))))
+	NewWithT(t).Expect(d.Message()).To(And(HavePrefix("selects Windows Server 2019"), ContainSubstring("not read"), Not(ContainSubstring("fit"))))
 }

@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	. "github.com/winfit/winfit/test/support/fixture"
 )
@@ -46,12 +47,12 @@ func check(t *testing.T, situations map[string]situation) {
 			sent := s.pod.DeepCopy()
 			namespace := &corev1.Namespace{}
 			namespace.Labels, namespace.Annotations = s.namespace, map[string]string{"scheduler.alpha.kubernetes.io/tolerationsWhitelist": s.whitelist}
-			examined := Cluster(s.policy, s.nodes...).ExamineIn(s.pod, namespace)
+			examined := Cluster(s.policy, s.nodes...).Examine(s.pod, namespace)
 			d := examined.Decide(Answers(examined.Wanted()))
 
 			g.Expect(s.pod).To(Equal(sent), "the argument was modified")
-			g.Expect(d.Outcome).To(Equal(s.outcome), d.Message)
-			g.Expect(d.Refused).To(Equal(s.refused), d.Message)
+			g.Expect(d.Outcome).To(Equal(s.outcome), d.Message())
+			g.Expect(d.Refused).To(Equal(s.refused), d.Message())
 			if s.unchanged || s.refused {
 				g.Expect(d.Pod.Spec).To(Equal(sent.Spec))
 			} else {
@@ -59,16 +60,16 @@ func check(t *testing.T, situations map[string]situation) {
 				g.Expect(Schedulable(d.Pod, s.nodes)).To(ConsistOf(s.on))
 			}
 			for _, part := range s.says {
-				g.Expect(d.Message).To(ContainSubstring(part))
+				g.Expect(d.Message()).To(ContainSubstring(part))
 			}
 			warnings := []any{}
 			if s.outcome.NeedsAttention() && !s.refused {
-				warnings = append(warnings, d.Message)
+				warnings = append(warnings, d.Message())
 			}
 			if s.warns != "" {
 				warnings = append(warnings, ContainSubstring(s.warns))
 			}
-			g.Expect(d.Warnings).To(ConsistOf(warnings...))
+			g.Expect(message.Each(d.Warnings)).To(ConsistOf(warnings...))
 			if s.also != nil {
 				s.also(g, d.Pod)
 			}

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 
-	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/injection"
 	. "github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"
 	. "github.com/winfit/winfit/test/support/fixture"
@@ -69,12 +69,12 @@ func TestClassesAreTakenOver(t *testing.T) {
 	// The API server merges a class into its pod before it calls webhooks. The plugin does not.
 	sent := cluster.WithClassScheduling(of("house", "index:linux_2022"))
 	d := Decide(cluster, sent, nil)
-	g.Expect(d.Message).To(HaveSuffix("winfit takes over the class house"))
+	g.Expect(d.Message()).To(HaveSuffix("winfit takes over the class house"))
 	admitted := applyPatch(sent, d.Pod)
 	g.Expect(admitted.Spec).To(Equal(applyPatch(sent, Decide(cluster, of("house", "index:linux_2022"), nil).Pod).Spec))
 	g.Expect(admitted.Spec).To(And(HaveField("Overhead", BeEmpty()), HaveField("Tolerations", Not(ContainElement(HaveField("Key", "house"))))))
 	g.Expect(Schedulable(admitted, pools())).To(ConsistOf("2022"))
-	g.Expect(admission.Patch(admitted, Decide(cluster, admitted, nil).Pod)).To(BeEmpty())
+	g.Expect(injection.Patch(admitted, Decide(cluster, admitted, nil).Pod)).To(BeEmpty())
 
 	for _, kept := range []*corev1.Pod{of("vm", "index:2022"), of("unlisted", "index:2022"), of("gone", "index:2022"), of("house", "missing:1"), of("house", "index:linux")} {
 		g.Expect(Decide(cluster, kept, nil)).To(And(HaveField("Outcome", Skipped), HaveField("Pod", kept)))
@@ -82,20 +82,20 @@ func TestClassesAreTakenOver(t *testing.T) {
 	tainted := clusterWithClasses(takesOver, Node("2022", Taint("dedicated", "a")))
 	g.Expect(Decide(tainted, of("dedicated", "index:2022"), nil).Outcome).To(Equal(Skipped))
 
-	g.Expect(cluster.WithSkips([]WebhookSkip{SkipsOwnClasses}).Foresee(sent, &corev1.Namespace{}).Decide(nil).Message).To(ContainSubstring("webhook.ownClasses"))
+	g.Expect(cluster.WithSkips([]WebhookSkip{SkipsOwnClasses}).ExamineUnlessFiltered(sent, &corev1.Namespace{}).Decide(nil).Message()).To(ContainSubstring("webhook.ownClasses"))
 }
 
 func TestWhatANamespaceImposesIsNotTakenOver(t *testing.T) {
 	g, cluster := NewWithT(t), clusterWithClasses(takesOver+"\n"+HyperVPolicy, append(pools(), Node("2025", OffersHyperV))...)
 	namespace := Overlay(&corev1.Namespace{}, "metadata: {annotations: {scheduler.alpha.kubernetes.io/node-selector: pool=old}}")
 	for _, overlay := range []string{inOldPool, "spec: {runtimeClassName: house, nodeSelector: {pool: old}}"} {
-		examined := cluster.ExamineIn(Pod(overlay, "index:2019_2022"), namespace)
+		examined := cluster.Examine(Pod(overlay, "index:2019_2022"), namespace)
 		g.Expect(Schedulable(examined.Decide(Answers(examined.Wanted())).Pod, pools())).To(ConsistOf("2019"))
 	}
 
 	isolated := map[string]string{RequireIsolationLabel: "hyperv"}
 	g.Expect(className(Decide(cluster, Pod("spec: {runtimeClassName: house}", "index:2025"), isolated).Pod)).To(Equal("windows-2025-hyperv"))
-	g.Expect(policy.Denial(Decide(cluster, Pod("spec: {runtimeClassName: house}", "index:2019"), isolated).Pod, isolated)).NotTo(BeEmpty())
+	g.Expect(className(Decide(cluster, Pod("spec: {runtimeClassName: house}", "index:2019"), isolated).Pod)).To(Equal("house"), "for the admission policy to deny")
 }
 
 func TestAForgedTakeOverPutsNothingBack(t *testing.T) {
@@ -106,7 +106,7 @@ func TestAForgedTakeOverPutsNothingBack(t *testing.T) {
 
 func TestAManifestIsNotSteered(t *testing.T) {
 	pinned := func(spec string) *corev1.Pod {
-		examined := Cluster(spec, pools()...).ExamineTemplate(Pod(inOldPool, "index:2019_2022"), nil)
+		examined := Cluster(spec, pools()...).ExamineForManifest(Pod(inOldPool, "index:2019_2022"), nil)
 		return examined.Decide(Answers(examined.Wanted())).Pod
 	}
 	NewWithT(t).Expect(pinned(takesOver + "\nbuilds: {allow: [2022], prefer: 2022}")).To(Equal(pinned("")))

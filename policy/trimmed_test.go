@@ -12,9 +12,10 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/randfill"
 
-	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/internal/kube/podfields"
 	"github.com/winfit/winfit/internal/manager/live"
+	"github.com/winfit/winfit/policy/injection"
+	"github.com/winfit/winfit/policy/message"
 	. "github.com/winfit/winfit/test/support/fixture"
 )
 
@@ -33,9 +34,9 @@ func TestAWholePodAndATrimmedOneGetTheSameDecision(t *testing.T) {
 		want := Decide(x.cluster, whole, x.namespace)
 		for _, pod := range []*corev1.Pod{Must(decoded.Core()), trimmed} {
 			got := Decide(Cluster(x.policy, trimmedNodes...), pod, x.namespace)
-			x.Expect(got.Message).To(Equal(want.Message))
-			x.Expect(got.Warnings).To(Equal(want.Warnings))
-			x.Expect(json.Marshal(admission.Patch(pod, got.Pod))).To(Equal(Must(json.Marshal(admission.Patch(whole, want.Pod)))))
+			x.Expect(got.Message()).To(Equal(want.Message()))
+			x.Expect(message.Each(got.Warnings)).To(Equal(message.Each(want.Warnings)))
+			x.Expect(json.Marshal(injection.Patch(pod, got.Pod))).To(Equal(Must(json.Marshal(injection.Patch(whole, want.Pod)))))
 		}
 	})
 }

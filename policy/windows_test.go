@@ -106,7 +106,7 @@ func TestOnlyClassesThatExistAndAreOursAreInjected(t *testing.T) {
 
 	isolated := decide(Pod(AsksHyperV, "index:2019"), "windows-2019-hyperv")
 	g.Expect(isolated.Refused).To(BeTrue())
-	g.Expect(isolated.Message).To(ContainSubstring("windows-2019-hyperv is missing"))
+	g.Expect(isolated.Message()).To(ContainSubstring("windows-2019-hyperv is missing"))
 }
 
 func TestThePatchIsBoundedWhenManyNodesLackTheLabel(t *testing.T) {

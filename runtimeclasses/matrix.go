@@ -14,6 +14,8 @@ import (
 
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/classstate"
+	"github.com/winfit/winfit/policy/compiled"
+	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -36,7 +38,7 @@ type Matrix struct {
 
 // Entry is one class of the matrix.
 type Entry struct {
-	policy.Class
+	compiled.Class
 	Tolerations []corev1.Toleration
 	// Nodes counts the nodes that the class selects.
 	Nodes int32
@@ -44,7 +46,7 @@ type Entry struct {
 
 // tally is what a class, or a kind of host, gathers from its nodes.
 type tally struct {
-	class  policy.Class
+	class  compiled.Class
 	nodes  int32
 	taints []corev1.Taint
 }
@@ -52,7 +54,7 @@ type tally struct {
 // Compute returns the matrix of a policy and the cluster's nodes.
 func Compute(config *policy.Config, nodes []*corev1.Node) Matrix {
 	matrix := Matrix{NoHyperVNodes: config.Spec().HyperV != nil}
-	hosts := map[policy.Host]tally{}
+	hosts := map[compiled.Host]tally{}
 	for i, node := range slices.Concat(nodes, config.Pools()) {
 		host := config.HostOf(node)
 		if host.OS != platform.Windows {
@@ -84,7 +86,7 @@ func Compute(config *policy.Config, nodes []*corev1.Node) Matrix {
 
 func missingHandlers(config *policy.Config, nodes []*corev1.Node) map[string][]string {
 	missing := map[string][]string{}
-	handlersOf := map[policy.Host]sets.Set[string]{}
+	handlersOf := map[compiled.Host]sets.Set[string]{}
 	for _, node := range nodes {
 		host := config.HostOf(node)
 		if host.OS == platform.Windows && handlersOf[host] == nil {
@@ -94,7 +96,7 @@ func missingHandlers(config *policy.Config, nodes []*corev1.Node) map[string][]s
 			}
 		}
 		for handler := range handlersOf[host] {
-			if policy.LacksHandler(node, handler) {
+			if nodespec.LacksHandler(node, handler) {
 				missing[handler] = append(missing[handler], node.Name)
 			}
 		}
@@ -105,7 +107,7 @@ func missingHandlers(config *policy.Config, nodes []*corev1.Node) map[string][]s
 	return missing
 }
 
-func entriesOf(config *policy.Config, hosts map[policy.Host]tally) []Entry {
+func entriesOf(config *policy.Config, hosts map[compiled.Host]tally) []Entry {
 	generic := config.GenericClass()
 	classes := map[string]tally{generic.Name: {class: generic}}
 	for host, ofHost := range hosts {
@@ -155,7 +157,7 @@ func (e *Entry) StateOf(class *nodev1.RuntimeClass) classstate.State {
 }
 
 // ClashWith says what stands between the entry and a class of its name whose state Clashes.
-func (e *Entry) ClashWith(class *nodev1.RuntimeClass) policy.Reason {
+func (e *Entry) ClashWith(class *nodev1.RuntimeClass) reason.Reason {
 	return reason.NameClash{Name: e.Name, Loss: classstate.LossOf(class, e.spec())}
 }
 

@@ -22,13 +22,13 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/internal/manager/health"
 	"github.com/winfit/winfit/internal/manager/leader"
 	"github.com/winfit/winfit/internal/manager/live"
 	"github.com/winfit/winfit/internal/manager/metrics"
 	"github.com/winfit/winfit/internal/manager/reconciler"
 	"github.com/winfit/winfit/internal/manager/repair"
+	"github.com/winfit/winfit/internal/manager/webhooks"
 	"github.com/winfit/winfit/internal/registry"
 	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/version"
@@ -62,7 +62,9 @@ func run(terminating context.Context, f *flags, log logr.Logger) error {
 	}
 	defer s.resolver.Close()
 
-	hooks := &admission.Webhooks{Store: s.store, Resolver: s.resolver, Timeout: f.lookupTimeout, Metrics: s.metrics, Log: log.WithName("admission")}
+	hooks := webhooks.New(s.store, s.resolver, s.metrics)
+	hooks.Timeout = f.lookupTimeout
+	hooks.Log = log.WithName("admission")
 	err := errors.Join(
 		s.serveWebhooks(terminating, hooks),
 		s.manager.Add(everyReplica(s.store.Start)),
@@ -162,7 +164,7 @@ func (s *server) lead(ctx context.Context) error {
 		WebhookSkips: s.webhookSkips(),
 	}
 	stranded := &repair.Controller{
-		Store: s.store, Resolver: s.resolver, API: s.api, Clientset: s.clientset, Unresolved: s.suspects.Add,
+		Store: s.store, Resolver: s.resolver, API: s.api, Clientset: s.clientset, Recorder: classes.Recorder, Unresolved: s.suspects.Add,
 		LookupTimeout: s.lookupTimeout, Clock: clock.RealClock{}, Metrics: s.metrics, Log: s.log.WithName("repair"),
 	}
 	monitor := &health.Monitor{

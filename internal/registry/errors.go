@@ -149,7 +149,7 @@ func classifyLogin(err error, host string) *failure {
 		return classify(err, host)
 	}
 	if _, notJSON := errors.AsType[*json.SyntaxError](err); notJSON || errors.Is(err, io.EOF) {
-		return otherPage(host)
+		return tokenServerPage(host)
 	}
 	reply, isStatus := errors.AsType[*errcode.ErrorResponse](err)
 	switch {
@@ -157,9 +157,7 @@ func classifyLogin(err error, host string) *failure {
 	case reply.StatusCode == http.StatusRequestTimeout:
 		return classifyStatus(reply.StatusCode, host)
 	case reply.StatusCode == http.StatusNotFound && len(reply.Errors) == 0:
-		page := otherPage(host)
-		page.isStatus = true
-		return page
+		return tokenServerPage(host)
 	}
 	return classifyStatus(http.StatusUnauthorized, host)
 }
@@ -167,6 +165,13 @@ func classifyLogin(err error, host string) *failure {
 func otherPage(host string) *failure {
 	failed := failf(Invalid, "%s answered with a page that is not a registry's; it may be in maintenance, or a proxy may be in the way", host)
 	failed.isPage = true
+	return failed
+}
+
+// tokenServerPage is an outage, unless another login gets a token: some servers refuse a login with a page.
+func tokenServerPage(host string) *failure {
+	failed := otherPage(host)
+	failed.isStatus = true
 	return failed
 }
 

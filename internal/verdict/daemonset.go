@@ -6,18 +6,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/fleet"
+	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
-
-// daemonSetsTolerate reports whether the DaemonSet controller gives each pod a toleration for a key.
-func daemonSetsTolerate(key string) bool {
-	return slices.Contains([]string{
-		corev1.TaintNodeUnschedulable, corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure, corev1.TaintNodePIDPressure,
-	}, key)
-}
 
 // evaluateDaemonSet follows its controller, which picks nodes from the template
 // alone: before admission, and with no regard for a class or a namespace's selector.
@@ -52,7 +46,7 @@ func (e Evaluator) evaluateDaemonSet(template *corev1.Pod) Result {
 }
 
 // notTargeted returns why the controller makes no pod for some nodes.
-func notTargeted(template *corev1.Pod, nodes *policy.Group) (obstacles []reason.Reason) {
+func notTargeted(template *corev1.Pod, nodes *fleet.Group) (obstacles []reason.Reason) {
 	for _, unmet := range podspec.Unmet(template, nodes.Sample) {
 		obstacles = append(obstacles, reason.NotSelected{Constraint: unmet})
 	}
@@ -60,7 +54,7 @@ func notTargeted(template *corev1.Pod, nodes *policy.Group) (obstacles []reason.
 		obstacles = append(obstacles, reason.NoNodeYet{})
 	}
 	for _, taint := range nodes.Sample.Spec.Taints {
-		if !policy.IsTransient(&taint) && !podspec.Tolerates(template.Spec.Tolerations, &taint) {
+		if !nodespec.IsTransient(&taint) && !podspec.Tolerates(template.Spec.Tolerations, &taint) {
 			obstacles = append(obstacles, reason.Tainted{Taint: taint})
 		}
 	}
@@ -68,10 +62,10 @@ func notTargeted(template *corev1.Pod, nodes *policy.Group) (obstacles []reason.
 }
 
 // daemonPodOn counts it as a failure if the pod for a node is refused or cannot be scheduled there.
-func (e Evaluator) daemonPodOn(a *admission, nodes policy.Group) Group {
+func (e Evaluator) daemonPodOn(a *admission, nodes fleet.Group) Group {
 	g := e.subjectOf(a, e.Volumes.of(a.Pod)).on(nodes)
 	switch {
-	case a.refusal != nil && a.refusal.Code().IsDoubt():
+	case isDoubt(a.refusal):
 		g = g.after(a.refusal)
 	case a.refusal != nil:
 		g.Fault = a.refusal
@@ -96,21 +90,23 @@ func (e Evaluator) missesForOSTaint(template *corev1.Pod, g Group) bool {
 	}
 	a := e.admit(tolerant)
 	there := e.daemonPodOn(&a, g.Group)
-	// Where its images cannot say whether it is meant for that OS, its selector must.
-	linux, windows := podspec.SelectableOS(template)
-	return there.Fits() && (there.Doubt == nil || linux != windows)
+	if there.isInDoubt() {
+		// Its images cannot say whether it is meant for that OS, so it must say that itself.
+		return e.OSOf(template).Name == g.OS
+	}
+	return there.Fits()
 }
 
 func severity(a *admission) int {
 	order := []v1alpha1.Outcome{v1alpha1.Skipped, v1alpha1.Linux, v1alpha1.Placed, v1alpha1.Waiting, v1alpha1.Unresolved, v1alpha1.Conflict}
-	if a.Denial != "" {
+	if a.Denial != nil {
 		return len(order)
 	}
 	return slices.Index(order, a.Decision.Outcome)
 }
 
 func withoutNodes(a admission, template *corev1.Pod) Result {
-	repelling := a.Where(func(g Group) bool { return !g.Declared && !g.has(reason.CodeNotSelected) })
+	repelling := a.Where(func(g Group) bool { return !g.Declared && g.isSelected() })
 	switch {
 	case a.judged.Outcome == v1alpha1.Conflict:
 		a.Verdict = WontStart
@@ -136,7 +132,7 @@ func withVerdict(a admission, missed []Group) Result {
 	if !a.Verdict.IsBad() {
 		return a.Result
 	}
-	a.Reasons = failuresOf(a.Groups, selectorIfItHelps(&a))
+	a.Reasons = failuresOf(a.Groups, selectorIfItHelps(a.Groups))
 	var taints findings
 	for _, g := range missed {
 		taints.add(g.Obstacles[0], g)

@@ -78,7 +78,6 @@ func TestPinSaysWhatOneTemplateCannotSolve(t *testing.T) {
 		"a Linux architecture is left": {"", NodesOf("linux", "linux.s390x", "2022"), workload.DaemonSet, Pod("", "index:linux_2022"), "cannot start on linux.s390x"},
 		"a node lacks Hyper-V":         {"isolation: HyperV\n" + HyperVPolicy, NodesOf("linux", "2022"), workload.DaemonSet, Pod("", "index:linux_2022"), "cannot start on 2022"},
 		"pinLinux is no obstacle":      {"pinLinux: false", NodesOf("linux", "2022"), workload.DaemonSet, Pod("", "index:linux"), ""},
-		"a wrong declared build":       {"", mixed(), workload.Deployment, Pod(on2019, "index:2022"), "correct or remove its node.kubernetes.io/windows-build selector"},
 	} {
 		pinned := evaluatorOf(c.policy, c.nodes, c.template).Pin(workload.New(c.kind, "team", "agent", c.template))
 		NewWithT(t).Expect(pinned.Succeeded()).To(Equal(c.says == ""), name)

@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 
@@ -61,7 +60,7 @@ func (all findings) as(wrap func(why reason.Reason, nodes []string) reason.Reaso
 func doubtsOf(groups []Group) []reason.Reason {
 	var all findings
 	for _, g := range groups {
-		if g.Fits() && g.Doubt != nil {
+		if g.isInDoubt() {
 			all.add(g.Doubt, g)
 		}
 	}
@@ -80,28 +79,29 @@ func failuresOf(groups []Group, fix reason.Fix) []reason.Reason {
 	})
 }
 
-// obstaclesOf names what keeps a pod off those of some groups that it is closest to using.
+// obstaclesOf names what keeps a pod off those of some groups that it is closest to using now.
 func obstaclesOf(groups []Group) []reason.Reason {
-	blocked := make([][]reason.Reason, len(groups))
-	for i, g := range groups {
-		blocked[i] = g.Obstacles
-		if g.Closed {
-			blocked[i] = append(slices.Clip(g.Obstacles), reason.Closed{})
-		}
-	}
-	fewest := len(slices.MinFunc(blocked, func(a, b []reason.Reason) int { return cmp.Compare(len(a), len(b)) }))
+	closest := Closest(groups, obstaclesNow)
 	var all findings
 	// What holds on the nodes that the pod selects comes first.
 	for _, selected := range []bool{true, false} {
-		for i, g := range groups {
-			if len(blocked[i]) == fewest && g.has(reason.CodeNotSelected) != selected {
-				for _, why := range blocked[i] {
-					all.add(why, g)
-				}
+		for _, g := range closest {
+			if g.isSelected() != selected {
+				continue
+			}
+			for _, why := range obstaclesNow(g) {
+				all.add(why, g)
 			}
 		}
 	}
 	return all.as(func(why reason.Reason, nodes []string) reason.Reason {
 		return reason.KeptOff{Obstacle: why, Nodes: nodes}
 	})
+}
+
+func obstaclesNow(g Group) []reason.Reason {
+	if g.Closed {
+		return append(slices.Clip(g.Obstacles), reason.Closed{})
+	}
+	return g.Obstacles
 }

@@ -20,21 +20,22 @@ import (
 type Pinned struct {
 	Pod      *corev1.Pod
 	Decision policy.Decision
-	// Problems are what the placement does not solve, beside the decision's own.
+	// Problems are what one template cannot solve for a DaemonSet.
 	Problems []reason.Reason
 }
 
-// Succeeded reports whether there is nothing left to fix.
+// Succeeded reports whether a placement was found. Evaluate says whether the pods then start.
 func (p *Pinned) Succeeded() bool {
 	return !p.Decision.Outcome.NeedsAttention() && len(p.Problems) == 0
 }
 
-// PinLookups returns the images that Pin needs answers for.
-func (e Evaluator) PinLookups(w workload.Workload) []string {
-	if !w.Kind.OnEachNode() && e.Cluster.ExamineTemplateIn(w.Pod, e.Namespace).Skipped() {
-		return nil
+// Warnings returns all that the author should hear of the placement.
+func (p *Pinned) Warnings() []reason.Reason {
+	warnings := slices.Concat(p.Decision.Warnings, p.Problems)
+	if p.Decision.Refused {
+		return append(warnings, p.Decision.Summary)
 	}
-	return e.Lookups(w.Pod)
+	return warnings
 }
 
 // Pin writes a workload's placement into its template.
@@ -46,17 +47,12 @@ func (e Evaluator) Pin(w workload.Workload) Pinned {
 		p.Pod = w.Pod
 	case w.Kind.OnEachNode():
 		e.pinDaemonSet(&p, w.Pod)
-	case decision.Outcome == v1alpha1.Placed:
-		// The images may not be of the build that the template declares.
-		pinned := admission{Result: Result{Pod: e.Cluster.WithClassScheduling(p.Pod)}, judged: decision}
-		pinned.Result = e.schedule(pinned, nil)
-		p.Problems = failuresOf(pinned.Groups, fixFor(&pinned))
 	}
 	return p
 }
 
 func (e Evaluator) decideTemplate(pod *corev1.Pod) policy.Decision {
-	return e.Cluster.ExamineTemplateIn(pod, e.Namespace).Decide(e.Answers)
+	return e.Cluster.ExamineForManifest(pod, e.Namespace).Decide(e.Answers)
 }
 
 func (e Evaluator) pinDaemonSet(p *Pinned, template *corev1.Pod) {

@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
-	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/injection"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/workload"
@@ -40,7 +40,7 @@ func TestTheVerdictIsThatOfTheSchedulersFiltersAndContainerd(t *testing.T) {
 		said := message.All(r.Reasons)
 		seen[r.Verdict]++
 		g.Expect(said == "").To(Equal(r.Verdict == verdict.Starts))
-		if w.Kind == workload.DaemonSet || r.Denial != "" || len(r.Where(func(g verdict.Group) bool { return g.Declared && g.MayUse() })) > 0 {
+		if w.Kind == workload.DaemonSet || r.Denial != nil || len(r.Where(func(g verdict.Group) bool { return g.Declared && g.MayUse() })) > 0 {
 			return
 		}
 		var starts, fails, startsNow bool
@@ -67,8 +67,8 @@ func TestTheVerdictIsThatOfTheSchedulersFiltersAndContainerd(t *testing.T) {
 func TestPinningTwiceChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		_, e, w := drawCase(t)
-		w.Pod = Patched(w.Pod, admission.Patch(w.Pod, e.Pin(w).Pod))
-		e.Answers = Answers(e.PinLookups(w))
-		NewWithT(t).Expect(admission.Patch(w.Pod, e.Pin(w).Pod)).To(BeEmpty())
+		w.Pod = Patched(w.Pod, injection.Patch(w.Pod, e.Pin(w).Pod))
+		e.Answers = Answers(e.Lookups(w.Pod))
+		NewWithT(t).Expect(injection.Patch(w.Pod, e.Pin(w).Pod)).To(BeEmpty())
 	})
 }

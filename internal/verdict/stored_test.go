@@ -3,6 +3,7 @@ package verdict_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -61,7 +62,7 @@ func TestWhichPodsAreStranded(t *testing.T) {
 		"beside one that runs":         {Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, state: {running: {}}}]}}`, "single:2019", "index:linux"), NodesOf("2019"), `container "b"`},
 		"without its class":            {Pod(`spec: {nodeName: "2019", runtimeClassName: gone}`, "single:2019"), NodesOf("2019"), "does not exist"},
 	} {
-		finding := message.Of(evaluatorOf(GuestPolicy, c.nodes, c.pod).Stranded(c.pod))
+		finding := message.Of(evaluatorOf(GuestPolicy, c.nodes, c.pod).Stranded(c.pod, time.Now()))
 		NewWithT(t).Expect(finding).To(ContainSubstring(c.says), name)
 		NewWithT(t).Expect(finding == "").To(Equal(c.says == ""), name+": "+finding)
 	}
@@ -89,6 +90,6 @@ status: {phase: Running, containerStatuses: [{name: a, imageID: "`+c.imageID+`",
 				evaluator.Answers[image] = Answers([]string{holds})[holds]
 			}
 		}
-		NewWithT(t).Expect(evaluator.Stranded(pod) != nil).To(Equal(c.stranded), name)
+		NewWithT(t).Expect(evaluator.Stranded(pod, time.Now()) != nil).To(Equal(c.stranded), name)
 	}
 }

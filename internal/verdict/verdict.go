@@ -4,15 +4,19 @@
 // Like the decision that it builds on, it does no I/O.
 //
 //	verdict.go    a Result, and how its groups add up to a verdict
-//	evaluate.go   a template or a stored pod, through admission and onto the nodes
-//	group.go      one pod against one group of nodes
-//	reasons.go    which of the groups' reasons a person needs, and the fix
+//	evaluate.go   a template, through admission and onto the nodes
+//	admit.go      what the API server does to a new pod
+//	subject.go    one pod against one group of nodes; group.go has the result
+//	start.go      whether a node can start a pod
+//	reasons.go    which of the groups' reasons a person needs; fix.go has the cure
 //	findings.go   the same reason on several groups, as one
+//	needs.go      a pod's OS, the images that it must rebuild, and the labels that it needs
 //	volumes.go    bound volumes, and a StatefulSet's replicas
 //	daemonset.go  a DaemonSet, node by node
 //	pin.go        a template that carries its own placement
-//	held.go       the image that a stored pod's node already has
+//	stored.go     a pod that a cluster holds; held.go has the image that its node holds
 //	stranded.go   stored pods that will never start where they are
+//	debug.go      a debug container on a running pod
 package verdict
 
 import (
@@ -22,7 +26,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/policy"
-	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -53,17 +56,18 @@ func (v Verdict) IsBad() bool { return v == MayNotStart || v == WontStart }
 type Result struct {
 	// Decision is what the webhook does: for a DaemonSet, on the node where it fares worst. A stored pod has none.
 	Decision policy.Decision
-	// Sent is the pod that the decision was made for, and Pod the one that the verdict is about.
-	Sent, Pod *corev1.Pod
-	// Denial is the admission policies' message, or "" if they admit the pod.
-	Denial string
+	// Pod is the one that the verdict is about.
+	Pod *corev1.Pod
+	// Denial is what winfit's admission policies say, or nil if they admit the pod.
+	Denial reason.Reason
 
 	Verdict Verdict
 	// Reasons are empty for Starts. The most important comes first.
 	Reasons []reason.Reason
 	// Curable is set for a WontStart that time or an autoscaler may cure.
 	Curable bool
-	// UnreadOnWindows is set if the pods may use Windows nodes, and have an image that neither a registry, the policy nor an annotation describes.
+	// UnreadOnWindows is set if the pods may use Windows nodes, and have an image
+	// that neither a registry, the policy nor an annotation describes.
 	UnreadOnWindows bool
 	// Groups hold every node and declared pool.
 	Groups []Group
@@ -84,7 +88,7 @@ func (r *Result) FurtherReasons() []reason.Reason {
 	return slices.DeleteFunc(slices.Clone(r.Reasons), func(why reason.Reason) bool {
 		switch why.(type) {
 		case reason.Denied:
-			return r.Denial != ""
+			return r.Denial != nil
 		case reason.Unreadable:
 			return r.Decision.Outcome == v1alpha1.Unresolved
 		default:
@@ -94,12 +98,40 @@ func (r *Result) FurtherReasons() []reason.Reason {
 }
 
 // Warnings returns the decision's, less one that the reasons put better.
-func (r *Result) Warnings() []string {
-	if r.Decision.Obstacle == nil || !r.Verdict.IsBad() {
+func (r *Result) Warnings() []reason.Reason {
+	if !r.Verdict.IsBad() {
 		return r.Decision.Warnings
 	}
-	obstacle := message.Of(r.Decision.Obstacle)
-	return slices.DeleteFunc(slices.Clone(r.Decision.Warnings), func(warning string) bool { return warning == obstacle })
+	isObstacle := func(warning reason.Reason) bool { return reflect.DeepEqual(warning, r.Decision.Obstacle) }
+	return slices.DeleteFunc(slices.Clone(r.Decision.Warnings), isObstacle)
+}
+
+// IsAdmittedWell reports whether admission has nothing against the pods, and no image that matters went unread.
+func (r *Result) IsAdmittedWell() bool {
+	if r.Decision.Outcome.NeedsAttention() {
+		return false
+	}
+	return r.Denial == nil && !r.UnreadOnWindows
+}
+
+// Passes is the test of a CI gate. It lets by what time or an autoscaler may cure, since a gate must not fail on a passing state.
+func (r *Result) Passes() bool {
+	if !r.IsAdmittedWell() {
+		return false
+	}
+	return !r.Verdict.IsBad() || r.Curable
+}
+
+// Failures returns why the result does not pass, or nil if it does.
+func (r *Result) Failures() []reason.Reason {
+	switch {
+	case r.Passes():
+		return nil
+	case r.Decision.Outcome.NeedsAttention():
+		return append([]reason.Reason{r.Decision.Summary}, r.FurtherReasons()...)
+	default:
+		return r.Reasons
+	}
 }
 
 // NodeNames returns the existing nodes of some groups, in order.
@@ -115,11 +147,11 @@ func NodeNames(groups []Group) []string {
 // verdictOf adds up what a pod meets on each group.
 func verdictOf(groups []Group) Verdict {
 	switch {
-	case !slices.ContainsFunc(groups, func(g Group) bool { return g.Fits() && !g.Closed }):
+	case !slices.ContainsFunc(groups, Group.TakesItNow):
 		return WontStart
 	case slices.ContainsFunc(groups, Group.Fails):
 		return MayNotStart
-	case slices.ContainsFunc(groups, func(g Group) bool { return g.Fits() && g.Doubt != nil }):
+	case slices.ContainsFunc(groups, Group.isInDoubt):
 		return Unknown
 	default:
 		return Starts

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/winfit/winfit/policy/reason"
+	"github.com/winfit/winfit/policy/text"
 )
 
 func ofChoice(r reason.Reason) string {
@@ -27,6 +28,8 @@ func ofChoice(r reason.Reason) string {
 	case reason.FollowsUnknownOS:
 		return "the pod's images hold both Linux and Windows, and it must share a node with another pod, so winfit cannot tell its OS; " +
 			"set spec.os.name to that pod's OS"
+	case reason.TakesOver:
+		return "winfit takes over " + text.List(TakenOver(r.Taken))
 	case reason.Held:
 		return "another webhook replaced winfit's node affinity, so the nodeSelector " + labels.Set(r.NodeSelector).String() + " holds the pod instead"
 	default:

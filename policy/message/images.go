@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podimages"
 	"github.com/winfit/winfit/policy/reason"
 )
 
@@ -47,7 +48,7 @@ func ofImages(r reason.Reason) string {
 	case reason.NoHyperVNode:
 		return noHyperVNode(r)
 	case reason.Unreadable:
-		return strings.Join(each(r.Containers, func(c reason.Container) string {
+		return strings.Join(each(r.Containers, func(c podimages.Container) string {
 			return "the image of " + containerName(c) + " cannot be read: " + c.Err.Error()
 		}), "; ")
 	case reason.Unlabelled:

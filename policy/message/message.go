@@ -56,7 +56,13 @@ func Each(reasons []reason.Reason) (sentences []string) {
 }
 
 // All returns the sentences of some reasons as one line.
-func All(reasons []reason.Reason) string { return strings.Join(Each(reasons), ". Also, ") }
+func All(reasons []reason.Reason) string { return Join(Each(reasons)...) }
+
+// Join makes one line of some sentences, leaving out those that are empty.
+func Join(sentences ...string) string {
+	isEmpty := func(sentence string) bool { return sentence == "" }
+	return strings.Join(slices.DeleteFunc(slices.Clone(sentences), isEmpty), ". Also, ")
+}
 
 func sentence(r reason.Reason) string {
 	for _, topic := range []func(reason.Reason) string{ofOutcome, ofChoice, ofWarning, ofPod, ofImages, ofNodes, ofClasses} {

@@ -114,9 +114,6 @@ func onWindows(r reason.OnWindows) string {
 	if r.Unread {
 		words += "; its images are not read when it is admitted, since its nodeSelector states the build"
 	}
-	if !r.TakenOver.IsZero() {
-		words += "; winfit takes over " + text.List(TakenOver(r.TakenOver))
-	}
 	return words
 }
 

@@ -36,7 +36,11 @@ func ofPod(r reason.Reason) string {
 	case reason.NoVMHolds:
 		return fmt.Sprintf("the pod needs %s, but the largest VM size, %s, has %s; lower its limits, or add a size to the policy", vmSize(r.Need), r.Largest.Name, vmSize(r.Largest))
 	case reason.Denied:
-		return "its pods will be denied: " + r.Message
+		return "its pods will be denied: " + sentence(r.Cause)
+	case reason.Marked:
+		return r.Words
+	case reason.HyperVRequired:
+		return RequiresHyperV
 	case reason.SelectorClash:
 		return fmt.Sprintf("the pod selects %s=%s, against %s, so the API server refuses it; remove one of them", shortened(r.Imposed.Key), shortened(r.Own), constraint(r.Imposed))
 	case reason.TolerationNotAllowed:
@@ -54,6 +58,7 @@ func osField(required reason.RequiredOS) string {
 	return map[reason.OSField]string{
 		reason.InAnnotation:  "the annotation " + required.Name,
 		reason.InSelector:    "its node selector or affinity on " + corev1.LabelOSStable,
+		reason.InClass:       "its class " + quoted(required.Name),
 		reason.InSpecOS:      "spec.os",
 		reason.InHostProcess: "hostProcess",
 		reason.InTakenOver:   "the selector or class that winfit took over",

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podimages"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/text"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -107,11 +108,11 @@ func inventory(cluster reason.Inventory) string {
 	return "the cluster has " + describeHosts(cluster...)
 }
 
-func containerName(c reason.Container) string {
+func containerName(c podimages.Container) string {
 	return fmt.Sprintf("container %s (%s)", quoted(c.Name), shortened(c.ImageName))
 }
 
-func each(containers []reason.Container, say func(reason.Container) string) (words []string) {
+func each(containers podimages.Containers, say func(podimages.Container) string) (words []string) {
 	for _, c := range containers[:min(len(containers), mostContainers)] {
 		words = append(words, say(c))
 	}
@@ -121,7 +122,7 @@ func each(containers []reason.Container, say func(reason.Container) string) (wor
 	return words
 }
 
-func containerNames(containers []reason.Container) string {
+func containerNames(containers podimages.Containers) string {
 	return text.List(each(containers, containerName))
 }
 
@@ -135,7 +136,7 @@ func builtFor(images reason.Images) string {
 	case len(images.Containers) == 0:
 		return "the pod needs a node"
 	}
-	return strings.Join(each(images.Containers, func(c reason.Container) string {
+	return strings.Join(each(images.Containers, func(c podimages.Container) string {
 		platforms := make([]platform.Platform, len(c.Image.Entries))
 		for i, entry := range c.Image.Entries {
 			platforms[i] = entry.Platform

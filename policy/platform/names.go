@@ -1,6 +1,8 @@
 package platform
 
 import (
+	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -53,4 +55,26 @@ func isMadeOf(text string, words []string) bool {
 		}
 	}
 	return reached[len(text)]
+}
+
+// Rename returns a label's or a taint's value with this build's release replaced by another's.
+// From 2022 to 2025, "windows-2022" becomes "windows-2025", "win22" becomes "win25", and "20348" becomes "26100".
+func (b Build) Rename(value string, to Build) string {
+	if b == 0 || b == to {
+		return value
+	}
+	replace := func(before, old, next string) {
+		pattern := regexp.MustCompile(`(?i)(` + before + `)` + old + `(\D|$)`)
+		value = pattern.ReplaceAllString(value, "${1}"+next+"${2}")
+	}
+	const noDigit = `^|\D`
+	replace(noDigit, strconv.Itoa(int(b)), strconv.Itoa(int(to)))
+	replace(noDigit, b.String(), to.String())
+	if b == Server2019 {
+		replace(noDigit, "1809", to.String())
+	}
+	if year, isLongTerm := strings.CutPrefix(b.Tag(), "ltsc20"); isLongTerm {
+		replace(`(?:^|[^a-z])(?:w|ws)|(?:win|windows)[-_.]?`, year, cmp.Or(strings.TrimPrefix(to.Tag(), "ltsc20"), to.String()))
+	}
+	return value
 }

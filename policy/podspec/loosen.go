@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // DropSelectors takes some label keys out of the nodeSelector of a shallow copy of a pod, and returns what it took.
@@ -39,7 +40,9 @@ func DropRequirements(pod *corev1.Pod, drops func(corev1.NodeSelectorRequirement
 				terms[i].MatchExpressions = append(terms[i].MatchExpressions, r)
 			}
 		}
-		matchesAll = matchesAll || IsEmpty(terms[i]) && !IsEmpty(term)
+		if IsEmpty(terms[i]) && !IsEmpty(term) {
+			matchesAll = true
+		}
 	}
 	if len(keys) == 0 {
 		return nil
@@ -54,7 +57,7 @@ func DropRequirements(pod *corev1.Pod, drops func(corev1.NodeSelectorRequirement
 }
 
 // DropClass takes its class out of a shallow copy of a pod, with all that the API server merges from it, but for some selectors.
-func DropClass(pod *corev1.Pod, class *nodev1.RuntimeClass, spared map[string]string) {
+func DropClass(pod *corev1.Pod, class *nodev1.RuntimeClass, spared sets.Set[string]) {
 	pod.Spec.RuntimeClassName = nil
 	pod.Spec.Overhead = nil
 	if class.Scheduling == nil {
@@ -63,8 +66,7 @@ func DropClass(pod *corev1.Pod, class *nodev1.RuntimeClass, spared map[string]st
 	pod.Spec.NodeSelector = maps.Clone(pod.Spec.NodeSelector)
 	maps.DeleteFunc(pod.Spec.NodeSelector, func(key, _ string) bool {
 		_, ofClass := class.Scheduling.NodeSelector[key]
-		_, isSpared := spared[key]
-		return ofClass && !isSpared
+		return ofClass && !spared.Has(key)
 	})
 	pod.Spec.Tolerations = slices.DeleteFunc(slices.Clone(pod.Spec.Tolerations), func(t corev1.Toleration) bool {
 		return AnyCovers(class.Scheduling.Tolerations, t)

@@ -4,29 +4,12 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/platform"
 )
-
-// Kubelet still writes these beside their stable forms, and old manifests select on them.
-const (
-	LabelOSBeta   = "beta.kubernetes.io/os"
-	LabelArchBeta = "beta.kubernetes.io/arch"
-)
-
-// NodeOf returns a node with just the labels that kubelet derives from a platform.
-func NodeOf(p platform.Platform) *corev1.Node {
-	node := &corev1.Node{}
-	node.Labels = map[string]string{
-		corev1.LabelOSStable: string(p.OS), LabelOSBeta: string(p.OS),
-		corev1.LabelArchStable: string(p.Arch), LabelArchBeta: string(p.Arch),
-	}
-	if p.Build != 0 {
-		node.Labels[corev1.LabelWindowsBuild] = p.Build.Version()
-	}
-	return node
-}
 
 // PlatformFilter reports whether a pod selects nodes of a platform, whatever their other labels.
 type PlatformFilter func(platform.Platform) bool
@@ -37,7 +20,7 @@ func SelectedPlatforms(pod *corev1.Pod) PlatformFilter {
 	if !HasConstraints(pod) {
 		return func(platform.Platform) bool { return true }
 	}
-	return filterOn(pod, corev1.LabelOSStable, LabelOSBeta, corev1.LabelArchStable, LabelArchBeta, corev1.LabelWindowsBuild)
+	return filterOn(pod, corev1.LabelOSStable, nodespec.LabelOSBeta, corev1.LabelArchStable, nodespec.LabelArchBeta, corev1.LabelWindowsBuild)
 }
 
 // filterOn heeds the pod's selector and affinity only as far as they concern some label keys.
@@ -50,7 +33,7 @@ func filterOn(pod *corev1.Pod, keys ...string) PlatformFilter {
 	}
 	required := nodeaffinity.NewRequiredNodeAffinity(selector, affinityOn(pod, keys))
 	return func(p platform.Platform) bool {
-		matches, _ := required.Match(NodeOf(p))
+		matches, _ := required.Match(nodespec.Of(p))
 		return matches
 	}
 }
@@ -84,13 +67,24 @@ func SelectableOS(pod *corev1.Pod) (linux, windows bool) {
 		return true, true
 	}
 	// Linux nodes have no build label, so requiring one rules them out.
-	linux = filterOn(pod, corev1.LabelOSStable, LabelOSBeta, corev1.LabelWindowsBuild)(platform.Platform{OS: platform.Linux})
-	windows = filterOn(pod, corev1.LabelOSStable, LabelOSBeta)(platform.Platform{OS: platform.Windows})
+	linux = filterOn(pod, corev1.LabelOSStable, nodespec.LabelOSBeta, corev1.LabelWindowsBuild)(platform.Platform{OS: platform.Linux})
+	windows = filterOn(pod, corev1.LabelOSStable, nodespec.LabelOSBeta)(platform.Platform{OS: platform.Windows})
 	return linux, windows
 }
 
 // SelectsLinux reports whether the pod's nodeSelector says Linux.
 func SelectsLinux(pod *corev1.Pod) bool {
 	return pod.Spec.NodeSelector[corev1.LabelOSStable] == string(platform.Linux) ||
-		pod.Spec.NodeSelector[LabelOSBeta] == string(platform.Linux)
+		pod.Spec.NodeSelector[nodespec.LabelOSBeta] == string(platform.Linux)
+}
+
+// SelectorKeys returns the label keys of the pod's node selector and required affinity.
+func SelectorKeys(pod *corev1.Pod) sets.Set[string] {
+	keys := sets.KeySet(pod.Spec.NodeSelector)
+	for _, term := range RequiredTerms(pod) {
+		for _, requirement := range term.MatchExpressions {
+			keys.Insert(requirement.Key)
+		}
+	}
+	return keys
 }

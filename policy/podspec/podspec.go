@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelpers "k8s.io/component-helpers/resource"
+
+	"github.com/winfit/winfit/policy/nodespec"
 )
 
 // Containers yields a pod's init, sidecar and app containers.
@@ -33,12 +34,6 @@ func NamesEveryImage(pod *corev1.Pod) bool {
 		}
 	}
 	return len(pod.Spec.Containers) > 0
-}
-
-// OwnedByDaemonSet reports whether a DaemonSet controls the pod.
-func OwnedByDaemonSet(pod *corev1.Pod) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return owner != nil && owner.Kind == "DaemonSet"
 }
 
 // Claims returns the names of the PersistentVolumeClaims that a pod mounts.
@@ -91,4 +86,13 @@ func sum(pod *corev1.Pod, overhead corev1.ResourceList, amount func(corev1.Resou
 		converted.Spec.Resources = &corev1.ResourceRequirements{Requests: amount(*pod.Spec.Resources)}
 	}
 	return resourcehelpers.PodRequests(&converted, resourcehelpers.PodResourcesOptions{})
+}
+
+// RequestedDevices returns the extended resources that a pod requests, in order.
+func RequestedDevices(pod *corev1.Pod) []corev1.ResourceName {
+	var lists []corev1.ResourceList
+	for container := range Containers(pod) {
+		lists = append(lists, container.Resources.Requests, container.Resources.Limits)
+	}
+	return nodespec.DevicesIn(lists...)
 }

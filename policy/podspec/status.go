@@ -2,8 +2,7 @@ package podspec
 
 import (
 	"slices"
-	"time" //nolint:depguard // for its types only
-
+	//nolint:depguard // for its types only
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -21,10 +20,14 @@ func IsIdle(pod *corev1.Pod) bool {
 	return ShouldRun(pod) && !slices.ContainsFunc(statuses(pod), running)
 }
 
-// IsOlderThan reports whether a stored pod has reached an age.
-func IsOlderThan(pod *corev1.Pod, age time.Duration, now time.Time) bool {
-	// Timestamps are in whole seconds, so a shorter age cannot be told.
-	return now.Sub(pod.CreationTimestamp.Time) >= max(age, time.Second)
+// AllHaveStarted reports whether each container of a stored pod is running, or has run to a good end.
+func AllHaveStarted(pod *corev1.Pod) bool {
+	for container := range Containers(pod) {
+		if !HasStarted(StateOf(pod, container.Name)) {
+			return false
+		}
+	}
+	return true
 }
 
 // StatusOf returns a container's status, which is empty until kubelet reports one.
@@ -44,7 +47,10 @@ func StateOf(pod *corev1.Pod, container string) corev1.ContainerState {
 
 // HasStarted reports whether a container is running, or has run to a good end.
 func HasStarted(state corev1.ContainerState) bool {
-	return state.Running != nil || state.Terminated != nil && state.Terminated.ExitCode == 0
+	if state.Terminated != nil {
+		return state.Terminated.ExitCode == 0
+	}
+	return state.Running != nil
 }
 
 func statuses(pod *corev1.Pod) []corev1.ContainerStatus {

@@ -21,13 +21,13 @@ func Tolerates(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
 		schedulinghelpers.TolerationsTolerateTaint(klog.Logger{}, tolerations, taint, comparisonOperators)
 }
 
-// KeepsOff reports whether a taint keeps a pod off its node.
-func KeepsOff(taint *corev1.Taint, pod *corev1.Pod) bool {
+// KeepsOff reports whether a taint keeps a pod off its node. added are tolerations that the pod is about to get.
+func KeepsOff(taint *corev1.Taint, pod *corev1.Pod, added ...corev1.Toleration) bool {
 	// Only the scheduler heeds NoSchedule, and nodeName bypasses it.
 	if pod.Spec.NodeName != "" && taint.Effect != corev1.TaintEffectNoExecute {
 		return false
 	}
-	return !Tolerates(pod.Spec.Tolerations, taint)
+	return !Tolerates(pod.Spec.Tolerations, taint) && !Tolerates(added, taint)
 }
 
 // WithoutRedundant drops what another toleration covers. The API server refuses

@@ -1,9 +1,8 @@
 package reason
 
 import (
-	"slices"
-
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podimages"
 	"github.com/winfit/winfit/policy/podspec"
 )
 
@@ -58,7 +57,7 @@ type DebugMismatch struct{ Mismatch }
 // GuestEntryNotPulled is for indexes from which containerd would not pull the entry of a guest VM's build.
 type GuestEntryNotPulled struct {
 	imageMismatch
-	Containers []Container
+	Containers podimages.Containers
 	Guest      platform.Build
 }
 
@@ -98,45 +97,6 @@ func (r NoNodeRuns) Code() Code {
 	return CodeImageMismatch
 }
 
-// NewNoNodeRuns blames just the images that no node runs, so that none that a node does run is said to need a rebuild.
-func NewNoNodeRuns(images Images, wanted platform.Platform, cluster Inventory, compatibility platform.Compatibility) NoNodeRuns {
-	r := NoNodeRuns{Images: images, Cluster: cluster, Wanted: wanted}
-	hosts := cluster.Of(wanted.OS)
-	atFault := slices.DeleteFunc(slices.Clone(images.Containers), func(c Container) bool {
-		return slices.ContainsFunc(hosts, func(host platform.Platform) bool { return c.runsOn(host, compatibility) })
-	})
-	if len(atFault) > 0 {
-		r.Images.Containers = atFault
-		r.Base = baseFor(hosts, compatibility)
-	}
-	return r
-}
-
-func (c Container) runsOn(host platform.Platform, compatibility platform.Compatibility) bool {
-	_, runs := c.Image.Find(host.OS, host.Arch, compatibility.Runs(host.Build))
-	return runs
-}
-
-// AllRunOn reports whether a host runs all the images with process isolation.
-func (i Images) AllRunOn(host platform.Platform, compatibility platform.Compatibility) bool {
-	return !slices.ContainsFunc(i.Containers, func(c Container) bool { return !c.runsOn(host, compatibility) })
-}
-
-// baseFor returns the newest base image that the oldest host runs.
-func baseFor(hosts []platform.Platform, compatibility platform.Compatibility) platform.Platform {
-	for _, host := range slices.SortedFunc(slices.Values(hosts), platform.Compare) {
-		if host.OS != platform.Windows {
-			return host
-		}
-		for _, build := range slices.Backward(compatibility.Runs(host.Build)) {
-			if build.Tag() != "" {
-				return platform.Platform{OS: host.OS, Arch: host.Arch, Build: build}
-			}
-		}
-	}
-	return platform.Platform{}
-}
-
 // NoHyperVSection is for a pod that needs Hyper-V under a policy that has none.
 type NoHyperVSection struct{ classMissing }
 
@@ -166,7 +126,7 @@ type NoHyperVNode struct {
 }
 
 // Unreadable is for images that could not be read.
-type Unreadable struct{ Containers []Container }
+type Unreadable struct{ Containers podimages.Containers }
 
 // Code implements Reason.
 func (Unreadable) Code() Code { return CodeImageUnknown }

@@ -2,6 +2,7 @@ package reason
 
 import (
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podimages"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -61,7 +62,6 @@ type OnWindows struct {
 	Closed bool
 	// Preferred is the build that it goes to first, if there is one.
 	Preferred platform.Build
-	TakenOver TakenOver
 	// Unread is set if the pod's nodeSelector states its build, so that its images played no part.
 	Unread bool
 }
@@ -87,7 +87,7 @@ type AuditOnly struct{ Reason }
 // NoBuildNamed warns of Windows images that name no build.
 type NoBuildNamed struct {
 	warning
-	Containers []Container
+	Containers podimages.Containers
 }
 
 // MistypedRequirement warns of a winfit.io/require-isolation that requires nothing.
@@ -105,7 +105,7 @@ type VMTooSmall struct {
 // DigestNotPinned warns of an index from which containerd would not pull a guest's entry.
 type DigestNotPinned struct {
 	warning
-	Containers []Container
+	Containers podimages.Containers
 	Guest      platform.Build
 	// Wanted is set if the policy asks for digests.
 	Wanted bool
@@ -114,7 +114,7 @@ type DigestNotPinned struct {
 // IndexHidesEntries warns of an index that lacks os.version or platforms, so that containerd pulls only its first entry.
 type IndexHidesEntries struct {
 	warning
-	Containers []Container
+	Containers podimages.Containers
 }
 
 // AsksForOS warns of a pod whose images hold both systems, and that selects no node that it could use.

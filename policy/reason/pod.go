@@ -16,6 +16,8 @@ const (
 	InHostProcess
 	InPodLabel
 	InTiedNode
+	// InClass is a RuntimeClass with the process handler.
+	InClass
 	// InTakenOver is a selector or a class that winfit has removed.
 	InTakenOver
 )
@@ -24,7 +26,7 @@ const (
 type RequiredOS struct {
 	OS    platform.OS
 	Field OSField
-	// Name is that of the annotation or the node.
+	// Name is that of the annotation, the node or the class.
 	Name string
 }
 
@@ -97,9 +99,18 @@ func (NoVMHolds) Code() Code { return CodeTooLarge }
 // Denied is for a pod that one of winfit's admission policies denies.
 type Denied struct {
 	denied
-	// Message is the admission policy's.
-	Message string
+	// Cause is what the admission policy says.
+	Cause Reason
 }
+
+// Marked is for a pod that has the annotation winfit.io/refuse, whose words the denial repeats.
+type Marked struct {
+	denied
+	Words string
+}
+
+// HyperVRequired is for a pod that its namespace's winfit.io/require-isolation keeps out.
+type HyperVRequired struct{ denied }
 
 // SelectorClash is for a nodeSelector that a class or a namespace gives another value. The API server refuses the pod.
 type SelectorClash struct {

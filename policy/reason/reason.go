@@ -11,7 +11,10 @@
 //	steering.go what the policy's builds and takeOver did
 package reason
 
-import "github.com/winfit/winfit/policy/platform"
+import (
+	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podimages"
+)
 
 // Reason is why a pod has its outcome or its verdict.
 type Reason interface{ Code() Code }
@@ -73,16 +76,9 @@ func (buildUnknown) Code() Code  { return CodeBuildUnknown }
 func (placed) Code() Code        { return CodePlaced }
 func (warning) Code() Code       { return CodeWarning }
 
-// Container is a container, with what its image holds or why that is not known.
-type Container struct {
-	Name, ImageName string
-	Image           platform.Image
-	Err             error
-}
-
 // Images are those of the containers at fault.
 type Images struct {
-	Containers []Container
+	Containers podimages.Containers
 	// Declared is set if the pod declares its build, and the images were not read.
 	Declared DeclaredBuild
 }

@@ -26,3 +26,9 @@ type TakenOver struct {
 
 // IsZero reports whether nothing was removed.
 func (t TakenOver) IsZero() bool { return t.Class == "" && len(t.NodeSelector)+len(t.Affinity) == 0 }
+
+// TakesOver notes what winfit removed from a pod.
+type TakesOver struct {
+	placed
+	Taken TakenOver
+}

@@ -1,8 +1,6 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // RuntimeClassPolicy says how winfit places pods and which RuntimeClasses it
 // generates. A cluster has at most one, named "default".

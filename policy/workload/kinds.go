@@ -2,7 +2,6 @@ package workload
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -74,19 +73,26 @@ func Known() []Resource { all := known(); return all[:] }
 // ResourceOf returns false for a kind that is not known.
 func ResourceOf(kind schema.GroupKind) (Resource, bool) {
 	for _, r := range known() {
-		// Old manifests have extensions/v1beta1.
-		if string(r.Kind) == kind.Kind && (r.Group == kind.Group || r.IsBuiltIn() && isBuiltIn(kind.Group)) {
+		if string(r.Kind) == kind.Kind && r.IsInGroup(kind.Group) {
 			return r, true
 		}
 	}
 	return Resource{}, false
 }
 
-// isBuiltIn goes by the dot that the group of every other project has.
-func isBuiltIn(group string) bool { return !strings.Contains(group, ".") }
+// IsInGroup takes any of Kubernetes' own groups for a built-in kind, since old manifests have extensions/v1beta1.
+func (r Resource) IsInGroup(group string) bool {
+	if r.IsBuiltIn() {
+		return IsBuiltInGroup(group)
+	}
+	return r.Group == group
+}
+
+// IsBuiltInGroup goes by the dot that the group of every other project has.
+func IsBuiltInGroup(group string) bool { return !strings.Contains(group, ".") }
 
 // IsBuiltIn reports whether every cluster serves the kind.
-func (r Resource) IsBuiltIn() bool { return isBuiltIn(r.Group) }
+func (r Resource) IsBuiltIn() bool { return IsBuiltInGroup(r.Group) }
 
 // IsRevision reports whether a controller makes one for each version of its template.
 func (r Resource) IsRevision() bool { return r.revision }
@@ -119,15 +125,10 @@ func Field(object json.RawMessage, path ...string) json.RawMessage {
 // OnEachNode reports whether the kind runs a pod on every node that its template selects.
 // One that is not known goes by its name, as an ExtendedDaemonSet does.
 func (k Kind) OnEachNode() bool {
-	return strings.HasSuffix(string(k), string(DaemonSet)) || slices.ContainsFunc(Known(), func(r Resource) bool { return r.Kind == k && r.onEachNode })
-}
-
-// NamedBy returns the workload that a pod's labels name, if they name one.
-func NamedBy(labels map[string]string) (_ Resource, name string) {
 	for _, r := range known() {
-		if r.PodLabel != "" && labels[r.PodLabel] != "" {
-			return r, labels[r.PodLabel]
+		if r.Kind == k {
+			return r.onEachNode
 		}
 	}
-	return Resource{}, ""
+	return strings.HasSuffix(string(k), string(DaemonSet))
 }

@@ -33,11 +33,7 @@ func New(kind Kind, namespace, name string, template *corev1.Pod) Workload {
 	}
 	if kind != Pod {
 		// The decision reads of an owner only whether it is a DaemonSet, and its name for a rule's percent.
-		owner := metav1.OwnerReference{Kind: string(kind), Name: name, Controller: new(true)}
-		if kind.OnEachNode() {
-			owner.Kind = string(DaemonSet)
-		}
-		template.OwnerReferences = []metav1.OwnerReference{owner}
+		template.OwnerReferences = []metav1.OwnerReference{{Kind: string(kind), Name: name, Controller: new(true)}}
 	}
 	return Workload{Kind: kind, Name: name, Pod: template, Replicas: 1}
 }

@@ -60,7 +60,7 @@ func timeDecisions(cluster *policy.Cluster, pods []*corev1.Pod) (microseconds fl
 	began := time.Now()
 	for _, pod := range pods {
 		if d := cluster.Examine(pod, nil).Decide(answers); d.Outcome != v1alpha1.Placed || d.Pod.Spec.RuntimeClassName == nil {
-			return 0, fmt.Errorf("a wrong decision: %s", d.Message)
+			return 0, fmt.Errorf("a wrong decision: %s", d.Message())
 		}
 	}
 	return float64(time.Since(began).Microseconds()) / float64(len(pods)), nil

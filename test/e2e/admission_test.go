@@ -93,7 +93,7 @@ func TestAPanicAdmitsThePodUnchanged(t *testing.T) {
 	e := newCluster(t, apiOnly())
 	registry := prometheus.NewRegistry()
 	// With no store, the handler dereferences nil.
-	e.addWebhook("broken", registrationv1.NeverReinvocationPolicy, (&admission.Webhooks{Metrics: metrics.New(registry), Log: logr.Discard()}).MutatePods())
+	e.addWebhook("broken", registrationv1.NeverReinvocationPolicy, (&admission.Webhooks{Observer: metrics.New(registry), Log: logr.Discard()}).MutatePods())
 	pod := barePod("p", "", image2022)
 	e.Eventually(func() ([]string, error) { return e.warningsOf(pod.DeepCopy()) }).Should(ConsistOf(ContainSubstring("internal fault: \"panic")))
 	e.Expect(e.admitted(pod)).To(And(HaveField("Annotations", BeEmpty()), HaveField("Spec.NodeSelector", BeEmpty())))

@@ -26,6 +26,10 @@ func TestCompatExamples(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, r release) {
 		g, program := NewWithT(t), t.TempDir()
 		examples := fixture.Must(filepath.Glob(filepath.Join(r.source, "*", "example_test.go")))
+		if r.format == 1 {
+			g.Expect(examples).To(BeEmpty())
+			return
+		}
 		g.Expect(examples).NotTo(BeEmpty())
 		for _, example := range examples {
 			folder := filepath.Join(program, filepath.Base(filepath.Dir(example)))

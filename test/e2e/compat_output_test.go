@@ -37,8 +37,13 @@ func shapeOf(path string, value any) []string {
 
 // outputOf returns the exit status and the shape of each command's JSON. The
 // saved cluster declares its images, so no registry is asked.
-func outputOf(t *testing.T, bin string) (shape []string) {
-	for _, command := range []string{"explain deploy", "explain deploy/shop", "explain pods", "audit -A", "audit -n empty", "plan --remove-build 2019 --add-build 2025", "matrix"} {
+func outputOf(t *testing.T, bin string, format int) (shape []string) {
+	commands := []string{"explain deploy", "explain deploy/shop", "explain pods", "audit -A", "audit -n empty", "plan --remove-build 2019 --add-build 2025", "matrix"}
+	if format >= 2 {
+		const steering = " --policy=testdata/steering-policy.yaml"
+		commands = append(commands, "explain deploy"+steering, "plan"+steering, "report --to 2022", "report --to 2025"+steering)
+	}
+	for _, command := range commands {
 		args := append(strings.Fields(command), "--cluster=testdata/saved-cluster.yaml", "-o=json")
 		stdout, stderr, err := process.Output(t.Context(), filepath.Join(bin, "kubectl-winfit"), args...)
 		status := 0
@@ -54,8 +59,8 @@ func outputOf(t *testing.T, bin string) (shape []string) {
 
 func TestCompatJSONAndExitStatuses(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, r release) {
-		released := outputOf(t, r.bin)
-		keepsAll(t, "JSON fields and exit statuses", released, outputOf(t, bin))
+		released := outputOf(t, r.bin, r.format)
+		keepsAll(t, "JSON fields and exit statuses", released, outputOf(t, bin, r.format))
 
 		t.Log("The saved cluster must bring out every field that the release could print.")
 		for _, file := range []string{"explain/item.go", "explain/groups.go", "audit/audit.go", "plan/plan.go"} {

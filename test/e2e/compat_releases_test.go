@@ -16,18 +16,22 @@ import (
 )
 
 // release is an earlier release, taken from git and built.
-type release struct{ commit, source, bin string }
+type release struct {
+	commit, source, bin string
+	// format is the version of what it stores. The second brought steering and the Go examples.
+	format int
+}
 
 // releases are those that the promises in docs/architecture.md are made to.
 var releases = sync.OnceValue(func() []release { //nolint:gochecknoglobals // the tests share one build of each
-	return []release{checkOut("c66293f"), checkOut("e4a5628")}
+	return []release{checkOut("c66293f", 1), checkOut("e4a5628", 2)}
 })
 
 func (r release) chart() string { return filepath.Join(r.source, "deploy", "helm", "winfit") }
 
-func checkOut(commit string) release {
+func checkOut(commit string, format int) release {
 	// TestMain removes bin.
-	r := release{commit: commit, source: filepath.Join(bin, commit), bin: filepath.Join(bin, commit, "bin")}
+	r := release{commit: commit, format: format, source: filepath.Join(bin, commit), bin: filepath.Join(bin, commit, "bin")}
 	archive := r.source + ".tar"
 	fixture.Must(r, os.Mkdir(r.source, 0o700))
 	mustRun(root, "git", "archive", "--output="+archive, commit)

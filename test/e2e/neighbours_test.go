@@ -69,7 +69,7 @@ func (houseAffinity) Default(_ context.Context, pod *corev1.Pod) error {
 }
 
 func TestAWebhookThatReplacesTheAffinityMisplacesNoPod(t *testing.T) {
-	e := newEnv(t, withControllers(), "builds: {allow: [2019, 2022]}", node2019(), node2022(), node2025())
+	e := newEnv(t, withControllers(), "", node2019(), node2022())
 	e.addWebhook("house", registrationv1.IfNeededReinvocationPolicy, admission.WithDefaulter(e.Client.Scheme(), houseAffinity{}))
 	e.Eventually(func() (*corev1.Pod, error) { return e.admitted(barePod("p", "", image2022)) }).
 		Should(HaveField("Annotations", HaveKeyWithValue(v1alpha1.MessageAnnotation, ContainSubstring("another webhook replaced"))))

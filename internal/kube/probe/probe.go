@@ -17,13 +17,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/winfit/winfit/internal/kube/installed"
 )
 
-// The names in the chart.
 const (
-	Configuration = "00-winfit"
-	PodEntry      = "pods.winfit.io"
-	entry         = "self-check.winfit.io"
 	// Label marks a probe. The webhook changes its value with Answer.
 	Label = "winfit.io/self-check"
 	// Answer is a JSON patch.
@@ -48,7 +46,7 @@ type Fault struct {
 
 // Webhook returns no fault if winfit answered. It returns an error if it could not tell.
 func Webhook(ctx context.Context, api kubernetes.Interface) (*Fault, error) {
-	configuration, err := api.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, Configuration, metav1.GetOptions{})
+	configuration, err := api.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, installed.MutatingWebhooks, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return misconfigured("does not exist"), nil
 	} else if err != nil {
@@ -59,7 +57,7 @@ func Webhook(ctx context.Context, api kubernetes.Interface) (*Fault, error) {
 	}
 	class := &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{GenerateName: "winfit-self-check-", Labels: map[string]string{Label: "asked"}}, Handler: "none"}
 	switch class, err = api.NodeV1().RuntimeClasses().Create(ctx, class, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); {
-	case err != nil && strings.Contains(err.Error(), fmt.Sprintf("failed calling webhook %q", entry)):
+	case err != nil && strings.Contains(err.Error(), fmt.Sprintf("failed calling webhook %q", installed.SelfCheckEntry)):
 		return faultOf(err.Error()), nil
 	case err != nil:
 		return nil, err
@@ -71,13 +69,13 @@ func Webhook(ctx context.Context, api kubernetes.Interface) (*Fault, error) {
 }
 
 func misconfigured(how string) *Fault {
-	return &Fault{ConfigurationMissing, "the MutatingWebhookConfiguration " + Configuration + " " + how + "; restore it with helm upgrade, or apply install.yaml again"}
+	return &Fault{ConfigurationMissing, "the MutatingWebhookConfiguration " + installed.MutatingWebhooks + " " + how + "; restore it with helm upgrade, or apply install.yaml again"}
 }
 
 // checkEntries makes sure that what holds for the probe holds for pods.
 func checkEntries(entries []registrationv1.MutatingWebhook) *Fault {
 	var routes []registrationv1.WebhookClientConfig
-	for _, name := range []string{PodEntry, entry} {
+	for _, name := range []string{installed.PodEntry, installed.SelfCheckEntry} {
 		i := slices.IndexFunc(entries, func(e registrationv1.MutatingWebhook) bool { return e.Name == name })
 		if i < 0 {
 			return misconfigured("lacks the entry " + name)
@@ -89,7 +87,7 @@ func checkEntries(entries []registrationv1.MutatingWebhook) *Fault {
 	}
 	switch {
 	case !bytes.Equal(routes[0].CABundle, routes[1].CABundle):
-		return &Fault{Certificate, "the entries of " + Configuration + " have different caBundles; " + certificateFix}
+		return &Fault{Certificate, "the entries of " + installed.MutatingWebhooks + " have different caBundles; " + certificateFix}
 	case !equality.Semantic.DeepEqual(routes[0], routes[1]):
 		fault := misconfigured("sends pods to another address than winfit's")
 		return &Fault{Connection, fault.Message}

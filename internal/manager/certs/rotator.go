@@ -17,12 +17,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/winfit/winfit/internal/kube/installed"
 	"github.com/winfit/winfit/internal/manager/metrics"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
-
-// SecretName is the name of the Secret in winfit's namespace.
-const SecretName = "winfit-tls"
 
 const (
 	// The Secret is polled, so that winfit needs no right to list or watch Secrets.
@@ -85,7 +83,7 @@ func (r *Rotator) sync(ctx context.Context, hooks *webhooks, now time.Time) (tim
 	hosts := hooks.hosts(r.Namespace)
 	current, err := r.ensureSecret(ctx, hosts, now)
 	if err != nil {
-		return 0, fmt.Errorf("the Secret %s: %w", SecretName, err)
+		return 0, fmt.Errorf("the Secret %s: %w", installed.Secret, err)
 	}
 	ca, caErr := current.ca()
 	leaf, leafErr := current.leaf()
@@ -121,11 +119,11 @@ func (r *Rotator) sync(ctx context.Context, hooks *webhooks, now time.Time) (tim
 
 func (r *Rotator) ensureSecret(ctx context.Context, hosts []string, now time.Time) (secretData, error) {
 	secrets := r.API.CoreV1().Secrets(r.Namespace)
-	secret, err := secrets.Get(ctx, SecretName, metav1.GetOptions{})
+	secret, err := secrets.Get(ctx, installed.Secret, metav1.GetOptions{})
 	missing := apierrors.IsNotFound(err)
 	if missing {
 		secret = &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: SecretName, Labels: map[string]string{v1alpha1.ManagedByLabel: v1alpha1.ManagedBy}},
+			ObjectMeta: metav1.ObjectMeta{Name: installed.Secret, Labels: map[string]string{v1alpha1.ManagedByLabel: v1alpha1.ManagedBy}},
 			Type:       corev1.SecretTypeTLS,
 		}
 	} else if err != nil {

@@ -16,13 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"github.com/winfit/winfit/internal/kube/probe"
-)
-
-const (
-	mutatingName   = probe.Configuration
-	validatingName = "winfit"
-	serviceName    = "winfit"
+	"github.com/winfit/winfit/internal/kube/installed"
 )
 
 // webhooks follows winfit's two webhook configurations, either of which may be absent.
@@ -52,8 +46,8 @@ func watchWebhooks(ctx context.Context, api kubernetes.Interface) (*webhooks, er
 		}
 	}
 	for _, informer := range []toolscache.SharedIndexInformer{
-		informers.NewFilteredMutatingWebhookConfigurationInformer(api, 0, nil, named(mutatingName)),
-		informers.NewFilteredValidatingWebhookConfigurationInformer(api, 0, nil, named(validatingName)),
+		informers.NewFilteredMutatingWebhookConfigurationInformer(api, 0, nil, named(installed.MutatingWebhooks)),
+		informers.NewFilteredValidatingWebhookConfigurationInformer(api, 0, nil, named(installed.ValidatingWebhooks)),
 	} {
 		handler := toolscache.ResourceEventHandlerFuncs{AddFunc: wake, UpdateFunc: func(_, current any) { wake(current) }}
 		if _, err := informer.AddEventHandler(handler); err != nil {
@@ -100,7 +94,7 @@ func (w *webhooks) configurations() []configuration {
 
 // hosts returns the names by which the API server calls winfit.
 func (w *webhooks) hosts(namespace string) []string {
-	hosts := []string{serviceName + "." + namespace + ".svc"}
+	hosts := []string{installed.Service + "." + namespace + ".svc"}
 	for _, c := range w.configurations() {
 		for _, client := range c.clients {
 			if client.Service != nil {

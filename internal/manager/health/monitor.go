@@ -9,9 +9,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/events"
@@ -70,11 +67,13 @@ func (m *Monitor) checkWebhook(ctx context.Context, failures int) int {
 		return failures
 	case fault == nil:
 		m.Metrics.WebhookUnreachable.Set(0)
-		m.report(ctx, metav1.Condition{Type: v1alpha1.ConditionWebhookUnreachable})
+		m.report(ctx, policystatus.Problem{Type: v1alpha1.ConditionWebhookUnreachable})
 		return 0
 	case failures+1 >= failuresInARow:
 		m.Metrics.WebhookUnreachable.Set(1)
-		m.report(ctx, metav1.Condition{Type: v1alpha1.ConditionWebhookUnreachable, Reason: string(fault.Cause), Message: "new pods are not placed: " + fault.Message})
+		m.report(ctx, policystatus.Problem{
+			Type: v1alpha1.ConditionWebhookUnreachable, Reason: string(fault.Cause), Message: "new pods are not placed: " + fault.Message,
+		})
 	}
 	return failures + 1
 }
@@ -89,40 +88,17 @@ func (m *Monitor) checkRegistries(ctx context.Context) {
 		return m.Resolver.Recheck(ctx, snapshot.Cluster.Config(), image, refs)
 	})
 	m.Metrics.UnreadableRegistries.Set(float64(len(failing)))
-	m.report(ctx, metav1.Condition{Type: v1alpha1.ConditionRegistriesUnreadable, Reason: v1alpha1.ConditionRegistriesUnreadable, Message: strings.Join(failing, ".\n")})
+	m.report(ctx, policystatus.Problem{Type: v1alpha1.ConditionRegistriesUnreadable, Message: strings.Join(failing, ".\n")})
 }
 
-// report removes a condition that has no message. It writes, logs and records only a change.
-func (m *Monitor) report(ctx context.Context, c metav1.Condition) {
+func (m *Monitor) report(ctx context.Context, problem policystatus.Problem) {
 	snapshot := m.Store.Snapshot()
-	if snapshot.Policy == nil || snapshot.Stale || ctx.Err() != nil {
+	if !snapshot.HasCurrentPolicy() || ctx.Err() != nil {
 		return
 	}
-	c.Status = metav1.ConditionTrue
-	c.ObservedGeneration = snapshot.Policy.Generation
-	replaced, err := policystatus.Update(ctx, m.API, snapshot.Policy, func(status *v1alpha1.PolicyStatus) {
-		if c.Message == "" {
-			meta.RemoveStatusCondition(&status.Conditions, c.Type)
-		} else {
-			meta.SetStatusCondition(&status.Conditions, c)
-		}
-	})
+	status := policystatus.Writer{API: m.API, Recorder: m.Recorder, Log: m.Log, Action: "Check"}
+	_, err := status.Write(ctx, snapshot.Policy, []policystatus.Problem{problem}, nil)
 	m.logFault(ctx, err)
-	if replaced == nil {
-		return
-	}
-	kind := corev1.EventTypeWarning
-	reason := c.Type
-	note := c.Message
-	if c.Message == "" {
-		kind = corev1.EventTypeNormal
-		reason = c.Type + "Resolved"
-		note = "the condition " + c.Type + " no longer holds"
-	}
-	if was := meta.FindStatusCondition(replaced.Conditions, c.Type); was == nil || was.Message != c.Message {
-		m.Log.Info(note, "reason", reason)
-		m.Recorder.Eventf(snapshot.Policy, nil, kind, reason, "Check", "%s", policystatus.Note(note))
-	}
 }
 
 func (m *Monitor) logFault(ctx context.Context, err error) {

@@ -14,10 +14,9 @@ import (
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-)
 
-// LeaseName is the name of the Lease in winfit's namespace.
-const LeaseName = "winfit"
+	"github.com/winfit/winfit/internal/kube/installed"
+)
 
 // Campaign runs work whenever this replica holds the lease, until the context
 // ends. It then waits for the work, and gives the lease up.
@@ -37,7 +36,7 @@ func Campaign(ctx context.Context, leases coordinationv1.LeasesGetter, namespace
 	})
 	config := leaderelection.LeaderElectionConfig{
 		Lock: &resourcelock.LeaseLock{
-			LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: LeaseName},
+			LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: installed.Lease},
 			Client:     leases,
 			LockConfig: resourcelock.ResourceLockConfig{Identity: hostname + "_" + string(uuid.NewUUID())},
 		},

@@ -3,7 +3,8 @@ package live
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/classstate"
+	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -18,8 +19,8 @@ func (s *Store) measure(snapshot *Snapshot) {
 		}
 	}
 	for _, class := range snapshot.Classes {
-		if policy.Owns(class) {
-			classes[policy.IsolationOf(class.Name)]++
+		if classstate.IsManaged(class) {
+			classes[compiled.IsolationOf(class.Name)]++
 		}
 	}
 	if snapshot.Policy != nil {

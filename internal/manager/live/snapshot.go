@@ -10,6 +10,7 @@ import (
 
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/classstate"
+	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"
 )
@@ -60,6 +61,9 @@ func (s *Snapshot) Outdated() <-chan struct{} { return s.outdated }
 // IsInForce reports whether pods are admitted by the stored policy.
 func (s *Snapshot) IsInForce() bool { return s.heldUntil.IsZero() }
 
+// HasCurrentPolicy reports whether the controllers may act. A stale view could undo a newer policy's work.
+func (s *Snapshot) HasCurrentPolicy() bool { return s.Policy != nil && !s.Stale }
+
 // IsSettling reports whether some class has changed so lately that no pod gets it yet.
 func (s *Snapshot) IsSettling() bool { return len(s.settlesAt) > 0 }
 
@@ -97,7 +101,7 @@ func (s *Snapshot) next(facts Facts, namespace string, nodesChanged bool, now ti
 	heldUntil := s.heldUntil
 	if sameSpec(s.Policy, facts.Policy) {
 		next.Index = update(s.Index)
-	} else if next.Index = index(policy.CompilePartial(&facts.Policy.Spec)); s.Policy != nil && heldUntil.IsZero() {
+	} else if next.Index = index(compiled.New(&facts.Policy.Spec)); s.Policy != nil && heldUntil.IsZero() {
 		heldUntil = now.Add(longestHold)
 	}
 	next.inForce = next.Index
@@ -116,12 +120,7 @@ func sameSpec(was, is *v1alpha1.RuntimeClassPolicy) bool {
 
 // StateOf compares an entry of a matrix with the class of its name.
 func (s *Snapshot) StateOf(entry *runtimeclasses.Entry) classstate.State {
-	return entry.StateOf(s.Class(entry.Name))
-}
-
-// Class returns nil if there is none of that name.
-func (s *Snapshot) Class(name string) *nodev1.RuntimeClass {
-	return s.Cluster.RuntimeClass(&corev1.Pod{Spec: corev1.PodSpec{RuntimeClassName: &name}})
+	return entry.StateOf(s.Cluster.RuntimeClassNamed(entry.Name))
 }
 
 func (s *Snapshot) addsMissingClass(earlier *runtimeclasses.Matrix) bool {
@@ -141,7 +140,7 @@ func (s *Snapshot) settleClasses(previous *Snapshot, now time.Time) {
 		if !classstate.IsManaged(was) {
 			continue
 		}
-		if is := s.Class(was.Name); is == nil || !classstate.AdmitAlike(was, is) {
+		if is := s.Cluster.RuntimeClassNamed(was.Name); is == nil || !classstate.AdmitAlike(was, is) {
 			s.settlesAt[was.Name] = now.Add(settleTime)
 		}
 	}

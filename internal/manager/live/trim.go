@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/podspec"
 )
 
@@ -38,7 +38,7 @@ func TrimNode(whole *corev1.Node) *corev1.Node {
 	// containerd lists them in no fixed order.
 	slices.SortFunc(node.Status.RuntimeHandlers, func(a, b corev1.NodeRuntimeHandler) int { return cmp.Compare(a.Name, b.Name) })
 	// Only which devices it has matters, and not how many.
-	for _, device := range podspec.OfferedDevices(whole) {
+	for _, device := range nodespec.Devices(whole) {
 		if node.Status.Capacity == nil {
 			node.Status.Capacity = corev1.ResourceList{}
 		}
@@ -64,11 +64,11 @@ func trimMetadata(m *metav1.ObjectMeta) metav1.ObjectMeta {
 // alike reports whether a trimmed node has changed in nothing that matters, as after a heartbeat.
 func alike(a, b *corev1.Node) bool {
 	sameTaint := func(a, b corev1.Taint) bool {
-		return a.MatchTaint(&b) && (a.Value == b.Value || policy.IsTransient(&a))
+		return a.MatchTaint(&b) && (a.Value == b.Value || nodespec.IsTransient(&a))
 	}
 	sameSpec := a.Spec.Unschedulable == b.Spec.Unschedulable && slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, sameTaint)
 	sameRuntime := a.Status.NodeInfo == b.Status.NodeInfo && slices.Equal(a.Status.RuntimeHandlers, b.Status.RuntimeHandlers)
 	sameReadiness := slices.Equal(a.Status.Conditions, b.Status.Conditions)
-	sameDevices := slices.Equal(podspec.OfferedDevices(a), podspec.OfferedDevices(b))
+	sameDevices := slices.Equal(nodespec.Devices(a), nodespec.Devices(b))
 	return sameSpec && sameRuntime && sameReadiness && sameDevices && maps.Equal(a.Labels, b.Labels)
 }

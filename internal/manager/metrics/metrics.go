@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/internal/registry"
 	"github.com/winfit/winfit/internal/version"
 	"github.com/winfit/winfit/policy"
@@ -21,9 +22,9 @@ type Component string
 
 // The components.
 const (
-	PodWebhook      Component = "mutate-pods"
-	WorkloadWebhook Component = "check-workloads"
-	DebugWebhook    Component = "check-debug"
+	PodWebhook                = Component(admission.PodWebhook)
+	WorkloadWebhook           = Component(admission.WorkloadWebhook)
+	DebugWebhook              = Component(admission.DebugWebhook)
 	Lookup          Component = "lookup"
 	Matrix          Component = "matrix"
 	Repair          Component = "repair"
@@ -31,7 +32,7 @@ const (
 	SelfCheck       Component = "self-check"
 )
 
-// Metrics is the manager's instruments. The methods that the webhooks call do nothing on nil.
+// Metrics is the manager's instruments.
 type Metrics struct {
 	CacheHits         prometheus.Counter
 	CertificateExpiry prometheus.Gauge
@@ -113,9 +114,6 @@ func isolationLabel(isolation v1alpha1.Isolation) string {
 
 // Decided counts a decision.
 func (m *Metrics) Decided(d *policy.Decision) {
-	if m == nil {
-		return
-	}
 	m.decisions.WithLabelValues(string(d.Outcome), isolationLabel(d.Isolation)).Inc()
 	if d.Refused {
 		m.refusals.Inc()
@@ -123,10 +121,8 @@ func (m *Metrics) Decided(d *policy.Decision) {
 }
 
 // Answered records how long a webhook took.
-func (m *Metrics) Answered(webhook Component, took time.Duration) {
-	if m != nil {
-		m.admission.WithLabelValues(string(webhook)).Observe(took.Seconds())
-	}
+func (m *Metrics) Answered(webhook admission.Name, took time.Duration) {
+	m.admission.WithLabelValues(string(webhook)).Observe(took.Seconds())
 }
 
 // Asked counts an exchange with a registry.
@@ -134,9 +130,7 @@ func (m *Metrics) Asked(result registry.Result) { m.lookups.WithLabelValues(stri
 
 // Fault counts a failure of winfit's own.
 func (m *Metrics) Fault(component Component) {
-	if m != nil {
-		m.faults.WithLabelValues(string(component)).Inc()
-	}
+	m.faults.WithLabelValues(string(component)).Inc()
 }
 
 // Inventory sets the counts of nodes and classes.

@@ -1,4 +1,4 @@
-// Package policystatus writes the policy's status, which the matrix and repair share.
+// Package policystatus writes the policy's status, which the matrix, repair and the self-check share.
 package policystatus
 
 import (
@@ -12,9 +12,12 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// Update applies a change to the status, and writes nothing if that changes
+// Change edits a status.
+type Change func(*v1alpha1.PolicyStatus)
+
+// update applies a change to the status, and writes nothing if that changes
 // nothing. It returns the status that it replaced, or nil if it wrote none.
-func Update(ctx context.Context, api client.Client, cached *v1alpha1.RuntimeClassPolicy, change func(*v1alpha1.PolicyStatus)) (*v1alpha1.PolicyStatus, error) {
+func update(ctx context.Context, api client.Client, cached *v1alpha1.RuntimeClassPolicy, change Change) (*v1alpha1.PolicyStatus, error) {
 	changed := func(policy *v1alpha1.RuntimeClassPolicy) *v1alpha1.RuntimeClassPolicy {
 		next := policy.DeepCopy()
 		change(&next.Status)

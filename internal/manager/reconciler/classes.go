@@ -32,7 +32,7 @@ func (p *reconciliation) apply(ctx context.Context) error {
 		if waiting[entry.Name] {
 			continue
 		}
-		if err := p.converge(ctx, p.snapshot.Class(entry.Name), &entry); !isStale(err) && err != nil {
+		if err := p.converge(ctx, p.snapshot.Cluster.RuntimeClassNamed(entry.Name), &entry); !isStale(err) && err != nil {
 			errs = append(errs, fmt.Errorf("class %s: %w", entry.Name, err))
 		}
 	}

@@ -17,7 +17,8 @@ import (
 
 	"github.com/winfit/winfit/internal/manager/live"
 	"github.com/winfit/winfit/internal/manager/metrics"
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/internal/manager/policystatus"
+	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"
 )
@@ -53,7 +54,7 @@ type reconciliation struct {
 
 	// These name classes of the matrix that are another's, and that a finalizer holds.
 	clashes, terminating []string
-	clashReasons         []policy.Reason
+	clashReasons         []reason.Reason
 	// unsettled is set once the snapshot is known to be behind the classes.
 	unsettled bool
 	// due is how soon another pass is needed if nothing changes.
@@ -88,8 +89,8 @@ func (r *Reconciler) Run(ctx context.Context) {
 func (p *reconciliation) dueIn(d time.Duration) { p.due = min(p.due, d) }
 
 func (p *reconciliation) reconcile(ctx context.Context) error {
-	// With no policy the classes stay, since pods may need them. A stale view could undo a newer policy's work.
-	if p.snapshot.Policy == nil || p.snapshot.Stale {
+	// With no policy the classes stay, since pods may need them.
+	if !p.snapshot.HasCurrentPolicy() {
 		return nil
 	}
 	p.matrix = p.snapshot.Matrix
@@ -104,7 +105,10 @@ func (p *reconciliation) reconcile(ctx context.Context) error {
 	return errors.Join(err, p.writeStatus(ctx, applyErr, backfillErr))
 }
 
+func (r *Reconciler) status() policystatus.Writer {
+	return policystatus.Writer{API: r.API, Recorder: r.Recorder, Log: r.Log, Action: "Reconcile"}
+}
+
 func (p *reconciliation) announce(related client.Object, reason, note string) {
-	p.Log.Info(note, "reason", reason)
-	p.Recorder.Eventf(p.snapshot.Policy, related, corev1.EventTypeNormal, reason, "Reconcile", "%s", note)
+	p.status().Announce(p.snapshot.Policy, related, corev1.EventTypeNormal, reason, note)
 }

@@ -22,54 +22,28 @@ import (
 // mostClashes keeps their condition within the size that the API server allows.
 const mostClashes = 10
 
-// problem is a condition that is present only while its message is not empty.
-type problem struct{ kind, message string }
-
 func (p *reconciliation) writeStatus(ctx context.Context, applyErr, backfillErr error) error {
-	generation := p.snapshot.Policy.Generation
-	problems := p.problems(backfillErr)
 	ready := p.readiness(applyErr)
-	replaced, err := policystatus.Update(ctx, p.API, p.snapshot.Policy, func(status *v1alpha1.PolicyStatus) {
-		status.ObservedGeneration = generation
+	replaced, err := p.status().Write(ctx, p.snapshot.Policy, p.problems(backfillErr), func(status *v1alpha1.PolicyStatus) {
+		status.ObservedGeneration = p.snapshot.Policy.Generation
 		status.Classes = p.classStatuses()
 		status.WebhookSkips = p.WebhookSkips
 		status.Version = version.String()
 		meta.SetStatusCondition(&status.Conditions, ready)
-		for _, problem := range problems {
-			if problem.message == "" {
-				meta.RemoveStatusCondition(&status.Conditions, problem.kind)
-				continue
-			}
-			meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-				Type: problem.kind, Status: metav1.ConditionTrue, Reason: problem.kind, Message: problem.message, ObservedGeneration: generation,
-			})
-		}
 	})
-	if replaced != nil {
-		p.announceChanges(replaced.Conditions, ready, problems)
+	if replaced != nil && isNewFault(replaced, ready) {
+		p.status().Announce(p.snapshot.Policy, nil, corev1.EventTypeWarning, ready.Reason, ready.Message)
 	}
 	return err
 }
 
-func (p *reconciliation) announceChanges(before []metav1.Condition, ready metav1.Condition, problems []problem) {
-	warn := func(reason, message string) {
-		p.Log.Info(message, "reason", reason)
-		p.Recorder.Eventf(p.snapshot.Policy, nil, corev1.EventTypeWarning, reason, "Reconcile", "%s", policystatus.Note(message))
+// isNewFault leaves out a clash, which has its own condition, and so its own event.
+func isNewFault(before *v1alpha1.PolicyStatus, ready metav1.Condition) bool {
+	if ready.Status == metav1.ConditionTrue || ready.Reason == v1alpha1.ConditionNameClash {
+		return false
 	}
-	// A clash has its own condition, and so its own event.
-	was := meta.FindStatusCondition(before, ready.Type)
-	changed := was == nil || was.Message != ready.Message
-	if changed && ready.Status == metav1.ConditionFalse && ready.Reason != v1alpha1.ConditionNameClash {
-		warn(ready.Reason, ready.Message)
-	}
-	for _, problem := range problems {
-		switch was := meta.FindStatusCondition(before, problem.kind); {
-		case problem.message == "" && was != nil:
-			p.announce(nil, problem.kind+"Resolved", "the condition "+problem.kind+" no longer holds")
-		case problem.message != "" && (was == nil || was.Message != problem.message):
-			warn(problem.kind, problem.message)
-		}
-	}
+	was := meta.FindStatusCondition(before.Conditions, ready.Type)
+	return was == nil || was.Message != ready.Message
 }
 
 func (p *reconciliation) readiness(applyErr error) metav1.Condition {
@@ -96,12 +70,12 @@ func (p *reconciliation) readiness(applyErr error) metav1.Condition {
 	return ready
 }
 
-func (p *reconciliation) problems(backfillErr error) []problem {
-	when := func(holds bool, kind, format string, args ...any) problem {
+func (p *reconciliation) problems(backfillErr error) []policystatus.Problem {
+	when := func(holds bool, kind, format string, args ...any) policystatus.Problem {
 		if !holds {
-			return problem{kind: kind}
+			return policystatus.Problem{Type: kind}
 		}
-		return problem{kind, policystatus.Note(fmt.Sprintf(format, args...))}
+		return policystatus.Problem{Type: kind, Message: policystatus.Note(fmt.Sprintf(format, args...))}
 	}
 	m := p.matrix
 	config := p.snapshot.Cluster.Config()
@@ -109,8 +83,8 @@ func (p *reconciliation) problems(backfillErr error) []problem {
 	for _, skip := range config.Defeated(p.WebhookSkips) {
 		unseen = append(unseen, message.Unseen(skip))
 	}
-	return []problem{
-		{v1alpha1.ConditionNameClash, message.All(p.clashReasons[:min(len(p.clashReasons), mostClashes)])},
+	return []policystatus.Problem{
+		{Type: v1alpha1.ConditionNameClash, Message: message.All(p.clashReasons[:min(len(p.clashReasons), mostClashes)])},
 		when(len(config.IgnoredPreferences()) > 0, v1alpha1.ConditionPreferenceIgnored, "%s", message.PreferencesIgnored(config.IgnoredPreferences())),
 		when(len(unseen) > 0, v1alpha1.ConditionPodsNotSeen, "%s", strings.Join(unseen, ". Also, ")),
 		when(m.NoHyperVNodes, v1alpha1.ConditionNoHyperVNodes,

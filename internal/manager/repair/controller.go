@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -52,6 +53,8 @@ type Controller struct {
 	// API must not be cached.
 	API       client.Client
 	Clientset kubernetes.Interface
+	// Recorder writes the policy's events. Those of pods are written by name, as events.go explains.
+	Recorder events.EventRecorder
 	// Unresolved, if set, hears of the images of each Pending pod with that outcome, whichever replica admitted it.
 	Unresolved    func(image string, refs credentials.PullSecretRefs)
 	LookupTimeout time.Duration

@@ -43,7 +43,7 @@ func (t *term) act(ctx context.Context) (time.Duration, error) {
 	if snapshot.Policy == nil {
 		t.Metrics.StrandedPods.Set(0)
 	}
-	if snapshot.Policy == nil || snapshot.Stale {
+	if !snapshot.HasCurrentPolicy() {
 		return tick, nil
 	}
 	if err := t.resume(ctx); err != nil {
@@ -92,11 +92,11 @@ func (t *term) evictIfSafe(ctx context.Context, snapshot *live.Snapshot, key typ
 		return nil
 	}
 	pod, err := t.read(ctx, key, p.uid)
-	if pod == nil || replacingOwner(pod) == nil {
+	if pod == nil || !mayBeEvicted(pod) {
 		t.queue.Add(key)
 		return err
 	}
-	owner := replacingOwner(pod)
+	owner := workload.ControllerOf(pod)
 	if !t.backoffs.allow(owner.UID, p.created, t.Clock.Now()) {
 		return nil
 	}
@@ -105,7 +105,7 @@ func (t *term) evictIfSafe(ctx context.Context, snapshot *live.Snapshot, key typ
 		return err
 	}
 	evaluator := verdict.Evaluator{Cluster: snapshot.Cluster, Namespace: namespace}
-	if evaluator.Cluster.ExamineIn(pod, namespace).Settings().Mode != v1alpha1.ModeEnforce {
+	if evaluator.Cluster.Examine(pod, namespace).Settings().Mode != v1alpha1.ModeEnforce {
 		return nil
 	}
 	next, err := nextPod(ctx, t.API, pod, owner)

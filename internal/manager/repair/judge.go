@@ -55,8 +55,7 @@ func (t *term) judge(ctx context.Context, key types.NamespacedName) (settled boo
 		t.conclude(key, p.uid, j)
 		return true, nil
 	}
-	// Timestamps are in whole seconds, so a shorter age cannot be told.
-	if wait := max(j.snapshot.Cluster.Config().Spec().Repair.After.Duration, time.Second) - t.Clock.Since(p.created); wait > 0 {
+	if wait := verdict.TimeToOverdue(j.snapshot.Cluster.Config(), p.created, t.Clock.Now()); wait > 0 {
 		t.conclude(key, p.uid, j)
 		t.queue.AddAfter(key, wait)
 		return true, nil
@@ -116,7 +115,7 @@ func stateOf(pod *corev1.Pod, why reason.Reason) state {
 	switch {
 	case why == nil:
 		return fine
-	case replacingOwner(pod) == nil:
+	case !mayBeEvicted(pod):
 		return reported
 	default:
 		return evictable
@@ -156,11 +155,11 @@ func (t *term) oldestAnswer() time.Time { return t.Clock.Now().Add(-sweepInterva
 
 // whyStranded goes by answers since some time. It returns nil for a pod that winfit skips, whatever becomes of it.
 func (t *term) whyStranded(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod, since time.Time) (why reason.Reason, allRead bool) {
-	if evaluator.Cluster.Foresee(pod, evaluator.Namespace).Skipped() {
+	if evaluator.Cluster.ExamineUnlessFiltered(pod, evaluator.Namespace).Skipped() {
 		return nil, true
 	}
 	evaluator.Answers, allRead = t.images(ctx, evaluator, pod, credentials.OfPod(pod), since)
-	return evaluator.Stranded(pod), allRead
+	return evaluator.Stranded(pod, t.Clock.Now()), allRead
 }
 
 func (t *term) images(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod, refs credentials.PullSecretRefs, since time.Time) (answers policy.Answers, allRead bool) {

@@ -2,6 +2,7 @@ package repair
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,20 +12,21 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/injection"
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/workload"
 )
 
-// replacingOwner returns the pod's controller, if that replaces an evicted pod
-// at no cost. A Job counts an eviction as a failure, and a DaemonSet would pick the same node.
-func replacingOwner(pod *corev1.Pod) *metav1.OwnerReference {
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		switch owner.APIVersion + "/" + owner.Kind {
-		case "apps/v1/ReplicaSet", "apps/v1/StatefulSet", "v1/ReplicationController":
-			return owner
-		}
+// mayBeEvicted reports whether a pod runs nothing, and has a controller that replaces it at no
+// cost. A Job counts an eviction as a failure, and a DaemonSet would pick the same node.
+func mayBeEvicted(pod *corev1.Pod) bool {
+	controller := workload.ControllerOf(pod)
+	if controller == nil || !podspec.IsIdle(pod) {
+		return false
 	}
-	return nil
+	resource, _ := workload.ResourceOf(workload.KindOf(controller))
+	replacing := []workload.Kind{workload.ReplicaSet, workload.StatefulSet, workload.ReplicationController}
+	return resource.IsBuiltIn() && slices.Contains(replacing, resource.Kind)
 }
 
 // nextPod returns the pod that an owner would create, or nil if it would create none.
@@ -49,7 +51,7 @@ func nextPod(ctx context.Context, api client.Reader, pod *corev1.Pod, owner *met
 	case object == &statefulSet && !wantsOrdinal(&statefulSet, pod):
 		return nil, nil
 	case object == &statefulSet && isHeldBack(&statefulSet, pod):
-		return policy.Unscheduled(pod), nil
+		return injection.Unscheduled(pod), nil
 	case object == &statefulSet:
 		template = &statefulSet.Spec.Template
 	}

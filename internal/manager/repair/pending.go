@@ -14,7 +14,7 @@ import (
 	"github.com/winfit/winfit/internal/kube/podfields"
 	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/injection"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -61,7 +61,7 @@ func (t *term) keep(pod *corev1.Pod) *stub {
 			}
 		}
 	}
-	if !podspec.IsIdle(pod) || !verdict.MayBeStranded(pod) {
+	if !verdict.MayBeStranded(pod) {
 		return nil
 	}
 	podfields.Trim(pod)
@@ -70,7 +70,7 @@ func (t *term) keep(pod *corev1.Pod) *stub {
 	}}
 	body, err := shared.Marshal()
 	hash := sha256.Sum256(body)
-	s := &stub{uid: pod.UID, created: pod.CreationTimestamp.Time, body: bodyID(hash[:]), mayCrash: !policy.WasPlaced(pod) && t.isOnWindows(pod)}
+	s := &stub{uid: pod.UID, created: pod.CreationTimestamp.Time, body: bodyID(hash[:]), mayCrash: !injection.WasPlaced(pod) && t.isOnWindows(pod)}
 	s.isWaiting = outcome == v1alpha1.Waiting && pod.Spec.NodeName == ""
 	if err == nil && len(body) <= largestBody {
 		t.bodies.SetIfAbsent(s.body, body)
@@ -87,7 +87,7 @@ func (t *term) isOnWindows(pod *corev1.Pod) bool {
 	return host.OS == platform.Windows
 }
 
-// load returns a tracked pod, or nil if it has gone or is no longer idle.
+// load returns a tracked pod, or nil if it has gone or can no longer be stranded.
 func (t *term) load(ctx context.Context, key types.NamespacedName, p *trackedPod) (*corev1.Pod, error) {
 	var pod corev1.Pod
 	if body, ok := t.bodies.GetIfPresent(p.body); !ok || p.unwatched || pod.Unmarshal(body) != nil {
@@ -103,8 +103,11 @@ func (t *term) load(ctx context.Context, key types.NamespacedName, p *trackedPod
 // read is load from the API server.
 func (t *term) read(ctx context.Context, key types.NamespacedName, uid types.UID) (*corev1.Pod, error) {
 	var pod corev1.Pod
-	if err := t.API.Get(ctx, key, &pod); err != nil || pod.UID != uid || !podspec.IsIdle(&pod) {
+	if err := t.API.Get(ctx, key, &pod); err != nil {
 		return nil, client.IgnoreNotFound(err)
+	}
+	if pod.UID != uid || !verdict.MayBeStranded(&pod) {
+		return nil, nil
 	}
 	podfields.Trim(&pod)
 	return &pod, nil

@@ -16,6 +16,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -24,6 +25,7 @@ import (
 	"github.com/winfit/winfit/internal/manager/metrics"
 	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"
 	"github.com/winfit/winfit/test/support/fakeapi"
@@ -61,7 +63,9 @@ func newRig(t *testing.T, spec string, nodes ...*corev1.Node) *rig {
 			return api.Create(ctx, object, options...)
 		},
 	})
-	controller := &Controller{API: api, LookupTimeout: time.Minute, Clock: r.clock, Metrics: metrics.New(prometheus.NewRegistry()), Log: logr.Discard()}
+	controller := &Controller{
+		API: api, Recorder: &events.FakeRecorder{}, LookupTimeout: time.Minute, Clock: r.clock, Metrics: metrics.New(prometheus.NewRegistry()), Log: logr.Discard(),
+	}
 	r.term = controller.newTerm(surroundings{
 		snapshot:  func() *live.Snapshot { return r.current },
 		namespace: func(context.Context, string) (*corev1.Namespace, error) { return &corev1.Namespace{}, nil },
@@ -92,7 +96,7 @@ func (r *rig) answer(_ context.Context, since time.Time, _ *policy.Config, image
 }
 
 func (r *rig) setNodes(nodes ...*corev1.Node) {
-	matrix := runtimeclasses.Compute(policy.CompilePartial(&r.policy.Spec), nodes)
+	matrix := runtimeclasses.Compute(compiled.New(&r.policy.Spec), nodes)
 	r.current = live.NewSnapshot(live.Facts{Policy: r.policy, Nodes: nodes, Classes: matrix.Over(nil)}, "winfit-system")
 }
 

@@ -14,7 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/internal/manager/live"
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/fleet"
+	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/podspec"
 )
 
@@ -37,17 +38,12 @@ type outline uint64
 func scopeOfAge(namespace string) scope { return unique.Make(bearings{namespace: namespace}) }
 
 func scopeOf(pod *corev1.Pod, s state) scope {
-	b := bearings{namespace: pod.Namespace, node: policy.TiedNode(pod)}
+	b := bearings{namespace: pod.Namespace, node: podspec.TiedNode(pod)}
 	b.fleet = b.node == "" || s == reported || s == evictable
 	if !b.fleet {
 		return unique.Make(b)
 	}
-	keys := sets.KeySet(pod.Spec.NodeSelector)
-	for _, term := range podspec.RequiredTerms(pod) {
-		for _, requirement := range term.MatchExpressions {
-			keys.Insert(requirement.Key)
-		}
-	}
+	keys := podspec.SelectorKeys(pod)
 	// No real pod selects on more, and the sweep makes up for the rest.
 	const mostKeys = 16
 	b.keys = strings.Join(sets.List(keys)[:min(keys.Len(), mostKeys)], ",")
@@ -113,8 +109,7 @@ func (o *outlines) ofFleet(keys string) uint64 {
 	}
 	kinds := map[string]bool{}
 	for _, group := range o.snapshot.Cluster.Groups(&corev1.Pod{Spec: corev1.PodSpec{NodeSelector: selector}}) {
-		isOpen := group.Available && !slices.ContainsFunc(group.Sample.Spec.Taints, func(t corev1.Taint) bool { return policy.IsTransient(&t) })
-		if !isOpen {
+		if !fleet.IsOpenToAll(group.Sample) {
 			continue
 		}
 		// Groups are not split by hostname.
@@ -127,9 +122,9 @@ func (o *outlines) ofFleet(keys string) uint64 {
 	return o.fleets[keys]
 }
 
-func describe(g *policy.Group, labels []string) string {
+func describe(g *fleet.Group, labels []string) string {
 	node := g.Sample
-	words := []string{fmt.Sprint(g.Platform, g.HyperV, g.Declared, g.Available, node.Status.RuntimeHandlers, podspec.OfferedDevices(node))}
+	words := []string{fmt.Sprint(g.Platform, g.HyperV, g.Declared, fleet.IsOpenToAll(node), node.Status.RuntimeHandlers, nodespec.Devices(node))}
 	for _, taint := range node.Spec.Taints {
 		words = append(words, taint.ToString())
 	}

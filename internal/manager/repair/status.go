@@ -6,9 +6,6 @@ import (
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -82,23 +79,14 @@ func (t *term) measure() (stranded int32) {
 func (t *term) writeStatus(ctx context.Context, snapshot *live.Snapshot) error {
 	stranded := t.measure()
 	t.backoffs = t.backoffs.withoutOld(t.Clock.Now())
-	condition := metav1.Condition{
-		Type: v1alpha1.ConditionEvictionForbidden, Status: metav1.ConditionTrue, Reason: v1alpha1.ConditionEvictionForbidden,
-		Message:            "spec.repair.evict is set, but winfit may not evict pods, so it only reports them; the chart's rbac.evictPods allows it",
-		ObservedGeneration: snapshot.Policy.Generation,
+	forbidden := policystatus.Problem{Type: v1alpha1.ConditionEvictionForbidden}
+	if t.forbidden {
+		forbidden.Message = "spec.repair.evict is set, but winfit may not evict pods, so it only reports them; the chart's rbac.evictPods allows it"
 	}
-	replaced, err := policystatus.Update(ctx, t.API, snapshot.Policy, func(status *v1alpha1.PolicyStatus) {
+	writer := policystatus.Writer{API: t.API, Recorder: t.Recorder, Log: t.Log, Action: "Repair"}
+	_, err := writer.Write(ctx, snapshot.Policy, []policystatus.Problem{forbidden}, func(status *v1alpha1.PolicyStatus) {
 		status.StrandedPods = stranded
 		status.Backoffs = t.backoffs
-		if t.forbidden {
-			meta.SetStatusCondition(&status.Conditions, condition)
-		} else {
-			meta.RemoveStatusCondition(&status.Conditions, condition.Type)
-		}
 	})
-	if t.forbidden && replaced != nil && meta.FindStatusCondition(replaced.Conditions, condition.Type) == nil {
-		policy := corev1.ObjectReference{APIVersion: v1alpha1.Group + "/" + v1alpha1.Version, Kind: v1alpha1.PolicyKind, Name: snapshot.Policy.Name, UID: snapshot.Policy.UID}
-		return t.record(ctx, event{regarding: policy, kind: corev1.EventTypeWarning, reason: condition.Reason, note: condition.Message, once: string(policy.UID) + t.accessChecked.String()})
-	}
 	return err
 }

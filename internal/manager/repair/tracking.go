@@ -26,7 +26,7 @@ const (
 	evicted
 )
 
-// trackedPod is a pod with no running container.
+// trackedPod is a pod that may be stranded.
 type trackedPod struct {
 	*stub
 	// unwatched is set for a pod that no watch follows, and that must be read again to be judged.

@@ -23,3 +23,9 @@ spec:
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: local}, spec: {template: {spec: {containers: [{name: a, image: local, imagePullPolicy: Never}]}}}}
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: lost}, spec: {nodeName: linux, containers: [{name: a, image: old}]}, status: {phase: Pending}}
+
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: pinned}
+spec: {template: {spec: {nodeSelector: {node.kubernetes.io/windows-build: 10.0.17763}, containers: [{name: a, image: new}]}}}

@@ -11,6 +11,7 @@ import (
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podimages"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
 )
@@ -81,7 +82,7 @@ func Audit(snapshot *cluster.Snapshot, owners []*cluster.Owner, now time.Time) *
 func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Item {
 	evaluator := snapshot.Evaluator(owner.Namespace)
 	for _, pod := range owner.Pods {
-		if why := stranded(evaluator, pod, now); why != nil {
+		if why := evaluator.Stranded(pod, now); why != nil {
 			return podItem(Stranded, pod, verdict.WontStart, why)
 		}
 	}
@@ -96,7 +97,7 @@ func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Ite
 		return item
 	}
 	for _, pod := range owner.Pods {
-		if why := stuckUnread(evaluator, pod, now); why != nil {
+		if why := stuckUnresolved(evaluator, pod, now); why != nil {
 			stuck := podItem(Unresolved, pod, verdict.Unknown, why)
 			stuck.hasUnreadImage = true
 			return stuck
@@ -119,38 +120,22 @@ func podItem(risk Risk, pod *corev1.Pod, v verdict.Verdict, why reason.Reason) I
 	return Item{Risk: risk, Judgement: cluster.JudgementOf(v, why), Message: pod.Name + ": " + message.Of(why)}
 }
 
-func isOverdue(evaluator verdict.Evaluator, pod *corev1.Pod, now time.Time) bool {
-	return podspec.IsOlderThan(pod, evaluator.Cluster.Config().Spec().Repair.After.Duration, now)
-}
-
-// stranded also covers pods that the manager does not report: those that it
-// skips, those that partly run, and young ones on a node that cannot start them.
-func stranded(evaluator verdict.Evaluator, pod *corev1.Pod, now time.Time) reason.Reason {
-	mayYetBeScheduled := pod.Spec.NodeName == "" && !isOverdue(evaluator, pod, now)
-	if !podspec.ShouldRun(pod) || mayYetBeScheduled {
-		return nil
-	}
-	return evaluator.Stranded(pod)
-}
-
-// stuckUnread returns the reason for a pod that is not starting, and has an image that cannot be read.
-func stuckUnread(evaluator verdict.Evaluator, pod *corev1.Pod, now time.Time) reason.Reason {
-	var unread reason.Unreadable
-	stuck := false
-	for _, c := range evaluator.Cluster.Config().Containers(pod, evaluator.Answers) {
-		state := podspec.StateOf(pod, c.Name)
-		if c.Err == nil || podspec.HasStarted(state) {
-			continue
-		}
-		unread.Containers = append(unread.Containers, reason.Container{Name: c.Name, ImageName: c.ImageName, Err: c.Err})
-		stuck = stuck || hasFailed(state) || isOverdue(evaluator, pod, now)
-	}
+// stuckUnresolved returns the reason for a pod that is not starting, and has an image that cannot be read.
+func stuckUnresolved(evaluator verdict.Evaluator, pod *corev1.Pod, now time.Time) reason.Reason {
 	// A pod saved without the states of its containers may say only that it runs.
 	runsUnreported := pod.Status.Phase == corev1.PodRunning && len(pod.Status.ContainerStatuses) == 0
-	if !stuck || runsUnreported || !podspec.ShouldRun(pod) {
+	if runsUnreported || !podspec.ShouldRun(pod) {
 		return nil
 	}
-	return unread
+	_, unresolved := evaluator.Cluster.Config().Images(pod, evaluator.Answers)
+	waiting := unresolved.Where(func(c podimages.Container) bool { return !podspec.HasStarted(podspec.StateOf(pod, c.Name)) })
+	isStuck := func(c podimages.Container) bool {
+		return hasFailed(podspec.StateOf(pod, c.Name)) || evaluator.IsOverdue(pod, now)
+	}
+	if !slices.ContainsFunc(waiting, isStuck) {
+		return nil
+	}
+	return reason.Unreadable{Containers: waiting}
 }
 
 func hasFailed(state corev1.ContainerState) bool {

@@ -4,16 +4,16 @@ import (
 	"time"
 
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podimages"
 )
 
 // supportWarning is about the time that it takes to move a fleet to another build.
 const supportWarning = 365 * 24 * time.Hour
 
 // support looks at the newest build of each image, and at the hosts that the pods may use.
-func support(containers []policy.Container, hosts []verdict.Group, now time.Time) (Risk, string) {
+func support(containers podimages.Containers, hosts []verdict.Group, now time.Time) (Risk, string) {
 	var soonest time.Time
 	var words string
 	consider := func(build platform.Build, subject string) {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/registry"
 	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/version"
@@ -78,6 +79,15 @@ func (s *Snapshot) ImagesOf(owners []*Owner) Wanted {
 		for _, pod := range append([]*corev1.Pod{owner.Next.Pod}, owner.Pods...) {
 			wanted.Add(pod, s.Evaluator(owner.Namespace).Lookups(pod))
 		}
+	}
+	return wanted
+}
+
+// ImagesOfWorkloads returns all the images of some workloads' templates.
+func (s *Snapshot) ImagesOfWorkloads(workloads []*manifest.Workload) Wanted {
+	wanted := Wanted{}
+	for _, w := range workloads {
+		wanted.Add(w.Pod, s.Evaluator(w.Pod.Namespace).Lookups(w.Pod))
 	}
 	return wanted
 }

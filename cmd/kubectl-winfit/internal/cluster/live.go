@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
-	"github.com/winfit/winfit/internal/kube/probe"
+	"github.com/winfit/winfit/internal/kube/installed"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/policy/workload"
 )
@@ -60,7 +60,7 @@ func FromCluster(ctx context.Context, api *API) (*State, error) {
 
 // findOwnNamespace goes by the webhook's Service, if winfit is installed and the user may see that.
 func (s *State) findOwnNamespace(ctx context.Context) {
-	hooks, err := s.api.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, probe.Configuration, metav1.GetOptions{})
+	hooks, err := s.api.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, installed.MutatingWebhooks, metav1.GetOptions{})
 	if err != nil || len(hooks.Webhooks) == 0 {
 		return
 	}

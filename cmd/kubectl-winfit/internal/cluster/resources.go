@@ -13,8 +13,9 @@ import (
 
 // NameOf returns a kind as kubectl takes it, with its group only where Kubernetes has a kind of that name too.
 func NameOf(kind schema.GroupKind) string {
-	_, isTaken := workload.ResourceOf(schema.GroupKind{Kind: kind.Kind})
-	if (isTaken || kind.Kind == "Service") && strings.Contains(kind.Group, ".") {
+	_, isWorkload := workload.ResourceOf(schema.GroupKind{Kind: kind.Kind})
+	isTaken := isWorkload || kind.Kind == "Service"
+	if isTaken && !workload.IsBuiltInGroup(kind.Group) {
 		return strings.ToLower(kind.String())
 	}
 	return strings.ToLower(kind.Kind)
@@ -25,10 +26,15 @@ func (s *State) ResourceNamed(text string) (workload.Resource, error) {
 	name, group, _ := strings.Cut(strings.ToLower(text), ".")
 	isMeant := func(r workload.Resource) bool {
 		singular := strings.ToLower(string(r.Kind))
-		if group != "" {
-			return strings.HasSuffix("."+group, "."+r.Group) && (name == singular || name == r.Plural || name == r.Short)
+		switch {
+		case name == "" || !slices.Contains([]string{singular, r.Plural, r.Short}, name):
+			return false
+		case group != "":
+			return strings.HasSuffix("."+group, "."+r.Group)
+		default:
+			// A name that Kubernetes has too needs its group, unless the short name tells it apart.
+			return name == r.Short || NameOf(r.GroupKind()) == singular
 		}
-		return name != "" && name == r.Short || NameOf(r.GroupKind()) == singular && (name == singular || name == r.Plural)
 	}
 	candidates := append(workload.Known(), s.unlistedKinds(text)...)
 	if i := slices.IndexFunc(candidates, isMeant); i >= 0 {
@@ -40,7 +46,7 @@ func (s *State) ResourceNamed(text string) (workload.Resource, error) {
 // unlistedKinds returns those of other projects that some text may name.
 func (s *State) unlistedKinds(text string) (kinds []workload.Resource) {
 	add := func(kind schema.GroupVersionKind, short string) {
-		if plural, _ := meta.UnsafeGuessKindToResource(kind); strings.Contains(kind.Group, ".") {
+		if plural, _ := meta.UnsafeGuessKindToResource(kind); !workload.IsBuiltInGroup(kind.Group) {
 			kinds = append(kinds, workload.Resource{Group: kind.Group, Kind: workload.Kind(kind.Kind), Plural: plural.Resource, Short: short})
 		}
 	}

@@ -8,7 +8,10 @@ import (
 
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/nodespec"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/runtimeclasses"
@@ -22,11 +25,13 @@ type Snapshot struct {
 	Answers policy.Answers
 
 	volumesIn map[string]verdict.Volumes
+	// added holds the nodes that a Change has added, by name.
+	added map[string]nodespec.Future
 }
 
 // WithPolicy applies a policy to the cluster. With assumeMatrix, its classes count as existing.
 func (s *State) WithPolicy(spec *v1alpha1.PolicySpec, assumeMatrix bool) *Snapshot {
-	config := policy.CompilePartial(spec)
+	config := compiled.New(spec)
 	snapshot := &Snapshot{State: s, Matrix: runtimeclasses.Compute(config, s.Nodes), Answers: policy.Answers{}, volumesIn: s.volumes.byNamespace()}
 	classes := s.Classes
 	if assumeMatrix {
@@ -38,7 +43,7 @@ func (s *State) WithPolicy(spec *v1alpha1.PolicySpec, assumeMatrix bool) *Snapsh
 
 // NotesOn returns what is to be said of settings that have no effect in this cluster.
 func (s *State) NotesOn(spec *v1alpha1.PolicySpec) (notes []string) {
-	config := policy.CompilePartial(spec)
+	config := compiled.New(spec)
 	for _, skip := range config.Defeated(s.skips) {
 		notes = append(notes, message.Unseen(skip))
 	}
@@ -51,6 +56,11 @@ func (s *State) NotesOn(spec *v1alpha1.PolicySpec) (notes []string) {
 // LabelOf returns the value of an owner's label, else of its pods', else of its namespace's.
 func (s *State) LabelOf(owner *Owner, key string) string {
 	return cmp.Or(owner.labels[key], owner.Next.Pod.Labels[key], s.namespace(owner.Namespace).Labels[key])
+}
+
+// HasBuild reports whether a node or a declared pool has a Windows build.
+func (s *Snapshot) HasBuild(build platform.Build) bool {
+	return slices.ContainsFunc(s.Cluster.Platforms(), func(p platform.Platform) bool { return p.Build == build })
 }
 
 // Evaluator returns the one for a namespace.
@@ -82,7 +92,7 @@ type Judgement struct {
 	Reasons []Reason        `json:"reasons"`
 }
 
-// Reason is one of a verdict's.
+// Reason is a cause of a verdict, as a code and in words.
 type Reason struct {
 	Code    reason.Code `json:"code"`
 	Message string      `json:"message"`

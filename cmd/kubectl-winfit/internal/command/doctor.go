@@ -28,11 +28,11 @@ It makes two server-side dry runs, one of a pod in the current namespace, and st
 	}
 	output := addFormat(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		patient, err := c.patient(command.Context())
+		checker, err := c.checker(command.Context())
 		if err != nil {
 			return err
 		}
-		report := patient.Examine(command.Context())
+		report := checker.Run(command.Context())
 		c.unfit = !report.Passes()
 		if output.isData() {
 			return encode(c.out, report, *output)
@@ -51,25 +51,25 @@ func (c *invocation) liveState(ctx context.Context) (*cluster.State, error) {
 	return c.readState(ctx)
 }
 
-func (c *invocation) patient(ctx context.Context) (*doctor.Patient, error) {
+func (c *invocation) checker(ctx context.Context) (*doctor.Checker, error) {
 	state, err := c.liveState(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p := &doctor.Patient{API: state.API(), Now: c.clock.Now()}
-	if p.ProbeNamespace, err = c.namespace(false); err != nil {
+	checker := &doctor.Checker{API: state.API(), Now: c.clock.Now()}
+	if checker.ProbeNamespace, err = c.namespace(false); err != nil {
 		return nil, err
 	}
 	inNamespace := func(name string) workload.Workload {
 		return workload.New(workload.Pod, name, "", &corev1.Pod{})
 	}
-	namespaces := []workload.Workload{inNamespace(p.ProbeNamespace), inNamespace(metav1.NamespaceDefault)}
+	namespaces := []workload.Workload{inNamespace(checker.ProbeNamespace), inNamespace(metav1.NamespaceDefault)}
 	found, err := state.AllPods(ctx)
-	p.PodsErr = err
+	checker.PodsErr = err
 	if err == nil {
 		for _, w := range found.Workloads {
 			if w.Stored != nil && podspec.ShouldRun(w.Stored) {
-				p.Pods = append(p.Pods, w.Stored)
+				checker.Pods = append(checker.Pods, w.Stored)
 				namespaces = append(namespaces, w.Workload)
 			}
 		}
@@ -77,13 +77,13 @@ func (c *invocation) patient(ctx context.Context) (*doctor.Patient, error) {
 	if err := state.ReadFor(ctx, namespaces); err != nil {
 		return nil, err
 	}
-	p.Snapshot = state.WithPolicy(cmp.Or(state.Policy, &v1alpha1.PolicySpec{}), false)
+	checker.Snapshot = state.WithPolicy(cmp.Or(state.Policy, &v1alpha1.PolicySpec{}), false)
 	wanted := cluster.Wanted{}
-	for _, pod := range p.Pods {
-		if podspec.IsIdle(pod) && verdict.MayBeStranded(pod) {
-			wanted.Add(pod, p.Evaluator(pod.Namespace).Lookups(pod))
+	for _, pod := range checker.Pods {
+		if verdict.MayBeStranded(pod) {
+			wanted.Add(pod, checker.Evaluator(pod.Namespace).Lookups(pod))
 		}
 	}
-	c.lookUp(ctx, p.Snapshot, wanted)
-	return p, nil
+	c.lookUp(ctx, checker.Snapshot, wanted)
+	return checker, nil
 }

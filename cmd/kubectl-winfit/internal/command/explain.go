@@ -56,7 +56,7 @@ func (c *invocation) explainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		c.lookUp(ctx, snapshot, explain.Images(snapshot, found.Workloads))
+		c.lookUp(ctx, snapshot, snapshot.ImagesOfWorkloads(found.Workloads))
 		report, err := explain.Explain(snapshot, found)
 		if err != nil {
 			return err

@@ -17,10 +17,10 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml/kyaml"
 
-	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/unpin"
 	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/injection"
 	"github.com/winfit/winfit/test/support/draw"
 	"github.com/winfit/winfit/test/support/fixture"
 )
@@ -93,7 +93,7 @@ func TestPinAndUnpinKeepTheLinesOfAnyLayout(t *testing.T) {
 		edit := func(text string, change func(*manifest.Workload) *corev1.Pod) (edited string, onlyAdds bool) {
 			file, edits := fixture.Must(manifest.Parse("drawn", text)), manifest.Edits{}
 			w := fixture.Must(manifest.Finder{Namespace: "team"}.Find(file.Objects)).Workloads[0]
-			operations := admission.Patch(w.Pod, change(w))
+			operations := injection.Patch(w.Pod, change(w))
 			g.Expect(edits.Add(w, operations)).To(Succeed())
 			stream, err := edits.Apply([]*manifest.File{file})
 			g.Expect(err).NotTo(HaveOccurred(), text)

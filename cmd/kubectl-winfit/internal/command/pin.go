@@ -4,11 +4,10 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/admission"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/injection"
 	"github.com/winfit/winfit/policy/message"
 )
 
@@ -20,7 +19,7 @@ func (c *invocation) pinCommand() *cobra.Command {
 class only for Hyper-V. Use it for GitOps, for DaemonSets, and for clusters with no webhook.
 
 Every line that need not change stays as it is, byte for byte. A workload that has a conflict or an
-unreadable image is printed unchanged.`,
+unreadable image is printed unchanged. It exits with 1 if explain would fail on what it prints.`,
 		Example: `  kubectl winfit pin -f daemonset.yaml > pinned.yaml
   helm template ./chart | kubectl winfit pin -f - --cluster cluster.yaml | kubectl apply -f -`,
 		Args: cobra.NoArgs,
@@ -37,34 +36,40 @@ unreadable image is printed unchanged.`,
 		if err != nil {
 			return err
 		}
-		wanted := cluster.Wanted{}
-		for _, found := range m.Workloads {
-			wanted.Add(found.Pod, snapshot.Evaluator(found.Pod.Namespace).PinLookups(found.Workload))
-		}
-		c.lookUp(ctx, snapshot, wanted)
-
+		c.lookUp(ctx, snapshot, snapshot.ImagesOfWorkloads(m.Workloads))
 		edits := manifest.Edits{}
-		for _, found := range m.Workloads {
-			pinned := snapshot.Evaluator(found.Pod.Namespace).Pin(found.Workload)
-			c.unfit = c.unfit || !pinned.Succeeded()
-			warnings := slices.Concat(pinned.Decision.Warnings, message.Each(pinned.Problems))
-			if pinned.Decision.Refused {
-				warnings = append(warnings, pinned.Decision.Message)
-			}
-			c.edit(edits, found, pinned.Pod, warnings)
+		for _, w := range m.Workloads {
+			c.pin(snapshot.Evaluator(w.Pod.Namespace), w, edits)
 		}
 		return c.printEdited(edits, m.files)
 	}
 	return command
 }
 
-// edit notes that a workload's template is to become a pod, and prints the warnings about that.
-func (c *invocation) edit(edits manifest.Edits, w *manifest.Workload, pod *corev1.Pod, warnings []string) {
-	if err := edits.Add(w, admission.Patch(w.Pod, pod)); err != nil {
+// pin adds a workload's edit to the others, and warns if explain would fail on what is printed.
+func (c *invocation) pin(evaluator verdict.Evaluator, w *manifest.Workload, edits manifest.Edits) {
+	pinned := evaluator.Pin(w.Workload)
+	warnings := message.Each(pinned.Warnings())
+	printed := w.Workload
+	if err := edits.Add(w, injection.Patch(w.Pod, pinned.Pod)); err != nil {
 		warnings = append(warnings, err.Error())
+	} else {
+		printed.Pod = pinned.Pod
 	}
-	for _, warning := range warnings {
-		c.err.Linef("Warning: %s %s: %s", w.Object.Kind, w.Name, warning)
+	evaluator.AssumeEnforce = true
+	result := evaluator.Evaluate(printed)
+	if !pinned.Succeeded() || !result.Passes() {
+		c.unfit = true
+	}
+	c.warnOf(w, append(warnings, message.Each(result.Failures())...))
+}
+
+// warnOf prints each of some warnings about a workload once.
+func (c *invocation) warnOf(w *manifest.Workload, warnings []string) {
+	for i, warning := range warnings {
+		if slices.Index(warnings, warning) == i {
+			c.err.Linef("Warning: %s %s: %s", w.Object.Kind, w.Name, warning)
+		}
 	}
 }
 

@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/plan"
+	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -18,10 +20,13 @@ func (c *invocation) planCommand() *cobra.Command {
 		Short: "Say what a change of nodes or policy would do",
 		Long: `Say of each workload whether it stays, moves, moves to Hyper-V or is stranded, and which classes come and go.
 
-Added nodes are modelled on the removed Windows nodes, else on the present ones, but have none of
-the labels that name the old pool or its OS. --label and --taint describe them further.`,
+Added nodes are modelled on the removed Windows nodes, else on the present ones, but have none of the
+labels that name the old pool, its OS or its release. --label, --taint and --in-place describe them further.`,
 		Example: `  # Replace Windows Server 2019 with 2025
   kubectl winfit plan --remove-build 2019 --add-build 2025 --label agentpool=win25
+
+  # Change the OS of the pools that there are
+  kubectl winfit plan --remove-build 2022 --add-build 2025 --in-place
 
   # Drain one pool
   kubectl winfit plan --remove-nodes agentpool=win19
@@ -60,7 +65,7 @@ the labels that name the old pool or its OS. --label and --taint describe them f
 	return command
 }
 
-func (c *invocation) plan(ctx context.Context, change *plan.Change, in *input, namespace string) (*plan.Report, error) {
+func (c *invocation) plan(ctx context.Context, change *cluster.Change, in *input, namespace string) (*plan.Report, error) {
 	state, owners, err := c.owners(ctx, in, namespace)
 	if err != nil {
 		return nil, err
@@ -86,8 +91,8 @@ func (c *invocation) plan(ctx context.Context, change *plan.Change, in *input, n
 	before.Answers = maps.Clone(after.Answers)
 	for _, owner := range owners {
 		for _, container := range after.Cluster.Config().Containers(after.Cluster.Undo(owner.Next.Pod), after.Answers) {
-			before.Answers[container.ImageName] = container.Answer
+			before.Answers[container.ImageName] = policy.Answer{Image: container.Whole, Err: container.Err}
 		}
 	}
-	return plan.Compare(before, after, owners), nil
+	return plan.Compare(before, after, owners, c.clock.Now()), nil
 }

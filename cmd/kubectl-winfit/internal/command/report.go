@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/report"
+	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/platform"
 )
 
@@ -29,6 +30,7 @@ with totals for each group. It works before any node of that build exists, and e
 	all := addAllNamespaces(command, "Cover every namespace, as is the default without -n")
 	to := command.Flags().String("to", "", "The Windows build to move to, such as 2025")
 	groupBy := command.Flags().String("group-by", "", "Group by this label of the workload, else of its namespace (default: by namespace)")
+	added := addNodeFlags(command)
 	in := c.addInput(command)
 	completeBuilds(command, "to")
 	command.MarkFlagsOneRequired("to")
@@ -42,7 +44,15 @@ with totals for each group. It works before any node of that build exists, and e
 				return err
 			}
 		}
-		found, err := c.report(command.Context(), in, *all, build, *groupBy)
+		description, err := added.parse()
+		if err != nil {
+			return err
+		}
+		target := report.Target{Build: build}
+		if !added.isEmpty() {
+			target.Added = &description
+		}
+		found, err := c.report(command.Context(), in, *all, target, *groupBy)
 		if err != nil {
 			return err
 		}
@@ -62,7 +72,7 @@ func checkLabelKey(flag, key string) error {
 	return fmt.Errorf("%s takes the key of a label, such as %s, and %q is none", flag, name, key)
 }
 
-func (c *invocation) report(ctx context.Context, in *input, all bool, to platform.Build, groupBy string) (*report.Report, error) {
+func (c *invocation) report(ctx context.Context, in *input, all bool, target report.Target, groupBy string) (*report.Report, error) {
 	namespace, err := c.namespace(all || *c.kube.Namespace == "")
 	if err != nil {
 		return nil, err
@@ -75,11 +85,13 @@ func (c *invocation) report(ctx context.Context, in *input, all bool, to platfor
 	if err != nil {
 		return nil, err
 	}
-	if !report.HasHosts(snapshot, to) {
-		c.err.Linef("Note: no node or pool has the build %s, so its nodes are taken to be like the present ones, less the labels that name a pool or a release", to)
+	if target.Added == nil && !snapshot.HasBuild(target.Build) {
+		target.Added = &nodespec.Description{}
+		c.err.Linef("Note: no node or pool has the build %s, so its nodes are taken to be like the present ones, "+
+			"less the labels that name a pool or a release; --in-place, --label and --taint describe them further", target.Build)
 	}
 	c.lookUp(ctx, snapshot, snapshot.ImagesOf(owners))
-	return report.Build(snapshot, owners, to, groupBy)
+	return report.Build(snapshot, owners, target, groupBy)
 }
 
 func (c *invocation) printReport(found *report.Report, output format) (err error) {

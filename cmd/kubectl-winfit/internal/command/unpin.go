@@ -10,6 +10,7 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/unpin"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/injection"
 )
 
 func (c *invocation) unpinCommand() *cobra.Command {
@@ -48,7 +49,10 @@ It reads no image, and asks the cluster only about a class that the input does n
 		edits := manifest.Edits{}
 		for _, w := range workloads {
 			unpinned, warnings := unpin.Unpin(classes, w.Pod, *keys)
-			c.edit(edits, w, unpinned, warnings)
+			if err := edits.Add(w, injection.Patch(w.Pod, unpinned)); err != nil {
+				warnings = append(warnings, err.Error())
+			}
+			c.warnOf(w, warnings)
 		}
 		return c.printEdited(edits, files)
 	}

@@ -11,21 +11,21 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	certutil "k8s.io/client-go/util/cert"
 
-	"github.com/winfit/winfit/internal/kube/probe"
+	"github.com/winfit/winfit/internal/kube/installed"
 )
 
-func (p *Patient) checkCertificate(ctx context.Context, f *findings) string {
-	configuration, err := p.API.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, probe.Configuration, metav1.GetOptions{})
+func (c *Checker) checkCertificate(ctx context.Context, f *findings) string {
+	configuration, err := c.API.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, installed.MutatingWebhooks, metav1.GetOptions{})
 	if err != nil {
-		f.unchecked("read "+probe.Configuration, err)
+		f.unchecked("read "+installed.MutatingWebhooks, err)
 		return ""
 	}
-	secretName := "winfit-tls"
+	secretName := installed.Secret
 	if configuration.Annotations["cert-manager.io/inject-ca-from"] != "" {
-		secretName = "winfit-cert-manager"
+		secretName = installed.CertManagerSecret
 	}
-	fix := "delete the Secret " + p.Namespace + "/" + secretName + " to have it made anew, and see that nothing else writes the caBundle"
-	chain, chainErr := p.servedChain(ctx, secretName)
+	fix := "delete the Secret " + c.Namespace + "/" + secretName + " to have it made anew, and see that nothing else writes the caBundle"
+	chain, chainErr := c.servedChain(ctx, secretName)
 	if chainErr != nil && !apierrors.IsNotFound(chainErr) {
 		f.unchecked("read the certificate in the Secret "+secretName, chainErr)
 	}
@@ -41,18 +41,18 @@ func (p *Patient) checkCertificate(ctx context.Context, f *findings) string {
 			continue
 		}
 		soonest = slices.MinFunc([]*x509.Certificate{soonest, chain[0]}, byEnd)
-		if p.Now.Before(soonest.NotAfter) && !isSignedBy(chain, bundle, p.Now) {
+		if c.Now.Before(soonest.NotAfter) && !isSignedBy(chain, bundle, c.Now) {
 			f.failf("the caBundle of %s does not match the certificate; %s", hook.Name, fix)
 			return ""
 		}
 	}
 	if soonest == nil {
-		f.failf("%s has no entry; restore it with helm upgrade", probe.Configuration)
+		f.failf("%s has no entry; restore it with helm upgrade", installed.MutatingWebhooks)
 		return ""
 	}
 	end := soonest.NotAfter.UTC().Format(time.DateOnly)
 	// Renewal is due with a third of its life left.
-	switch left := soonest.NotAfter.Sub(p.Now); {
+	switch left := soonest.NotAfter.Sub(c.Now); {
 	case left <= 0:
 		f.failf("the certificate expired on %s; %s", end, fix)
 	case left < soonest.NotAfter.Sub(soonest.NotBefore)/10:
@@ -64,8 +64,8 @@ func (p *Patient) checkCertificate(ctx context.Context, f *findings) string {
 	return "it matches the caBundle, and is valid until " + end
 }
 
-func (p *Patient) servedChain(ctx context.Context, name string) ([]*x509.Certificate, error) {
-	secret, err := p.API.CoreV1().Secrets(p.Namespace).Get(ctx, name, metav1.GetOptions{})
+func (c *Checker) servedChain(ctx context.Context, name string) ([]*x509.Certificate, error) {
+	secret, err := c.API.CoreV1().Secrets(c.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/text"
 )
 
@@ -41,11 +42,11 @@ type Check struct {
 	Message string `json:"message"`
 }
 
-// Patient is the cluster under examination.
-type Patient struct {
+// Checker holds what the checks read of a cluster.
+type Checker struct {
 	*cluster.Snapshot
 	API kubernetes.Interface
-	// Pods are those that should run, with the images of the idle ones looked up. PodsErr is why they could not be listed.
+	// Pods are those that should run, with the images of those that may be stranded looked up. PodsErr is why they could not be listed.
 	Pods    []*corev1.Pod
 	PodsErr error
 	// ProbeNamespace is where a pod's dry run is made.
@@ -72,21 +73,21 @@ func (f *findings) unchecked(what string, err error) {
 	}
 }
 
-// Examine runs every check. Each returns what to say if it finds nothing.
-func (p *Patient) Examine(ctx context.Context) *Report {
+// Run runs every check. Each returns what to say if it finds nothing.
+func (c *Checker) Run(ctx context.Context) *Report {
 	report := &Report{}
 	for _, check := range []struct {
 		name string
 		run  func(context.Context, *findings) string
 	}{
-		{"install", p.checkInstall}, {"webhook", p.checkWebhook}, {"certificate", p.checkCertificate}, {"policy", p.checkPolicy},
-		{"classes", p.checkClasses}, {"nodes", p.checkNodes}, {"registries", p.checkRegistries}, {"pods", p.checkPods},
+		{"install", c.checkInstall}, {"webhook", c.checkWebhook}, {"certificate", c.checkCertificate}, {"policy", c.checkPolicy},
+		{"classes", c.checkClasses}, {"nodes", c.checkNodes}, {"registries", c.checkRegistries}, {"pods", c.checkPods},
 	} {
 		var found findings
 		result := Check{Name: check.name, Status: OK, Message: check.run(ctx, &found)}
 		if all := slices.Concat(found.failures, found.warnings); len(all) > 0 {
 			result.Status = Warn
-			result.Message = strings.Join(all, ". Also, ")
+			result.Message = message.Join(all...)
 		}
 		if len(found.failures) > 0 {
 			result.Status = Fail
@@ -97,19 +98,19 @@ func (p *Patient) Examine(ctx context.Context) *Report {
 }
 
 // condition returns nil unless the policy has it.
-func (p *Patient) condition(kind string) *metav1.Condition {
-	if p.Stored == nil {
+func (c *Checker) condition(kind string) *metav1.Condition {
+	if c.Stored == nil {
 		return nil
 	}
-	return meta.FindStatusCondition(p.Stored.Status.Conditions, kind)
+	return meta.FindStatusCondition(c.Stored.Status.Conditions, kind)
 }
 
 // needsPolicy reports whether there is one to go by, and warns if not.
-func (p *Patient) needsPolicy(f *findings) bool {
-	if p.Stored == nil {
+func (c *Checker) needsPolicy(f *findings) bool {
+	if c.Stored == nil {
 		f.warnf("not checked, since no policy could be read")
 	}
-	return p.Stored != nil
+	return c.Stored != nil
 }
 
 func some(names []string) string { return text.FirstFew(names, 3) }

@@ -14,30 +14,31 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podspec"
 )
 
-func (p *Patient) checkNodes(_ context.Context, f *findings) string {
-	if unlabelled := p.Matrix.Unlabelled; len(unlabelled) > 0 {
+func (c *Checker) checkNodes(_ context.Context, f *findings) string {
+	if unlabelled := c.Matrix.Unlabelled; len(unlabelled) > 0 {
 		f.warnf("%s: no %s label, so no pod is placed there; label them, or set the policy's nodes.backfillBuildLabel", some(unlabelled), corev1.LabelWindowsBuild)
 	}
-	if unknown := p.Matrix.UnknownBuilds; len(unknown) > 0 {
+	if unknown := c.Matrix.UnknownBuilds; len(unknown) > 0 {
 		f.warnf("winfit only assumes what the builds %s run; kubectl winfit verify finds out", message.Builds(unknown))
 	}
-	for _, handler := range slices.Sorted(maps.Keys(p.Matrix.HandlerMissing)) {
-		f.failf("%s: no handler %s; add it to their containerd, or name theirs in the policy", some(p.Matrix.HandlerMissing[handler]), handler)
+	for _, handler := range slices.Sorted(maps.Keys(c.Matrix.HandlerMissing)) {
+		f.failf("%s: no handler %s; add it to their containerd, or name theirs in the policy", some(c.Matrix.HandlerMissing[handler]), handler)
 	}
-	config := p.Cluster.Config()
+	config := c.Cluster.Config()
 	windows := 0
 	nodesWith := map[string][]string{}
-	for _, node := range p.Nodes {
+	for _, node := range c.Nodes {
 		host := config.HostOf(node)
 		if host.OS == platform.Windows {
 			windows++
 		}
-		for _, doubt := range slices.Concat(oddTaints(config, p.Matrix.Entries[0].Tolerations, node, host), oldSoftware(config, node, host)) {
+		for _, doubt := range slices.Concat(oddTaints(config, c.Matrix.Entries[0].Tolerations, node, host), oldSoftware(config, node, host)) {
 			nodesWith[doubt] = append(nodesWith[doubt], node.Name)
 		}
 	}
@@ -48,7 +49,7 @@ func (p *Patient) checkNodes(_ context.Context, f *findings) string {
 }
 
 // oddTaints finds those that have the look of an OS taint, and that winfit does not tolerate.
-func oddTaints(config *policy.Config, tolerations []corev1.Toleration, node *corev1.Node, host policy.Host) (doubts []string) {
+func oddTaints(config *policy.Config, tolerations []corev1.Toleration, node *corev1.Node, host compiled.Host) (doubts []string) {
 	for _, taint := range node.Spec.Taints {
 		if config.IsOSTaint(taint) || taint.Effect == corev1.TaintEffectPreferNoSchedule {
 			continue
@@ -81,7 +82,7 @@ func isNamedFor(os platform.OS, word string) bool {
 	return os != "" && strings.EqualFold(word, string(os))
 }
 
-func oldSoftware(config *policy.Config, node *corev1.Node, host policy.Host) (doubts []string) {
+func oldSoftware(config *policy.Config, node *corev1.Node, host compiled.Host) (doubts []string) {
 	if host.Build == 0 {
 		return nil
 	}

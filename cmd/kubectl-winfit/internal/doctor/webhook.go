@@ -10,35 +10,36 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/winfit/winfit/internal/kube/installed"
 	"github.com/winfit/winfit/internal/kube/probe"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-func (p *Patient) checkWebhook(ctx context.Context, f *findings) string {
-	p.checkOrder(ctx, f)
-	fault, probeErr := probe.Webhook(ctx, p.API)
+func (c *Checker) checkWebhook(ctx context.Context, f *findings) string {
+	c.checkOrder(ctx, f)
+	fault, probeErr := probe.Webhook(ctx, c.API)
 	if fault != nil {
 		f.failf("%s", fault.Message)
 		return ""
 	}
-	pod := p.probePod()
+	pod := c.probePod()
 	if pod == nil && probeErr == nil {
 		return "the API server calls winfit"
 	}
 	var podErr error
 	if pod != nil {
 		// Only winfit's mark gets a pod denied by winfit-refuse.
-		admitted, err := p.API.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		admitted, err := c.API.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		podErr = err
 		switch {
 		case err == nil && admitted.Annotations[v1alpha1.OutcomeAnnotation] != "", err != nil && strings.Contains(err.Error(), "winfit-refuse"):
 			return "winfit saw the dry run of a pod in " + pod.Namespace
-		case err == nil, strings.Contains(err.Error(), probe.PodEntry):
-			f.failf("winfit did not see the dry run of a pod in %s; check the selectors and rules of %s, and that the control plane can reach winfit", pod.Namespace, probe.Configuration)
+		case err == nil, strings.Contains(err.Error(), installed.PodEntry):
+			f.failf("winfit did not see the dry run of a pod in %s; check the selectors and rules of %s, and that the control plane can reach winfit", pod.Namespace, installed.MutatingWebhooks)
 			return ""
 		}
 	}
-	switch reported := p.condition(v1alpha1.ConditionWebhookUnreachable); {
+	switch reported := c.condition(v1alpha1.ConditionWebhookUnreachable); {
 	case probeErr != nil && reported != nil:
 		f.failf("%s", reported.Message)
 	case podErr != nil:
@@ -50,7 +51,7 @@ func (p *Patient) checkWebhook(ctx context.Context, f *findings) string {
 }
 
 // probePod returns one that needs no registry, and that quotas and Pod Security let by. It returns nil if winfit would leave no mark on it.
-func (p *Patient) probePod() *corev1.Pod {
+func (c *Checker) probePod() *corev1.Pod {
 	small := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi")}
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "winfit-doctor-", Annotations: map[string]string{v1alpha1.ImageBuildAnnotation: "ltsc2022"}},
@@ -59,8 +60,8 @@ func (p *Patient) probePod() *corev1.Pod {
 			Containers: []corev1.Container{{Name: "probe", Image: "mcr.microsoft.com/windows/nanoserver:ltsc2022", Resources: corev1.ResourceRequirements{Limits: small}}},
 		},
 	}
-	for _, pod.Namespace = range []string{p.ProbeNamespace, metav1.NamespaceDefault} {
-		if p.Stored != nil && !p.Cluster.Foresee(pod, p.Evaluator(pod.Namespace).Namespace).Skipped() {
+	for _, pod.Namespace = range []string{c.ProbeNamespace, metav1.NamespaceDefault} {
+		if c.Stored != nil && !c.Cluster.ExamineUnlessFiltered(pod, c.Evaluator(pod.Namespace).Namespace).Skipped() {
 			return pod
 		}
 	}
@@ -68,21 +69,21 @@ func (p *Patient) probePod() *corev1.Pod {
 }
 
 // checkOrder finds webhooks that see a pod only before winfit has given it an OS. Configurations run in name order.
-func (p *Patient) checkOrder(ctx context.Context, f *findings) {
-	all, err := p.API.AdmissionregistrationV1().MutatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
+func (c *Checker) checkOrder(ctx context.Context, f *findings) {
+	all, err := c.API.AdmissionregistrationV1().MutatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		f.unchecked("list the other webhooks", err)
 		return
 	}
 	var earlier []string
 	for _, configuration := range all.Items {
-		if configuration.Name < probe.Configuration && slices.ContainsFunc(configuration.Webhooks, seesPodsOnce) {
+		if configuration.Name < installed.MutatingWebhooks && slices.ContainsFunc(configuration.Webhooks, seesPodsOnce) {
 			earlier = append(earlier, configuration.Name)
 		}
 	}
 	if len(earlier) > 0 {
 		f.warnf("%s runs before %s and is not called again, so it never sees the OS that winfit selects; if it needs that, rename it, or set its reinvocationPolicy to IfNeeded",
-			some(earlier), probe.Configuration)
+			some(earlier), installed.MutatingWebhooks)
 	}
 }
 

@@ -2,17 +2,16 @@
 package explain
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 
 	"gomodules.xyz/jsonpatch/v2"
 
-	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/injection"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -68,16 +67,11 @@ func (r *Report) Passes(strict bool) bool {
 	return !slices.ContainsFunc(r.Items, func(item *Item) bool { return !item.passes(strict) })
 }
 
-// passes lets by what time or an autoscaler may cure, since a CI gate must not fail on a passing state.
 func (item *Item) passes(strict bool) bool {
-	switch {
-	case item.Outcome.NeedsAttention() || !item.Allowed || item.next.UnreadOnWindows:
+	if strict && item.Verdict != verdict.Starts {
 		return false
-	case strict:
-		return item.Verdict == verdict.Starts
-	default:
-		return !item.Verdict.IsBad() || item.judged.Curable
 	}
+	return item.next.IsAdmittedWell() && item.judged.Passes()
 }
 
 // AssumesEnforce reports whether some verdict is for a placement that Audit mode does not make.
@@ -85,15 +79,6 @@ func (r *Report) AssumesEnforce() bool {
 	return slices.ContainsFunc(r.Items, func(item *Item) bool {
 		return item.next.Decision.Settings.Mode == v1alpha1.ModeAudit && item.Outcome != v1alpha1.Skipped
 	})
-}
-
-// Images returns those that Explain needs answers for.
-func Images(snapshot *cluster.Snapshot, workloads []*manifest.Workload) cluster.Wanted {
-	wanted := cluster.Wanted{}
-	for _, w := range workloads {
-		wanted.Add(w.Pod, snapshot.Evaluator(w.Pod.Namespace).Lookups(w.Pod))
-	}
-	return wanted
 }
 
 // Explain judges workloads, in order.
@@ -115,12 +100,23 @@ func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err 
 	next := evaluator.Evaluate(w.Workload)
 	decision := &next.Decision
 	item = &Item{
-		Ref:     cluster.RefOf(w),
-		Outcome: decision.Outcome, Message: cmp.Or(next.Denial, decision.Message), Allowed: next.Denial == "",
-		Warnings: warningsOf(w.Kind, &next), Nodes: verdict.NodeNames(next.Where(verdict.Group.MayUse)), Rule: decision.Settings.Rule,
-		Images: imagesOf(evaluator, w.Workload), NodeGroups: nodeGroups(next.Groups),
-		Share: shareOf(decision.Settings), TakenOver: decision.TakenOver,
-		next: &next, judged: &next, injected: snapshot.Injected(decision),
+		Ref:        cluster.RefOf(w),
+		Outcome:    decision.Outcome,
+		Message:    decision.Message(),
+		Allowed:    next.Denial == nil,
+		Warnings:   warningsOf(w.Kind, &next),
+		Nodes:      verdict.NodeNames(next.Where(verdict.Group.MayUse)),
+		Rule:       decision.Settings.Rule,
+		Share:      shareOf(decision.Settings),
+		TakenOver:  decision.TakenOver,
+		Images:     imagesOf(evaluator, w.Workload),
+		NodeGroups: nodeGroups(next.Groups),
+		next:       &next,
+		judged:     &next,
+		injected:   snapshot.Injected(decision),
+	}
+	if next.Denial != nil {
+		item.Message = message.Of(next.Denial)
 	}
 	if w.Stored != nil {
 		item.judged = new(evaluator.EvaluateStored(w.Stored))
@@ -128,16 +124,18 @@ func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err 
 		item.PresentNode = presentNodeOf(w.Stored, item.judged)
 	}
 	item.Judgement = cluster.JudgementOf(item.judged.Verdict, item.judged.Reasons...)
-	if item.written, err = writtenPod(w); err == nil {
-		item.Pod, err = manifest.Patched(item.written, admission.Patch(w.Pod, decision.Pod))
+	item.written, err = writtenPod(w)
+	if err != nil {
+		return nil, err
 	}
+	item.Pod, err = manifest.Patched(item.written, injection.Patch(w.Pod, decision.Pod))
 	return item, err
 }
 
 // warningsOf adds to the decision's warnings the reasons that scripts are promised
 // there too: a DaemonSet's, a missing class, and images that do not match a declared build.
 func warningsOf(kind workload.Kind, r *verdict.Result) []string {
-	warnings := append([]string{}, r.Decision.Warnings...)
+	warnings := append([]string{}, message.Each(r.Decision.Warnings)...)
 	if !r.Verdict.IsBad() {
 		return warnings
 	}

@@ -130,7 +130,7 @@ func (item *Item) printNext(out *terminal.Writer) {
 		out.Toned(tone, "  Warning: time or an autoscaler may cure that, so only --strict fails on it")
 	}
 	out.Linef("  %s: %s", item.outcome(), item.Message)
-	for _, warning := range next.Warnings() {
+	for _, warning := range message.Each(next.Warnings()) {
 		if warning != item.Message {
 			out.Toned(terminal.Warning, "  Warning: "+warning)
 		}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/message"
 )
 
@@ -16,7 +16,7 @@ type Share struct {
 	Percent int32 `json:"percent,omitempty"`
 }
 
-func shareOf(settings policy.Settings) *Share {
+func shareOf(settings compiled.Settings) *Share {
 	if settings.Position == 0 {
 		return nil
 	}
@@ -30,9 +30,9 @@ func (s *Share) String() string {
 	return fmt.Sprintf("the rule has %d%% of workloads, and holds this one from %d%% on", s.Percent, s.Position)
 }
 
-func describeRule(settings policy.Settings) string {
+func describeRule(settings compiled.Settings) string {
 	words := fmt.Sprintf("%s (mode %s, isolation %s", cmp.Or(settings.Rule, "none"), settings.Mode, settings.Isolation)
-	if allowed := settings.AllowedBuilds(); len(allowed) > 0 {
+	if allowed := settings.Builds.Allow; len(allowed) > 0 {
 		words += ", allows " + message.Builds(allowed)
 	}
 	return words + ")"

@@ -47,7 +47,7 @@ func Inspect(config *policy.Config, pod *corev1.Pod, answers policy.Answers) *Re
 		if container.Err != nil {
 			item.Error = container.Err.Error()
 		}
-		for _, entry := range container.Whole().Entries {
+		for _, entry := range container.Whole.Entries {
 			item.Platforms = appendNew(item.Platforms, entry.String())
 			item.Warnings = appendNew(item.Warnings, message.OfEntry(entry, slices.Contains(container.Image.Entries, entry), container.Image.Index))
 		}

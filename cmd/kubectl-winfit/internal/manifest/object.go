@@ -83,12 +83,11 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 // as unknown, a "deployment" would get through a CI gate unchecked.
 func meantKind(kind schema.GroupKind) string {
 	var names []string
-	isBuiltIn := !strings.Contains(kind.Group, ".")
-	if isBuiltIn || kind.Group == nodev1.GroupName || kind.Group == v1alpha1.Group {
+	if workload.IsBuiltInGroup(kind.Group) || kind.Group == nodev1.GroupName || kind.Group == v1alpha1.Group {
 		names = []string{"List", "Node", "Namespace", "PersistentVolume", "PersistentVolumeClaim", "RuntimeClass", v1alpha1.PolicyKind}
 	}
 	for _, known := range workload.Known() {
-		if known.Group == kind.Group || isBuiltIn && known.IsBuiltIn() {
+		if known.IsInGroup(kind.Group) {
 			names = append(names, string(known.Kind))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/winfit/winfit/internal/kube/podfields"
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/injection"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/workload"
 )
@@ -63,7 +63,7 @@ func (o *Object) workload(t template, namespace string) (*Workload, error) {
 		}
 		podfields.Trim(w.Stored)
 		w.Stored.Namespace = namespace
-		pod = policy.Unscheduled(pod)
+		pod = injection.Unscheduled(pod)
 	}
 	if t.onEachNode {
 		kind = workload.DaemonSet

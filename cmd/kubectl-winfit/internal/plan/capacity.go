@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/policy/fleet"
 	"github.com/winfit/winfit/policy/podspec"
 )
 
@@ -18,7 +19,7 @@ type Capacity struct {
 	Moving corev1.ResourceList `json:"moving"`
 	// Requested is by the pods that are there already, in the namespaces that the plan covers.
 	Requested corev1.ResourceList `json:"requested"`
-	// Allocatable is that of the nodes that exist, remain and are not cordoned.
+	// Allocatable is that of the nodes that exist, remain and are open.
 	Allocatable corev1.ResourceList `json:"allocatable"`
 	// AddedNode is what the largest added node holds, if it is as large as the one that it is modelled on.
 	AddedNode corev1.ResourceList `json:"addedNode,omitempty"`
@@ -27,11 +28,11 @@ type Capacity struct {
 // demand is by host.
 type demand map[string]*Capacity
 
-func (d demand) add(c *comparison, item *Item) {
-	isSteered := c.isSteeredAway(item)
-	if !c.displaced && !isSteered || item.Effect == Stranded || c.owner.Next.Kind.OnEachNode() {
+func (d demand) add(c *comparison, effect Effect) {
+	if effect == Stranded || c.isDaemonSet() || !c.changesHost() {
 		return
 	}
+	isSteered := c.isSteeredAway()
 	pods := c.owner.Next.Replicas
 	hosts := headedFor(&c.will)
 	if len(c.owner.Pods) > 0 {
@@ -53,9 +54,11 @@ func (d demand) add(c *comparison, item *Item) {
 func (d demand) beside(after *cluster.Snapshot, owners []*cluster.Owner) []*Capacity {
 	byNode := map[string]*Capacity{}
 	for _, node := range after.Nodes {
-		switch capacity, room := d[hostName(after.Cluster.Config().HostOf(node))], node.Status.Allocatable; {
-		case capacity == nil || node.Spec.Unschedulable:
-		case !isAdded(node):
+		capacity := d[hostName(after.Cluster.Config().HostOf(node))]
+		room := node.Status.Allocatable
+		switch {
+		case capacity == nil || !fleet.IsOpenToAll(node):
+		case !after.IsAdded(node):
 			byNode[node.Name] = capacity
 			addTimes(capacity.Allocatable, room, 1)
 		case room.Memory().Cmp(*capacity.AddedNode.Memory()) > 0:

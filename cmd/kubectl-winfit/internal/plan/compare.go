@@ -4,15 +4,12 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/policy"
-	"github.com/winfit/winfit/policy/message"
-	"github.com/winfit/winfit/policy/platform"
-	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/v1alpha1"
-	"github.com/winfit/winfit/runtimeclasses"
 )
 
 // comparison is one owner on both sides of the change.
@@ -24,6 +21,8 @@ type comparison struct {
 	nodes []string
 	// displaced is set if one of them goes, or if it had nowhere to run.
 	displaced bool
+	// from and to name the hosts of those nodes, and the hosts that its next pods may use after the change.
+	from, to []string
 }
 
 func compare(before, after *cluster.Snapshot, owner *cluster.Owner) *comparison {
@@ -44,6 +43,8 @@ func compare(before, after *cluster.Snapshot, owner *cluster.Owner) *comparison 
 	} else {
 		c.will = after.Evaluate(owner)
 	}
+	c.from = hostNames(c.presentHosts())
+	c.to = hostNames(hostsOf(c.will.Where(verdict.Group.MayUse)))
 	return c
 }
 
@@ -53,119 +54,70 @@ func (c *comparison) isRemoved(node string) bool {
 	return existed && !remains
 }
 
-func (c *comparison) item() Item {
-	var from, to []policy.Host
+func (c *comparison) presentHosts() (hosts []compiled.Host) {
 	for _, node := range c.nodes {
 		if host, exists := c.before.Cluster.Host(node); exists {
-			from = append(from, host)
+			hosts = append(hosts, host)
 		}
 	}
-	for _, group := range c.will.Where(verdict.Group.MayUse) {
-		to = append(to, group.Host)
-	}
-	item := Item{
-		Ref: c.owner.Ref, Judgement: cluster.JudgementOf(c.will.Verdict, c.will.Reasons...),
-		From: hostNames(from), To: hostNames(to), Rebuild: []string{}, Message: message.All(c.will.Reasons),
-		Rule: c.will.Decision.Settings.Rule, Injected: c.after.Injected(&c.will.Decision),
-	}
-	if c.will.Decision.Settings.Mode == v1alpha1.ModeEnforce {
-		item.TakenOver = c.will.Decision.TakenOver
-	}
-	item.Effect = c.effect(&item)
-	switch {
-	case item.Effect == Stranded && c.will.Verdict == verdict.Starts:
-		item.Message = "no node is left that the DaemonSet selects"
-	case item.Effect == Stranded:
-		item.Rebuild = toRebuild(c.after, c.owner.Next.Pod, c.will.Decision.Settings)
-		if c.was.Verdict == verdict.WontStart {
-			item.Message = "it does not start today either: " + item.Message
-		}
-	case item.Effect.isBad():
-	case c.owner.IsBarePod() && c.displaced:
-		item.Message = "only if you create it again: it has no controller"
-	case item.Effect == Moves && !c.displaced && c.isSteeredAway(&item):
-		item.Message = c.whySteered()
-	case item.Effect == Stays && c.hasStrandedPod():
-		item.Message = "but some of its pods cannot start where they are today; see kubectl winfit audit"
-	}
-	return item
+	return hosts
 }
 
-func (c *comparison) effect(item *Item) Effect {
-	isDaemonSet := c.owner.Next.Kind.OnEachNode()
-	if isDaemonSet && c.will.Verdict == verdict.Starts && len(item.To) == 0 {
-		// A DaemonSet for nodes that a cluster lacks is usual, but one that loses its last is worth a look.
-		if len(item.From) > 0 {
+func (c *comparison) isDaemonSet() bool { return c.owner.Next.Kind.OnEachNode() }
+
+func (c *comparison) effect() Effect {
+	switch c.will.Verdict {
+	case verdict.WontStart:
+		return Stranded
+	case verdict.MayNotStart:
+		return MayNotStart
+	case verdict.Unknown:
+		if c.will.UnreadOnWindows || c.displaced || c.isSteeredAway() {
+			return Unresolved
+		}
+	}
+	// A DaemonSet for nodes that a cluster lacks is usual, but one that loses its last is worth a look.
+	if c.isDaemonSet() && len(c.to) == 0 {
+		if len(c.from) > 0 {
 			return Stranded
 		}
 		return Stays
 	}
-	gainsHost := slices.ContainsFunc(item.To, func(host string) bool { return !slices.Contains(item.From, host) })
-	// New nodes move nothing, and a new policy applies to the next pods.
-	present := c.presentIsolation()
-	next := isolationOf(c.will.Pod)
-	reisolated := next != present && (c.displaced || next != isolationOf(c.was.Pod))
 	switch {
-	case c.will.Verdict == verdict.WontStart:
-		return Stranded
-	case c.will.Verdict == verdict.MayNotStart:
-		return MayNotStart
-	case c.will.Verdict == verdict.Unknown && (c.displaced || !isDaemonSet && c.isSteeredAway(item)):
-		return Unresolved
-	case reisolated && next == v1alpha1.IsolationHyperV:
+	case !c.changesIsolation():
+	case compiled.IsolationOfPod(c.will.Pod) == v1alpha1.IsolationHyperV:
 		return MovesToHyperV
-	case reisolated, c.displaced && (gainsHost || !isDaemonSet), !isDaemonSet && c.isSteeredAway(item):
-		return Moves
 	default:
-		return Stays
+		return Moves
 	}
+	if c.changesHost() {
+		return Moves
+	}
+	return Stays
 }
 
-func isolationOf(pod *corev1.Pod) v1alpha1.Isolation {
-	if pod.Spec.RuntimeClassName == nil {
-		return v1alpha1.IsolationProcess
+func (c *comparison) changesHost() bool {
+	if c.isDaemonSet() {
+		return c.displaced && !sets.New(c.from...).HasAll(c.to...)
 	}
-	return policy.IsolationOf(*pod.Spec.RuntimeClassName)
+	return c.displaced || c.isSteeredAway()
 }
 
-func (c *comparison) presentIsolation() v1alpha1.Isolation {
+func (c *comparison) changesIsolation() bool {
+	next := compiled.IsolationOfPod(c.will.Pod)
+	if next == compiled.IsolationOfPod(c.presentPod()) {
+		return false
+	}
+	// New nodes move nothing, and a new policy applies to the next pods.
+	return c.displaced || next != compiled.IsolationOfPod(c.was.Pod)
+}
+
+// presentPod returns one that has a node or, if none has, the one that would be made today.
+func (c *comparison) presentPod() *corev1.Pod {
 	for _, pod := range c.owner.Pods {
 		if pod.Spec.NodeName != "" {
-			return isolationOf(pod)
+			return pod
 		}
 	}
-	return isolationOf(c.was.Pod)
-}
-
-func (c *comparison) hasStrandedPod() bool {
-	evaluator := c.before.Evaluator(c.owner.Namespace)
-	return slices.ContainsFunc(c.owner.Pods, func(pod *corev1.Pod) bool { return evaluator.Stranded(pod) != nil })
-}
-
-// toRebuild returns the Windows images that no class of an allowed build runs, if there is such a class.
-// One that is built for a newer build than those is held back, and needs no rebuild.
-func toRebuild(snapshot *cluster.Snapshot, pod *corev1.Pod, settings policy.Settings) []string {
-	images := []string{}
-	allowed := settings.AllowedBuilds()
-	classes := slices.DeleteFunc(slices.Clone(snapshot.Matrix.Entries), func(e runtimeclasses.Entry) bool {
-		return e.HostBuild == 0 || len(allowed) > 0 && !slices.Contains(allowed, e.HostBuild)
-	})
-	if len(classes) == 0 {
-		return images
-	}
-	for _, container := range snapshot.Cluster.Config().Containers(snapshot.Cluster.Undo(pod), snapshot.Answers) {
-		image := container.Image
-		if podspec.IsHostProcess(pod) {
-			image = image.ForHostProcess()
-		}
-		runs := slices.ContainsFunc(classes, func(class runtimeclasses.Entry) bool {
-			_, found := image.Find(platform.Windows, platform.Arch(class.NodeSelector[corev1.LabelArchStable]), class.ImageBuilds)
-			return found
-		})
-		isAhead := len(allowed) > 0 && slices.ContainsFunc(image.Builds(), func(build platform.Build) bool { return build > slices.Max(allowed) })
-		if !runs && !isAhead && image.Has(platform.Windows) && !slices.Contains(images, container.ImageName) {
-			images = append(images, container.ImageName)
-		}
-	}
-	return images
+	return c.was.Pod
 }

@@ -1,12 +1,14 @@
+// Package plan foresees what a change of nodes or of policy does to workloads.
 package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/classstate"
-	"github.com/winfit/winfit/policy/reason"
+	"github.com/winfit/winfit/policy/compiled"
 )
 
 // Effect is what a change does to a workload.
@@ -27,7 +29,7 @@ func worstFirst() []Effect {
 	return []Effect{Stranded, MayNotStart, Unresolved, MovesToHyperV, Moves, Stays}
 }
 
-func (e Effect) isBad() bool { return e == Stranded || e == MayNotStart || e == Unresolved }
+func (e Effect) isBad() bool { return slices.Contains([]Effect{Stranded, MayNotStart, Unresolved}, e) }
 
 // Report is the output of plan -o json. Scripts read it, so fields may be added but not changed.
 type Report struct {
@@ -38,27 +40,13 @@ type Report struct {
 	Capacity       []*Capacity    `json:"capacity"`
 }
 
-// Item is one workload. From and To are kinds of host, such as "2022" or "linux".
-type Item struct {
-	cluster.Ref
-	// Judgement is that of its next pods, after the change.
-	cluster.Judgement
-	Effect  Effect   `json:"effect"`
-	From    []string `json:"from"`
-	To      []string `json:"to"`
-	Rebuild []string `json:"rebuild"`
-	Message string   `json:"message"`
-	// Rule, Injected and TakenOver are those of its next pods too.
-	Rule      string           `json:"rule,omitempty"`
-	Injected  []cluster.Field  `json:"injected,omitempty"`
-	TakenOver reason.TakenOver `json:"takenOver,omitzero"`
-}
-
 // Compare judges owners in two snapshots.
-func Compare(before, after *cluster.Snapshot, owners []*cluster.Owner) *Report {
+func Compare(before, after *cluster.Snapshot, owners []*cluster.Owner, now time.Time) *Report {
 	report := &Report{
-		Items: []Item{}, Totals: map[Effect]int{},
-		ClassesAdded: classesOnlyIn(after, before), ClassesRetired: slices.DeleteFunc(classesOnlyIn(before, after), after.Cluster.Config().TakesOverClass),
+		Items:          []Item{},
+		Totals:         map[Effect]int{},
+		ClassesAdded:   classesOnlyIn(after, before),
+		ClassesRetired: slices.DeleteFunc(classesOnlyIn(before, after), after.Cluster.Config().TakesOverClass),
 	}
 	order := worstFirst()
 	for _, effect := range order {
@@ -67,8 +55,8 @@ func Compare(before, after *cluster.Snapshot, owners []*cluster.Owner) *Report {
 	moving := demand{}
 	for _, owner := range owners {
 		c := compare(before, after, owner)
-		item := c.item()
-		moving.add(c, &item)
+		item := c.item(now)
+		moving.add(c, item.Effect)
 		report.Totals[item.Effect]++
 		report.Items = append(report.Items, item)
 	}
@@ -92,14 +80,21 @@ func classesOnlyIn(snapshot, other *cluster.Snapshot) []string {
 	return names
 }
 
-func hostName(host policy.Host) string {
+func hostsOf(groups []verdict.Group) (hosts []compiled.Host) {
+	for _, g := range groups {
+		hosts = append(hosts, g.Host)
+	}
+	return hosts
+}
+
+func hostName(host compiled.Host) string {
 	if host.Build != 0 {
 		return host.Build.String()
 	}
 	return string(host.OS)
 }
 
-func hostNames(hosts []policy.Host) []string {
+func hostNames(hosts []compiled.Host) []string {
 	names := []string{}
 	for _, host := range hosts {
 		names = append(names, hostName(host))

@@ -4,41 +4,36 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // headedFor returns the hosts that new pods may use, or just the one that they prefer if it takes them now.
 func headedFor(r *verdict.Result) []string {
-	var all, preferred []policy.Host
-	for _, g := range r.Where(verdict.Group.MayUse) {
-		all = append(all, g.Host)
-		if isPreferred(r, g) {
-			preferred = append(preferred, g.Host)
+	if r.Decision.Preferred != 0 && r.Decision.Settings.Mode == v1alpha1.ModeEnforce {
+		preferred := r.Where(func(g verdict.Group) bool { return g.Build == r.Decision.Preferred && g.TakesItNow() })
+		if len(preferred) > 0 {
+			return hostNames(hostsOf(preferred))
 		}
 	}
-	if len(preferred) > 0 {
-		return hostNames(preferred)
-	}
-	return hostNames(all)
-}
-
-func isPreferred(r *verdict.Result, g verdict.Group) bool {
-	isInjected := r.Decision.Preferred != 0 && r.Decision.Settings.Mode == v1alpha1.ModeEnforce
-	return isInjected && g.Build == r.Decision.Preferred && g.Fits() && !g.Closed
+	return hostNames(hostsOf(r.Where(verdict.Group.MayUse)))
 }
 
 // isSteeredAway reports whether the change sends new pods to other hosts than the workload is on.
-func (c *comparison) isSteeredAway(item *Item) bool {
+func (c *comparison) isSteeredAway() bool {
 	was := headedFor(&c.was)
 	will := headedFor(&c.will)
-	from := item.From
+	if c.isDaemonSet() || slices.Equal(was, will) {
+		return false
+	}
+	from := c.from
 	// With no pod, it is only where it would have started.
 	if len(c.owner.Pods) == 0 {
 		from = hostsThatFit(&c.was, was)
 	}
-	return !slices.Equal(was, will) && slices.ContainsFunc(from, func(host string) bool { return !slices.Contains(will, host) })
+	return !sets.New(will...).HasAll(from...)
 }
 
 func hostsThatFit(r *verdict.Result, among []string) (hosts []string) {

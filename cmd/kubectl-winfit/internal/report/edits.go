@@ -6,6 +6,7 @@ import (
 
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
@@ -13,29 +14,15 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// hindrances returns what lasts of the reasons that a pod does not run on some nodes.
-func hindrances(g verdict.Group) (lasting []reason.Reason) {
-	for _, why := range append(slices.Clip(g.Obstacles), g.Fault) {
-		switch why := why.(type) {
-		case nil, reason.NoNodeYet:
-		case reason.StaysPending:
-			lasting = append(lasting, why.Obstacle)
-		default:
-			lasting = append(lasting, why)
-		}
-	}
-	return lasting
-}
-
 // edits names the fields at fault. What merely follows from those is named only if there are none.
-func edits(next *verdict.Result, hindrances []reason.Reason) []string {
+func edits(next *verdict.Result, blockers []reason.Reason) []string {
 	var fields, covered, others []string
-	for _, why := range hindrances {
+	for _, why := range blockers {
 		field := fieldOf(why)
-		switch unselected, isSelector := why.(reason.NotSelected); {
+		switch {
 		case field == "":
 			others = append(others, message.Of(why))
-		case isSelector && isAuthors(unselected.Constraint) && next.Decision.Settings.TakesOver(unselected.Constraint.Key):
+		case mayBeTakenOver(why, next.Decision.Settings):
 			covered = append(covered, field)
 		case !slices.Contains(fields, field):
 			fields = append(fields, field)
@@ -46,15 +33,21 @@ func edits(next *verdict.Result, hindrances []reason.Reason) []string {
 		return fields
 	case len(covered) > 0:
 		return covered
-	case next.Denial != "":
-		return []string{"the pod or the policy: " + next.Denial}
+	case next.Denial != nil:
+		return []string{"the pod or the policy: " + message.Of(next.Denial)}
 	default:
 		return others
 	}
 }
 
-func isAuthors(c podspec.Constraint) bool {
-	return c.Origin == podspec.FromNodeSelector || c.Origin == podspec.FromAffinity
+// mayBeTakenOver reports whether a reason is a selector of the author's own, whose key takeOver names.
+func mayBeTakenOver(why reason.Reason, settings compiled.Settings) bool {
+	unmet, ok := why.(reason.NotSelected)
+	if !ok {
+		return false
+	}
+	isAuthors := unmet.Constraint.Origin == podspec.FromNodeSelector || unmet.Constraint.Origin == podspec.FromAffinity
+	return isAuthors && settings.TakesOver(unmet.Constraint.Key)
 }
 
 // fieldOf returns "" for a reason that no one field causes.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/text"
 )
 
@@ -23,9 +24,9 @@ func groupName(name string) string { return cmp.Or(name, "(none)") }
 func (item *Item) todo() string {
 	switch item.State {
 	case NeedsRebuild:
-		return "rebuild " + strings.Join(item.Rebuild, ", ")
+		return message.Join("rebuild "+strings.Join(item.Rebuild, ", "), item.Message)
 	case NeedsEdit:
-		return "edit " + strings.Join(item.Edit, "; ")
+		return message.Join("edit "+strings.Join(item.Edit, "; "), item.Message)
 	default:
 		return item.Message
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/policy/platform"
 )
 
 // State is the first of these that applies to a workload.
@@ -60,19 +59,19 @@ type Item struct {
 }
 
 // Build judges owners for a move to a build. groupBy is a label, or "" for the namespace.
-func Build(today *cluster.Snapshot, owners []*cluster.Owner, to platform.Build, groupBy string) (*Report, error) {
-	moved, err := afterMove(today, to)
+func Build(today *cluster.Snapshot, owners []*cluster.Owner, target Target, groupBy string) (*Report, error) {
+	moved, err := afterMove(today, target)
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{To: to.String(), Items: []Item{}, Groups: []Group{}}
+	report := &Report{To: target.Build.String(), Items: []Item{}, Groups: []Group{}}
 	byGroup := map[string][]Item{}
 	for _, owner := range owners {
 		w := newSubject(today, owner)
 		if !w.isForWindows() {
 			continue
 		}
-		item := w.judge(moved, to)
+		item := w.judge(moved, target.Build)
 		item.Group = owner.Namespace
 		if groupBy != "" {
 			item.Group = today.LabelOf(owner, groupBy)

@@ -12,19 +12,23 @@ import (
 
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/classstate"
+	"github.com/winfit/winfit/policy/compiled"
+	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // Unpin returns a template without its build, its process class of one build, and some
 // label keys. One that says Linux keeps everything, since it has no part in a migration.
 func Unpin(cluster *policy.Cluster, template *corev1.Pod, keys []string) (_ *corev1.Pod, warnings []string) {
-	linux, windows := podspec.SelectableOS(template)
-	if !windows || template.Spec.OS != nil && template.Spec.OS.Name == corev1.Linux {
+	os := cluster.ExamineForManifest(template, nil).OS(nil)
+	if os.Name == platform.Linux && !os.IsChosen {
 		return template, nil
 	}
 	pod := *template
+	linux, _ := podspec.SelectableOS(template)
 	saidWindows := !linux
 	if name := pod.Spec.RuntimeClassName; name != nil {
 		var isPin bool
@@ -44,10 +48,13 @@ func Unpin(cluster *policy.Cluster, template *corev1.Pod, keys []string) (_ *cor
 	if linux, _ := podspec.SelectableOS(&pod); linux && saidWindows {
 		pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, labels.Set{corev1.LabelOSStable: string(platform.Windows)})
 	}
-	if loosened && !saidWindows && pod.Spec.OS == nil {
+	if !loosened {
+		return &pod, warnings
+	}
+	if !saidWindows && pod.Spec.OS == nil {
 		warnings = append(warnings, "it does not name its OS. If it is for Linux, keep the original. If its images hold both systems, give it spec.os, or it goes to Linux")
 	}
-	if loosened && podspec.OwnedByDaemonSet(template) {
+	if workload.IsDaemonPod(template) {
 		warnings = append(warnings, "only its template keeps a DaemonSet off a node, so its images must now run on every node that it selects")
 	}
 	return &pod, warnings
@@ -71,7 +78,7 @@ func judgeClass(cluster *policy.Cluster, pod *corev1.Pod, keys []string) (isPin 
 	name := *pod.Spec.RuntimeClassName
 	class := cluster.RuntimeClass(pod)
 	generic := cluster.Config().GenericClass()
-	if policy.IsolationOf(name) == v1alpha1.IsolationHyperV {
+	if compiled.IsolationOf(name) == v1alpha1.IsolationHyperV {
 		return false, nil
 	}
 	if class == nil {
@@ -90,7 +97,7 @@ func judgeClass(cluster *policy.Cluster, pod *corev1.Pod, keys []string) (isPin 
 	if classstate.IsOwn(class) {
 		return true, nil
 	}
-	ownKeys := append([]string{corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelWindowsBuild, podspec.LabelOSBeta, podspec.LabelArchBeta}, keys...)
+	ownKeys := append([]string{corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelWindowsBuild, nodespec.LabelOSBeta, nodespec.LabelArchBeta}, keys...)
 	for _, key := range slices.Sorted(maps.Keys(class.Scheduling.NodeSelector)) {
 		if !slices.Contains(ownKeys, key) {
 			warnings = append(warnings, fmt.Sprintf("the class %q also selected on %s; add that to the template if it still needs it", name, key))

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/podspec"
 )
 
@@ -76,7 +76,7 @@ func (t *Trial) observe(pod *corev1.Pod, events []corev1.Event) (isOver bool) {
 // failWith gives no result if the image's build was to be refused, and the node never came to try it.
 func (t *Trial) failWith(cause Cause) {
 	t.Cause = cause
-	if t.Predicted == Starts || cause == ImageRefused || policy.LacksHandler(t.node, t.class.Handler) {
+	if t.Predicted == Starts || cause == ImageRefused || nodespec.LacksHandler(t.node, t.class.Handler) {
 		t.Observed = Fails
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/winfit/winfit/policy/fleet"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -67,7 +68,7 @@ func (r *Runner) Run(ctx context.Context, report *Report) (err error) {
 func (r *Runner) start(ctx context.Context, trials []*Trial) map[string]*Trial {
 	started := map[string]*Trial{}
 	for _, t := range trials {
-		if !isOpen(t.node) {
+		if !fleet.IsOpenToAll(t.node) {
 			t.Cause = NodeClosed
 		}
 		if t.Cause != NotRun {

@@ -17,6 +17,8 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/compiled"
+	"github.com/winfit/winfit/policy/fleet"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -53,7 +55,7 @@ type Trial struct {
 	Message string `json:"message,omitempty"`
 
 	node  *corev1.Node
-	class policy.Class
+	class compiled.Class
 	build platform.Build
 	pod   *corev1.Pod
 	// round keeps a node to one class at a time, since each Hyper-V pod takes a VM.
@@ -88,7 +90,7 @@ func Plan(snapshot *cluster.Snapshot, images []string) *Report {
 	for _, node := range oneOfEachKind(config, snapshot.Nodes) {
 		host := config.HostOf(node)
 		var ofNode []*Trial
-		for round, class := range append([]policy.Class{config.GenericClass()}, config.ClassesOf(host)...) {
+		for round, class := range append([]compiled.Class{config.GenericClass()}, config.ClassesOf(host)...) {
 			for i, build := range imageBuilds() {
 				t := &Trial{
 					Node: node.Name, Host: describe(node, host), Class: class.Name, ImageBuild: build.String(), Predicted: Fails, Observed: NotTested, Cause: NotRun,
@@ -119,7 +121,7 @@ func shareAcrossClasses(ofNode []*Trial) []*Trial {
 }
 
 // pinDigest does as the webhook does for a guest's image.
-func (t *Trial) pinDigest(config *policy.Config, host policy.Host, answer policy.Answer) {
+func (t *Trial) pinDigest(config *policy.Config, host compiled.Host, answer policy.Answer) {
 	guest := guestOf(config, t)
 	if guest == nil || !guest.PinDigests || t.class.ImageBuilds[0] != t.build {
 		return
@@ -146,12 +148,12 @@ func buildOf(written v1alpha1.Build) platform.Build {
 	return build
 }
 
-func describe(node *corev1.Node, host policy.Host) string {
+func describe(node *corev1.Node, host compiled.Host) string {
 	info := node.Status.NodeInfo
 	return fmt.Sprintf("%s %s, %s, %s", host.Build, host.Arch, cmp.Or(info.KernelVersion, "unknown revision"), cmp.Or(info.ContainerRuntimeVersion, "unknown runtime"))
 }
 
-// oneOfEachKind prefers a node that is Ready and not cordoned. A node with no build label has no prediction.
+// oneOfEachKind prefers a node that is open. A node with no build label has no prediction.
 func oneOfEachKind(config *policy.Config, nodes []*corev1.Node) (chosen []*corev1.Node) {
 	indexOf := map[string]int{}
 	for _, node := range nodes {
@@ -167,21 +169,15 @@ func oneOfEachKind(config *policy.Config, nodes []*corev1.Node) (chosen []*corev
 		if i, seen := indexOf[kind]; !seen {
 			indexOf[kind] = len(chosen)
 			chosen = append(chosen, node)
-		} else if !isOpen(chosen[i]) && isOpen(node) {
+		} else if !fleet.IsOpenToAll(chosen[i]) && fleet.IsOpenToAll(node) {
 			chosen[i] = node
 		}
 	}
 	return chosen
 }
 
-func isOpen(node *corev1.Node) bool {
-	return !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-}
-
 // podFor returns one that meets the restricted level of Pod Security, and that ends by itself.
-func podFor(node *corev1.Node, class policy.Class, image string) *corev1.Pod {
+func podFor(node *corev1.Node, class compiled.Class, image string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: class.Name + "-"},
 		Spec: corev1.PodSpec{
