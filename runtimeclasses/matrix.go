@@ -71,7 +71,9 @@ func Compute(config *policy.Config, nodes []*corev1.Node) Matrix {
 		}
 	}
 	for host := range hosts {
-		matrix.NoHyperVNodes = matrix.NoHyperVNodes && !host.HyperV
+		if host.HyperV {
+			matrix.NoHyperVNodes = false
+		}
 		if host.Build != 0 && !config.Knows(host.Build) {
 			matrix.UnknownBuilds = append(matrix.UnknownBuilds, host.Build)
 		}

@@ -73,7 +73,8 @@ func (r azureRegistry) logIn(ctx context.Context) (login, error) {
 	}
 	credential, err := azureCredential()
 	if err != nil {
-		return login{}, errors.New("AZURE_CLIENT_ID, AZURE_TENANT_ID or AZURE_AUTHORITY_HOST is missing or wrong; see that the cluster has workload identity turned on")
+		return login{}, errors.New("AZURE_CLIENT_ID, AZURE_TENANT_ID or AZURE_AUTHORITY_HOST is missing or wrong; " +
+			"see that the cluster has workload identity turned on")
 	}
 	token, err := credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{acrScope}})
 	if refusal, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && refusal.RawResponse != nil {

@@ -39,7 +39,8 @@ func (r *artifactRegistry) logIn(ctx context.Context) (login, error) {
 	}
 	token, err := credentials.TokenSource.Token()
 	if refusal, ok := errors.AsType[*metadata.Error](err); ok {
-		return login{}, fmt.Errorf("the metadata server answered HTTP %d; the ServiceAccount winfit needs roles/iam.workloadIdentityUser on that account", refusal.Code)
+		return login{}, fmt.Errorf("the metadata server answered HTTP %d; "+
+			"the ServiceAccount winfit needs roles/iam.workloadIdentityUser on that account", refusal.Code)
 	} else if err != nil {
 		return login{}, unanswered(ctx, "Google's token service")
 	}

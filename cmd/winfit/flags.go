@@ -58,14 +58,15 @@ func parseFlags(args []string) (*flags, error) {
 
 	host, port, err := net.SplitHostPort(*webhookAddress)
 	number, portErr := strconv.ParseUint(port, 10, 16)
+	isAddress := errors.Join(err, portErr) == nil && number != 0
 	f.webhookHost = host
 	f.webhookPort = int(number)
 	switch {
 	case set.NArg() > 0:
 		return nil, fmt.Errorf("unexpected argument %q; write a flag and its value as --flag=value", set.Arg(0))
-	case err != nil || portErr != nil || number == 0:
+	case !isAddress:
 		return nil, fmt.Errorf("--webhook-bind-address is %q; write it like :9443 or 127.0.0.1:9443", *webhookAddress)
-	case f.lookupTimeout <= 0 || f.refreshAfter <= 0 || f.checkInterval <= 0:
+	case min(f.lookupTimeout, f.refreshAfter, f.checkInterval) <= 0:
 		return nil, errors.New("--lookup-timeout, --tag-refresh-after and --self-check-interval must be above zero")
 	case (f.providerConfig == "") != (f.providerDir == ""):
 		return nil, errors.New("--image-credential-provider-config and --image-credential-provider-bin-dir go together")

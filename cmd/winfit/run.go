@@ -38,14 +38,14 @@ import (
 // server is what the webhooks and the controllers share.
 type server struct {
 	*flags
-	log       logr.Logger
-	manager   manager.Manager
-	api       client.Client
-	clientset kubernetes.Interface
-	metrics   *metrics.Metrics
-	store     *live.Store
-	resolver  *registry.Resolver
-	suspects  *health.Suspects
+	log           logr.Logger
+	manager       manager.Manager
+	api           client.Client
+	clientset     kubernetes.Interface
+	metrics       *metrics.Metrics
+	store         *live.Store
+	resolver      *registry.Resolver
+	failingImages *health.FailingImages
 }
 
 // everyReplica is work that controller-runtime starts without waiting for a lease.
@@ -56,7 +56,7 @@ func (everyReplica) NeedLeaderElection() bool          { return false }
 
 // run serves until a while after terminating ends.
 func run(terminating context.Context, f *flags, log logr.Logger) error {
-	s := &server{flags: f, log: log, metrics: metrics.New(ctrlmetrics.Registry), suspects: health.NewSuspects(clock.RealClock{})}
+	s := &server{flags: f, log: log, metrics: metrics.New(ctrlmetrics.Registry), failingImages: health.NewFailingImages(clock.RealClock{})}
 	if err := s.connect(); err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (s *server) makeResolver() (err error) {
 		RefreshAfter: s.refreshAfter,
 		Clock:        now,
 		UserAgent:    userAgent(),
-		Observer: registry.Observer{CacheHit: s.metrics.CacheHits.Inc, Asked: s.metrics.Asked, Unreadable: s.suspects.Add, Fault: func(err error) {
+		Observer: registry.Observer{CacheHit: s.metrics.CacheHits.Inc, Asked: s.metrics.Asked, Unreadable: s.failingImages.Add, Fault: func(err error) {
 			s.metrics.Fault(metrics.Lookup)
 			s.log.Error(err, "looking up an image")
 		}},
@@ -164,11 +164,11 @@ func (s *server) lead(ctx context.Context) error {
 		WebhookSkips: s.webhookSkips(),
 	}
 	stranded := &repair.Controller{
-		Store: s.store, Resolver: s.resolver, API: s.api, Clientset: s.clientset, Recorder: classes.Recorder, Unresolved: s.suspects.Add,
+		Store: s.store, Resolver: s.resolver, API: s.api, Clientset: s.clientset, Recorder: classes.Recorder, Unresolved: s.failingImages.Add,
 		LookupTimeout: s.lookupTimeout, Clock: clock.RealClock{}, Metrics: s.metrics, Log: s.log.WithName("repair"),
 	}
 	monitor := &health.Monitor{
-		Store: s.store, Resolver: s.resolver, Suspects: s.suspects, API: s.api, Clientset: s.clientset,
+		Store: s.store, Resolver: s.resolver, FailingImages: s.failingImages, API: s.api, Clientset: s.clientset,
 		Recorder: classes.Recorder, Interval: s.checkInterval, Metrics: s.metrics, Log: s.log.WithName("health"),
 	}
 	work := func(ctx context.Context) {

@@ -132,7 +132,10 @@ func (r *Resolver) update(ctx context.Context, t *target, credential credentials
 
 func (r *Resolver) failedLately(t *target, key cacheKey) *failure {
 	recent, ok := r.cache.failures.GetIfPresent(key)
-	if ok && recent.route == t.route && r.Clock.Now().Before(recent.until) {
+	if !ok || recent.route != t.route {
+		return nil
+	}
+	if r.Clock.Now().Before(recent.until) {
 		return recent.cause
 	}
 	return nil

@@ -125,7 +125,10 @@ func classify(err error, host string) *failure {
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
 		return failf(Untrusted, "%s does not speak HTTPS; if that is intended, set registries[].plainHTTP in the policy", host)
 	}
-	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() || errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return timedOut(host)
+	}
+	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
 		return timedOut(host)
 	}
 	if strings.Contains(err.Error(), "bearer realm") {

@@ -97,7 +97,10 @@ func (g *gate) leave(t *ticket) {
 func (g *gate) grow(now time.Time) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.queue) > 0 && g.limit < mostInFlight && !now.Before(g.heldUntil) {
+	if now.Before(g.heldUntil) {
+		return
+	}
+	if len(g.queue) > 0 && g.limit < mostInFlight {
 		g.limit++
 		g.queue = slices.DeleteFunc(g.queue, g.admit)
 	}

@@ -34,10 +34,14 @@ type Network struct {
 // a cloud's metadata service.
 func isOffLimits(address netip.Addr) bool {
 	address = address.Unmap().WithZone("")
-	return address.IsLoopback() || address.IsLinkLocalUnicast() || address.IsLinkLocalMulticast() || address.IsUnspecified() ||
-		netip.MustParsePrefix("0.0.0.0/8").Contains(address) ||
-		// EC2's metadata service has an IPv6 address that is not link-local.
-		netip.MustParsePrefix("fd00:ec2::/64").Contains(address)
+	offLimits := []string{
+		"127.0.0.0/8", "::1/128", // loopback
+		"0.0.0.0/8", "::/128", // this host
+		"169.254.0.0/16", "fe80::/10", // link-local, which holds the clouds' metadata services
+		"fd00:ec2::/64", // EC2's metadata service, whose IPv6 address is not link-local
+	}
+	holdsIt := func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(address) }
+	return address.IsLinkLocalMulticast() || slices.ContainsFunc(offLimits, holdsIt)
 }
 
 func offLimits() *failure {

@@ -52,7 +52,10 @@ type descriptor struct {
 }
 
 func (d *descriptor) isAttestation() bool {
-	return d.Annotations.ReferenceType == "attestation-manifest" || d.Platform != nil && d.Platform.OS == "unknown"
+	if d.Annotations.ReferenceType == "attestation-manifest" {
+		return true
+	}
+	return d.Platform != nil && d.Platform.OS == "unknown"
 }
 
 // declaredPlatform is spelt alike in an index entry and in a config.
@@ -149,7 +152,7 @@ func (w *walker) visit(ctx context.Context, entry descriptor, depth int) error {
 
 func (w *walker) readConfig(ctx context.Context, config descriptor, listed platform.Entry) error {
 	// Signatures, charts and other artifacts have a config of another type, or none.
-	ofImage := config.MediaType == "" || config.MediaType.IsConfig() || config.MediaType == "application/octet-stream"
+	ofImage := config.MediaType.IsConfig() || slices.Contains([]string{"", "application/octet-stream"}, string(config.MediaType))
 	if config.Digest == "" || !ofImage {
 		return nil
 	}
@@ -185,6 +188,10 @@ func (s *declaredPlatform) parse() (platform.Platform, bool) {
 	if parts := strings.SplitN(s.OSVersion, ".", 4); p.OS == platform.Windows && len(parts) >= 3 {
 		p.Build, _ = platform.ParseVersion(strings.Join(parts[:3], "."))
 	}
-	return p, p.OS != "" && p.OS != "unknown" &&
-		len(validation.IsValidLabelValue(string(p.OS))) == 0 && len(validation.IsValidLabelValue(string(p.Arch))) == 0
+	if p.OS == "" || p.OS == "unknown" {
+		return p, false
+	}
+	// Both may become the value of a selector.
+	faults := slices.Concat(validation.IsValidLabelValue(string(p.OS)), validation.IsValidLabelValue(string(p.Arch)))
+	return p, len(faults) == 0
 }

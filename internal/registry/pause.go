@@ -95,7 +95,12 @@ func (p *pauses) succeed(t *target, credential string, now time.Time) {
 	defer p.mu.Unlock()
 	repository, registry := breakerKeys(t, credential)
 	p.breakers.Invalidate(registry)
-	if b, ok := p.breakers.GetIfPresent(repository); ok && (!now.Before(b.retryAt) || b.cause.retryAfter == 0) {
+	b, ok := p.breakers.GetIfPresent(repository)
+	if !ok {
+		return
+	}
+	// A wait that the registry asked for is kept, even if an earlier request succeeds meanwhile.
+	if b.cause.retryAfter == 0 || !now.Before(b.retryAt) {
 		p.breakers.Invalidate(repository)
 	}
 }

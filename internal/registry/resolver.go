@@ -99,7 +99,10 @@ func (r *Resolver) Close() {
 func (r *Resolver) routesOf(config *policy.Config) *routes {
 	r.routesMu.Lock()
 	defer r.routesMu.Unlock()
-	if r.config != config && (r.routes == nil || !slices.Equal(r.routes.source, config.Spec().Registries)) {
+	if r.config == config {
+		return r.routes
+	}
+	if r.routes == nil || !slices.Equal(r.routes.source, config.Spec().Registries) {
 		r.routes = newRoutes(config.Spec().Registries, r.Network)
 	}
 	r.config = config

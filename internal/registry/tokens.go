@@ -95,7 +95,10 @@ func (c tokenCache) Set(ctx context.Context, _ string, scheme auth.Scheme, _ str
 
 func orasCredential(login authn.AuthConfig) auth.Credential {
 	credential := auth.Credential{Username: login.Username, Password: login.Password, RefreshToken: login.IdentityToken, AccessToken: login.RegistryToken}
-	if pair, err := base64.StdEncoding.DecodeString(login.Auth); err == nil && login.Username == "" && login.Password == "" {
+	if login.Username != "" || login.Password != "" {
+		return credential
+	}
+	if pair, err := base64.StdEncoding.DecodeString(login.Auth); err == nil {
 		credential.Username, credential.Password, _ = strings.Cut(string(pair), ":")
 	}
 	return credential

@@ -16,9 +16,12 @@ import (
 func heldImages(pod *corev1.Pod) map[string]string {
 	held := map[string]string{}
 	for container := range podspec.Containers(pod) {
+		isByDigest := strings.Contains(container.Image, "@")
+		if isByDigest || container.ImagePullPolicy == corev1.PullAlways {
+			continue
+		}
 		status := podspec.StatusOf(pod, container.Name)
-		isTag := !strings.Contains(container.Image, "@")
-		if !isTag || status.ImageID == "" || container.ImagePullPolicy == corev1.PullAlways || podspec.HasStarted(status.State) {
+		if status.ImageID == "" || podspec.HasStarted(status.State) {
 			continue
 		}
 		held[container.Image] = ""

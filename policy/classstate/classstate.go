@@ -4,6 +4,7 @@ package classstate
 
 import (
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -51,7 +52,7 @@ func (s State) Clashes() bool { return s == Foreign || s == WouldLose }
 
 // NeedsReplacing reports whether the class must change in a way that gets pods rejected which were placed by it.
 func (s State) NeedsReplacing() bool {
-	return s == WrongHandler || s == WrongSelector || s == WrongOverhead
+	return slices.Contains([]State{WrongHandler, WrongSelector, WrongOverhead}, s)
 }
 
 // Of returns the state of a class, which is nil if there is none of that name.

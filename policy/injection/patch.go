@@ -128,11 +128,19 @@ func sameToleration(a, b corev1.Toleration) bool {
 
 func (p *patch) affinity(was, is *corev1.Affinity) {
 	const required = "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution"
-	if was == is || !present(p, "/spec/affinity", was, is) || !present(p, "/spec/affinity/nodeAffinity", was.NodeAffinity, is.NodeAffinity) {
+	if was == is {
+		return
+	}
+	if !present(p, "/spec/affinity", was, is) {
+		return
+	}
+	if !present(p, "/spec/affinity/nodeAffinity", was.NodeAffinity, is.NodeAffinity) {
 		return
 	}
 	list(p, "/spec/affinity/nodeAffinity/preferredDuringSchedulingIgnoredDuringExecution",
-		was.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution, is.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution, podspec.SamePreference)
+		was.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution,
+		is.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution,
+		podspec.SamePreference)
 	old := was.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	current := is.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	if !present(p, required, old, current) {

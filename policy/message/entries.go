@@ -8,18 +8,28 @@ import (
 
 // OfEntry says what is wrong with one entry of an image, or returns "".
 func OfEntry(entry platform.Entry, isPulled, inIndex bool) string {
-	switch {
-	case !isPulled && entry.Variant != "" && entry.Arch == platform.AMD64:
-		return fmt.Sprintf("containerd does not pull the variant %s of %s; add an entry with no variant", quoted(entry.Variant), entry)
-	case !isPulled:
-		return fmt.Sprintf("no node pulls %s, since another entry with no os.version or no platform is taken first; push the index again with both on each entry", entry)
-	case entry.OS == platform.Windows && entry.Build == 0:
-		return fmt.Sprintf("%s names no Windows build, so every node pulls it, and only those of its base image's build can start it; unless it is for HostProcess, set its os.version", entry)
-	case entry.Unlisted:
-		return fmt.Sprintf("the index gives no platform for %s, so a node that cannot run it pulls it all the same; push the index again with each entry's platform", entry)
-	case inIndex && entry.OS == platform.Windows && !entry.BuildInIndex:
-		return fmt.Sprintf("the index gives no os.version for %s, so nodes of other builds pull it and fail to start it; push the index again with it", entry)
-	default:
-		return ""
+	if !isPulled {
+		return notPulled(entry)
 	}
+	isWindows := entry.OS == platform.Windows
+	switch {
+	case isWindows && entry.Build == 0:
+		return fmt.Sprintf("%s names no Windows build, so every node pulls it, and only those of its base image's build can start it; "+
+			"unless it is for HostProcess, set its os.version", entry)
+	case entry.Unlisted:
+		return fmt.Sprintf("the index gives no platform for %s, so a node that cannot run it pulls it all the same; "+
+			"push the index again with each entry's platform", entry)
+	case !inIndex, !isWindows, entry.BuildInIndex:
+		return ""
+	default:
+		return fmt.Sprintf("the index gives no os.version for %s, so nodes of other builds pull it and fail to start it; push the index again with it", entry)
+	}
+}
+
+func notPulled(entry platform.Entry) string {
+	if entry.Variant != "" && entry.Arch == platform.AMD64 {
+		return fmt.Sprintf("containerd does not pull the variant %s of %s; add an entry with no variant", quoted(entry.Variant), entry)
+	}
+	return fmt.Sprintf("no node pulls %s, since another entry with no os.version or no platform is taken first; "+
+		"push the index again with both on each entry", entry)
 }

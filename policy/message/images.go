@@ -17,11 +17,13 @@ func ofImages(r reason.Reason) string {
 	case reason.WrongOS:
 		return wrongOS(r)
 	case reason.MixedOS:
-		return fmt.Sprintf("%s, but one node must run all of a pod's containers (%s); use images that share Linux or Windows", builtFor(r.Images), inventory(r.Cluster))
+		return fmt.Sprintf("%s, but one node must run all of a pod's containers (%s); "+
+			"use images that share Linux or Windows", builtFor(r.Images), inventory(r.Cluster))
 	case reason.NoCommonHost:
 		return fmt.Sprintf("%s, but no one node can run that (%s); use images of one base and one architecture", builtFor(r.Images), inventory(r.Cluster))
 	case reason.HostsNotSelected:
-		return fmt.Sprintf("%s, but the pod's node selector or affinity rules out every build and architecture that could run %s (%s); change the selector, or the image",
+		return fmt.Sprintf("%s, but the pod's node selector or affinity rules out every build and architecture that could run %s (%s); "+
+			"change the selector, or the image",
 			builtFor(r.Images), itOrThem(r.Images), inventory(r.Cluster))
 	case reason.SelectsUnfit:
 		return selectsUnfit(r)
@@ -30,7 +32,8 @@ func ofImages(r reason.Reason) string {
 	case reason.DebugMismatch:
 		return "the debug container will not start: " + mismatch(r.Mismatch, "the pod's node runs") + "; give kubectl debug an --image built for that"
 	case reason.GuestEntryNotPulled:
-		return fmt.Sprintf("the image of %s is an index, so containerd pulls by the host's build and misses the %s entry that its VM needs", containerNames(r.Containers), r.Guest)
+		return fmt.Sprintf("the image of %s is an index, so containerd pulls by the host's build and misses the %s entry that its VM needs",
+			containerNames(r.Containers), r.Guest)
 	case reason.RejectedByKubelet:
 		return fmt.Sprintf("%s says %s, but the node runs %s", osField(r.Required), quoted(string(r.Required.OS)), describeHosts(r.Host))
 	case reason.TiedNodeUnfit:

@@ -48,7 +48,8 @@ func ofNodes(r reason.Reason) string {
 		return fmt.Sprintf("the pod is not scheduled, and the placement that it was given is narrower than a new pod's: it leaves out some of %s; "+
 			"delete the pod, and winfit will place its replacement", nodesThatRun(r.Nodes))
 	case reason.PinWouldDrop:
-		return fmt.Sprintf("left as it is, since one placement would take it off the node %s, where it runs; split it into a DaemonSet for each kind of node", quoted(r.Node))
+		return fmt.Sprintf("left as it is, since one placement would take it off the node %s, where it runs; "+
+			"split it into a DaemonSet for each kind of node", quoted(r.Node))
 	default:
 		return ""
 	}
@@ -113,7 +114,8 @@ func keptOff(r reason.KeptOff) string {
 		if obstacle.Declared.Build != 0 {
 			return fmt.Sprintf("%s, which leaves out %s; correct or remove that annotation", sentence(obstacle), nodes)
 		}
-		return fmt.Sprintf("the placement that the pod was given fits no open node any more, and leaves out %s; delete the pod, and winfit will place its replacement", nodes)
+		return fmt.Sprintf("the placement that the pod was given fits no open node any more, and leaves out %s; "+
+			"delete the pod, and winfit will place its replacement", nodes)
 	case reason.Tainted:
 		return fmt.Sprintf("%s have the taint %s; add a toleration for it to the pod's template, or remove the taint", nodes, obstacle.Taint.ToString())
 	case reason.Closed:

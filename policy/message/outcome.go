@@ -136,5 +136,6 @@ func digestNotPinned(r reason.DigestNotPinned) string {
 	if r.Wanted {
 		fix = "no registry gave winfit that entry's digest, so name it yourself"
 	}
-	return fmt.Sprintf("if the image of %s is an index, containerd will pull by the host's build and miss its %s entry; %s", containerNames(r.Containers), r.Guest, fix)
+	return fmt.Sprintf("if the image of %s is an index, containerd will pull by the host's build and miss its %s entry; "+
+		"%s", containerNames(r.Containers), r.Guest, fix)
 }

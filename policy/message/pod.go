@@ -20,13 +20,16 @@ func ofPod(r reason.Reason) string {
 	case reason.BadOSSelector:
 		return badOSSelector(r)
 	case reason.BadBuildSelector:
-		return fmt.Sprintf("the nodeSelector's %s is %s, which no node has; write it as kubelet does, like %s", corev1.LabelWindowsBuild, quoted(r.Value), r.Like.Version())
+		return fmt.Sprintf("the nodeSelector's %s is %s, which no node has; "+
+			"write it as kubelet does, like %s", corev1.LabelWindowsBuild, quoted(r.Value), r.Like.Version())
 	case reason.BadBuildAnnotation:
-		return fmt.Sprintf("in the annotation %s, %s is not a Windows build; write it like ltsc2022, 2022, 20348 or 10.0.20348", v1alpha1.ImageBuildAnnotation, quoted(r.Value))
+		return fmt.Sprintf("in the annotation %s, %s is not a Windows build; "+
+			"write it like ltsc2022, 2022, 20348 or 10.0.20348", v1alpha1.ImageBuildAnnotation, quoted(r.Value))
 	case reason.BadIsolation:
 		return fmt.Sprintf(`the annotation %s is %s; write "process", or "hyperv" for Hyper-V`, v1alpha1.IsolationAnnotation, quoted(r.Value))
 	case reason.SizeWithoutVM:
-		return fmt.Sprintf("the annotation %s asks for a Hyper-V VM, but %s asks for process isolation; remove one of them", v1alpha1.SizeAnnotation, v1alpha1.IsolationAnnotation)
+		return fmt.Sprintf("the annotation %s asks for a Hyper-V VM, but %s asks for process isolation; "+
+			"remove one of them", v1alpha1.SizeAnnotation, v1alpha1.IsolationAnnotation)
 	case reason.BadSize:
 		return badSize(r)
 	case reason.SharesHost:
@@ -34,7 +37,8 @@ func ofPod(r reason.Reason) string {
 	case reason.PodLevelResources:
 		return "a Windows kubelet rejects a pod with pod-level resources; move spec.resources to its containers"
 	case reason.NoVMHolds:
-		return fmt.Sprintf("the pod needs %s, but the largest VM size, %s, has %s; lower its limits, or add a size to the policy", vmSize(r.Need), r.Largest.Name, vmSize(r.Largest))
+		return fmt.Sprintf("the pod needs %s, but the largest VM size, %s, has %s; "+
+			"lower its limits, or add a size to the policy", vmSize(r.Need), r.Largest.Name, vmSize(r.Largest))
 	case reason.Denied:
 		return "its pods will be denied: " + sentence(r.Cause)
 	case reason.Marked:
@@ -42,13 +46,17 @@ func ofPod(r reason.Reason) string {
 	case reason.HyperVRequired:
 		return RequiresHyperV
 	case reason.SelectorClash:
-		return fmt.Sprintf("the pod selects %s=%s, against %s, so the API server refuses it; remove one of them", shortened(r.Imposed.Key), shortened(r.Own), constraint(r.Imposed))
+		return fmt.Sprintf("the pod selects %s=%s, against %s, so the API server refuses it; "+
+			"remove one of them", shortened(r.Imposed.Key), shortened(r.Own), constraint(r.Imposed))
 	case reason.TolerationNotAllowed:
-		return fmt.Sprintf("the namespace's tolerationsWhitelist does not allow the toleration for %s, so the API server refuses the pod; remove it, or allow it", quoted(r.Key))
+		return fmt.Sprintf("the namespace's tolerationsWhitelist does not allow the toleration for %s, so the API server refuses the pod; "+
+			"remove it, or allow it", quoted(r.Key))
 	case reason.ClassMissing:
-		return fmt.Sprintf("the RuntimeClass %s does not exist, so no pod that names it can start; remove runtimeClassName, and winfit will choose", quoted(r.Name))
+		return fmt.Sprintf("the RuntimeClass %s does not exist, so no pod that names it can start; "+
+			"remove runtimeClassName, and winfit will choose", quoted(r.Name))
 	case reason.ClassUnknown:
-		return fmt.Sprintf("the RuntimeClass %s could not be read, so its handler and its nodes are not known; give winfit the cluster's runtimeclasses", quoted(r.Name))
+		return fmt.Sprintf("the RuntimeClass %s could not be read, so its handler and its nodes are not known; "+
+			"give winfit the cluster's runtimeclasses", quoted(r.Name))
 	default:
 		return ""
 	}

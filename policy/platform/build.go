@@ -3,6 +3,7 @@
 package platform
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -64,7 +65,7 @@ func KnownBuilds() []Build {
 func ParseBuild(text string) (Build, error) {
 	word := strings.TrimSpace(text)
 	for _, r := range releases() {
-		if strings.EqualFold(word, r.name) || r.tag != "" && strings.EqualFold(word, r.tag) {
+		if strings.EqualFold(word, r.name) || strings.EqualFold(word, cmp.Or(r.tag, r.name)) {
 			return r.build, nil
 		}
 	}
@@ -84,11 +85,14 @@ func ParseBuild(text string) (Build, error) {
 // without a revision.
 func ParseVersion(version string) (Build, bool) {
 	rest, ok := strings.CutPrefix(version, versionPrefix)
-	number, revision, hasRevision := strings.Cut(rest, ".")
-	if !ok || len(number) != 5 || number[0] == '0' {
+	if !ok {
 		return 0, false
 	}
-	if hasRevision && (revision == "" || strings.Trim(revision, "0123456789") != "") {
+	number, revision, hasRevision := strings.Cut(rest, ".")
+	if len(number) != 5 || number[0] == '0' {
+		return 0, false
+	}
+	if _, err := strconv.ParseUint(revision, 10, 64); hasRevision && err != nil {
 		return 0, false
 	}
 	build, err := strconv.ParseUint(number, 10, 32)

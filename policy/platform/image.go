@@ -59,7 +59,8 @@ func Parse(text string) (Platform, error) {
 	arch, _, _ := strings.Cut(rest, "/")
 	// Windows admins say x64. No image does.
 	p := Platform{OS: OS(os), Arch: ParseArch(strings.Replace(arch, "x64", string(AMD64), 1))}
-	if p.OS != Windows && (p.OS != Linux || hasBuild) {
+	isPlainLinux := p.OS == Linux && !hasBuild
+	if p.OS != Windows && !isPlainLinux {
 		return Platform{}, fmt.Errorf("%q is not a platform; write it like linux/amd64 or windows/amd64:ltsc2022", text)
 	}
 	if hasBuild {

@@ -1,6 +1,9 @@
 package platform
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // AsPulled returns the image without the entries that containerd would pull on no host.
 //
@@ -44,4 +47,4 @@ func (e Entry) isListedWithoutBuild() bool {
 }
 
 // needsNewerAMD64 is for the variants v2 and above, which containerd does not take its host to have.
-func (e Entry) needsNewerAMD64() bool { return e.Arch == AMD64 && e.Variant != "" && e.Variant != "v1" }
+func (e Entry) needsNewerAMD64() bool { return e.Arch == AMD64 && cmp.Or(e.Variant, "v1") != "v1" }

@@ -26,6 +26,9 @@ func SetPreferences(pod *corev1.Pod, preferences []corev1.PreferredSchedulingTer
 
 // SamePreference reports whether two are spelt alike.
 func SamePreference(a, b corev1.PreferredSchedulingTerm) bool {
-	return a.Weight == b.Weight && slices.EqualFunc(a.Preference.MatchExpressions, b.Preference.MatchExpressions, SameRequirement) &&
+	if a.Weight != b.Weight {
+		return false
+	}
+	return slices.EqualFunc(a.Preference.MatchExpressions, b.Preference.MatchExpressions, SameRequirement) &&
 		slices.EqualFunc(a.Preference.MatchFields, b.Preference.MatchFields, SameRequirement)
 }

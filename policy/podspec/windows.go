@@ -1,16 +1,19 @@
 package podspec
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	resourcehelpers "k8s.io/component-helpers/resource"
 )
 
 func anyWindowsOptions(pod *corev1.Pod, test func(*corev1.WindowsSecurityContextOptions) bool) bool {
-	if s := pod.Spec.SecurityContext; s != nil && s.WindowsOptions != nil && test(s.WindowsOptions) {
+	passes := func(options *corev1.WindowsSecurityContextOptions) bool { return options != nil && test(options) }
+	if s := pod.Spec.SecurityContext; s != nil && passes(s.WindowsOptions) {
 		return true
 	}
 	for container := range Containers(pod) {
-		if s := container.SecurityContext; s != nil && s.WindowsOptions != nil && test(s.WindowsOptions) {
+		if s := container.SecurityContext; s != nil && passes(s.WindowsOptions) {
 			return true
 		}
 	}
@@ -27,7 +30,7 @@ func IsHostProcess(pod *corev1.Pod) bool {
 // HasWindowsIdentity reports whether the pod names a GMSA or a Windows user.
 func HasWindowsIdentity(pod *corev1.Pod) bool {
 	return anyWindowsOptions(pod, func(o *corev1.WindowsSecurityContextOptions) bool {
-		return o.GMSACredentialSpecName != nil || o.GMSACredentialSpec != nil || o.RunAsUserName != nil
+		return cmp.Or(o.GMSACredentialSpecName, o.GMSACredentialSpec, o.RunAsUserName) != nil
 	})
 }
 

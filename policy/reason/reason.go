@@ -12,6 +12,8 @@
 package reason
 
 import (
+	"slices"
+
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podimages"
 )
@@ -52,7 +54,7 @@ const (
 
 // IsDoubt reports whether the code is of something that could not be checked.
 func (c Code) IsDoubt() bool {
-	return c == CodeImageUnknown || c == CodeBuildUnknown || c == CodeClassUnknown
+	return slices.Contains([]Code{CodeImageUnknown, CodeBuildUnknown, CodeClassUnknown}, c)
 }
 
 // A reason gets its code by embedding one of these.

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import "slices"
+
 // Labels that people set.
 const (
 	// SkipLabel, set to "true" on a pod or a namespace, keeps winfit away.
@@ -69,7 +71,7 @@ const (
 
 // NeedsAttention reports whether a person has something to fix.
 func (o Outcome) NeedsAttention() bool {
-	return o == Conflict || o == Unresolved || o == Waiting
+	return slices.Contains([]Outcome{Conflict, Unresolved, Waiting}, o)
 }
 
 // IsPlaced reports whether winfit gave the pod a placement, and has nothing against it.

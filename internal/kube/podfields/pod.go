@@ -86,7 +86,8 @@ func (p *Pod) Core() (*corev1.Pod, error) {
 	s := &p.Spec
 	terms := len(podspec.RequiredTerms(&corev1.Pod{Spec: corev1.PodSpec{Affinity: s.Affinity}}))
 	if max(len(s.InitContainers)+len(s.Containers)+len(s.EphemeralContainers), len(s.Tolerations), terms) > most {
-		return nil, fmt.Errorf("the pod is over winfit's limit of %d containers, tolerations or node affinity terms; give it a RuntimeClass or selectors of its own", most)
+		return nil, fmt.Errorf("the pod is over winfit's limit of %d containers, tolerations or node affinity terms; "+
+			"give it a RuntimeClass or selectors of its own", most)
 	}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{

@@ -27,7 +27,9 @@ func Trim(pod *corev1.Pod) {
 		}
 	}
 	pod.Status = corev1.PodStatus{
-		Phase: pod.Status.Phase, InitContainerStatuses: trimStatuses(pod.Status.InitContainerStatuses), ContainerStatuses: trimStatuses(pod.Status.ContainerStatuses),
+		Phase:                 pod.Status.Phase,
+		InitContainerStatuses: trimStatuses(pod.Status.InitContainerStatuses),
+		ContainerStatuses:     trimStatuses(pod.Status.ContainerStatuses),
 	}
 }
 
@@ -45,8 +47,12 @@ func fieldsOf(c corev1.Container) container {
 
 // isRead covers winfit's own annotations, those of a Hyper-V VM, and the mark of a mirror pod.
 func isRead(annotation string) bool {
-	return strings.HasPrefix(annotation, "winfit.io/") || strings.HasPrefix(annotation, "io.microsoft.virtualmachine.") ||
-		annotation == podspec.OldIsolationAnnotation || annotation == corev1.MirrorPodAnnotationKey
+	switch annotation {
+	case podspec.OldIsolationAnnotation, corev1.MirrorPodAnnotationKey:
+		return true
+	default:
+		return strings.HasPrefix(annotation, "winfit.io/") || strings.HasPrefix(annotation, "io.microsoft.virtualmachine.")
+	}
 }
 
 func trimStatuses(statuses []corev1.ContainerStatus) (trimmed []corev1.ContainerStatus) {

@@ -69,7 +69,8 @@ func Webhook(ctx context.Context, api kubernetes.Interface) (*Fault, error) {
 }
 
 func misconfigured(how string) *Fault {
-	return &Fault{ConfigurationMissing, "the MutatingWebhookConfiguration " + installed.MutatingWebhooks + " " + how + "; restore it with helm upgrade, or apply install.yaml again"}
+	return &Fault{ConfigurationMissing, "the MutatingWebhookConfiguration " + installed.MutatingWebhooks + " " + how + "; " +
+		"restore it with helm upgrade, or apply install.yaml again"}
 }
 
 // checkEntries makes sure that what holds for the probe holds for pods.

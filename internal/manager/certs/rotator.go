@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -59,10 +58,12 @@ func (r *Rotator) Start(ctx context.Context) error {
 	}
 	for ctx.Err() == nil {
 		next, err := r.sync(ctx, hooks, time.Now())
-		if err != nil {
+		switch {
+		case err == nil, ctx.Err() != nil:
+		case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
+			// Another replica wrote first.
 			next = time.Second / 2
-		}
-		if lostRace := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err); err != nil && !lostRace && ctx.Err() == nil {
+		default:
 			r.Metrics.Fault(metrics.Certificates)
 			r.Log.Error(err, "keeping the certificate current")
 			next = 2 * time.Second
@@ -102,19 +103,26 @@ func (r *Rotator) sync(ctx context.Context, hooks *webhooks, now time.Time) (tim
 		r.publishedSince = now
 	}
 
-	serving := r.serving.Load()
-	switch wait := r.publishedSince.Add(settling).Sub(now); {
-	case serving != nil && serving.Leaf.Equal(leaf.Leaf):
+	if serving := r.serving.Load(); serving != nil && serving.Leaf.Equal(leaf.Leaf) {
 		return pollInterval, nil
-	case wait <= 0:
-	case serving == nil && now.Sub(issuedAt(ca.Leaf)) > time.Minute:
-		// A replica that starts long after the last rotation has nothing to wait for.
-	case serving == nil || hooks.trust(serving.Leaf, hosts, now):
+	}
+	wait := r.publishedSince.Add(settling).Sub(now)
+	if wait > 0 && r.gainsByWaiting(hooks, ca.Leaf, hosts, now) {
 		return wait, nil
 	}
 	r.serving.Store(&leaf)
 	r.Log.Info("serving a certificate", "hosts", hosts, "expires", leaf.Leaf.NotAfter)
 	return pollInterval, nil
+}
+
+// gainsByWaiting reports whether a new certificate should wait for the API servers to see its CA.
+func (r *Rotator) gainsByWaiting(hooks *webhooks, ca *x509.Certificate, hosts []string, now time.Time) bool {
+	serving := r.serving.Load()
+	if serving == nil {
+		// A replica that starts long after the last rotation has nothing to wait for.
+		return now.Sub(issuedAt(ca)) <= time.Minute
+	}
+	return hooks.trust(serving.Leaf, hosts, now)
 }
 
 func (r *Rotator) ensureSecret(ctx context.Context, hosts []string, now time.Time) (secretData, error) {
@@ -130,8 +138,11 @@ func (r *Rotator) ensureSecret(ctx context.Context, hosts []string, now time.Tim
 		return nil, err
 	}
 	renewed, err := secretData(secret.Data).renewed(hosts, now)
-	if err != nil || !slices.ContainsFunc(slices.Collect(maps.Keys(renewed)), func(key string) bool { return !bytes.Equal(renewed[key], secret.Data[key]) }) {
-		return renewed, err
+	if err != nil {
+		return nil, err
+	}
+	if renewed.isIn(secret.Data) {
+		return renewed, nil
 	}
 	secret.Data = renewed
 	if missing {

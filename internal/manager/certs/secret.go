@@ -6,6 +6,7 @@
 package certs
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -47,6 +48,32 @@ func (m secretData) leaf() (tls.Certificate, error) {
 	return tls.X509KeyPair(m[corev1.TLSCertKey], m[corev1.TLSPrivateKeyKey])
 }
 
+// isIn reports whether a Secret holds all of this already.
+func (m secretData) isIn(stored map[string][]byte) bool {
+	for key, value := range m {
+		if !bytes.Equal(value, stored[key]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (m secretData) hasCurrentCA(now time.Time) bool {
+	ca, err := m.ca()
+	if err != nil {
+		return false
+	}
+	return ca.Leaf.IsCA && !isDue(ca.Leaf, now)
+}
+
+func (m secretData) hasCurrentLeaf(ca *x509.Certificate, hosts []string, now time.Time) bool {
+	leaf, err := m.leaf()
+	if err != nil {
+		return false
+	}
+	return !isDue(leaf.Leaf, now) && isValid(leaf.Leaf, []*x509.Certificate{ca}, hosts, now)
+}
+
 // isDue reports whether a certificate is in the last third of its life.
 func isDue(certificate *x509.Certificate, now time.Time) bool {
 	return now.Before(certificate.NotBefore) || certificate.NotAfter.Sub(now) < certificate.NotAfter.Sub(certificate.NotBefore)/3
@@ -55,28 +82,45 @@ func isDue(certificate *x509.Certificate, now time.Time) bool {
 func issuedAt(certificate *x509.Certificate) time.Time { return certificate.NotBefore.Add(backdating) }
 
 // renewed returns the data with whatever is missing, unreadable or due made anew.
-func (m secretData) renewed(hosts []string, now time.Time) (secretData, error) {
-	next := secretData{caCertKey: m[caCertKey], caKeyKey: m[caKeyKey], corev1.TLSCertKey: m[corev1.TLSCertKey], corev1.TLSPrivateKeyKey: m[corev1.TLSPrivateKeyKey]}
-	ca, err := next.ca()
-	if err != nil || !ca.Leaf.IsCA || isDue(ca.Leaf, now) {
-		template := &x509.Certificate{
-			Subject: pkix.Name{CommonName: "winfit CA " + now.UTC().Format(time.RFC3339)}, NotAfter: now.Add(caLifetime),
-			IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
-		}
-		if next[caCertKey], next[caKeyKey], err = issue(template, nil, now); err != nil {
-			return nil, err
-		}
-		if ca, err = next.ca(); err != nil {
+func (m secretData) renewed(hosts []string, now time.Time) (next secretData, err error) {
+	next = secretData{}
+	for _, key := range []string{caCertKey, caKeyKey, corev1.TLSCertKey, corev1.TLSPrivateKeyKey} {
+		next[key] = m[key]
+	}
+	if !next.hasCurrentCA(now) {
+		next[caCertKey], next[caKeyKey], err = issue(caTemplate(now), nil, now)
+		if err != nil {
 			return nil, err
 		}
 	}
-	leaf, err := next.leaf()
-	if err == nil && !isDue(leaf.Leaf, now) && isValid(leaf.Leaf, []*x509.Certificate{ca.Leaf}, hosts, now) {
+	ca, err := next.ca()
+	if err != nil {
+		return nil, err
+	}
+	if next.hasCurrentLeaf(ca.Leaf, hosts, now) {
 		return next, nil
 	}
+	next[corev1.TLSCertKey], next[corev1.TLSPrivateKeyKey], err = issue(leafTemplate(hosts, now), &ca, now)
+	return next, err
+}
+
+func caTemplate(now time.Time) *x509.Certificate {
+	return &x509.Certificate{
+		Subject:               pkix.Name{CommonName: "winfit CA " + now.UTC().Format(time.RFC3339)},
+		NotAfter:              now.Add(caLifetime),
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		MaxPathLenZero:        true,
+		KeyUsage:              x509.KeyUsageCertSign,
+	}
+}
+
+func leafTemplate(hosts []string, now time.Time) *x509.Certificate {
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "winfit"}, NotAfter: now.Add(leafLifetime),
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		Subject:     pkix.Name{CommonName: "winfit"},
+		NotAfter:    now.Add(leafLifetime),
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	for _, host := range hosts {
 		if address, err := netip.ParseAddr(host); err == nil {
@@ -85,8 +129,7 @@ func (m secretData) renewed(hosts []string, now time.Time) (secretData, error) {
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	next[corev1.TLSCertKey], next[corev1.TLSPrivateKeyKey], err = issue(template, &ca, now)
-	return next, err
+	return template
 }
 
 // issue signs a new key with a CA, or with itself if there is none.

@@ -117,7 +117,9 @@ func (w *webhooks) publish(ctx context.Context, ca *x509.Certificate, now time.T
 			if err != nil {
 				return err
 			}
-			changed = changed || !bytes.Equal(bundle, client.CABundle)
+			if !bytes.Equal(bundle, client.CABundle) {
+				changed = true
+			}
 			client.CABundle = bundle
 		}
 		if changed {

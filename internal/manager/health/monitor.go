@@ -32,9 +32,9 @@ const (
 
 // Monitor runs on the leader.
 type Monitor struct {
-	Store    *live.Store
-	Resolver *registry.Resolver
-	Suspects *Suspects
+	Store         *live.Store
+	Resolver      *registry.Resolver
+	FailingImages *FailingImages
 	// API must not be cached.
 	API       client.Client
 	Clientset kubernetes.Interface
@@ -84,7 +84,7 @@ func (m *Monitor) checkRegistries(ctx context.Context) {
 		m.Metrics.UnreadableRegistries.Set(0)
 		return
 	}
-	failing := m.Suspects.round(ctx, func(ctx context.Context, image string, refs credentials.PullSecretRefs) error {
+	failing := m.FailingImages.round(ctx, func(ctx context.Context, image string, refs credentials.PullSecretRefs) error {
 		return m.Resolver.Recheck(ctx, snapshot.Cluster.Config(), image, refs)
 	})
 	m.Metrics.UnreadableRegistries.Set(float64(len(failing)))

@@ -26,15 +26,15 @@ const (
 	roundsPerRetry = 4
 )
 
-// Suspects are images that may be unreadable through their registry's fault.
-type Suspects struct {
+// FailingImages are images that may be unreadable through their registry's fault.
+type FailingImages struct {
 	clock clock.PassiveClock
 
 	mu    sync.Mutex
-	hosts map[string]*suspectHost
+	hosts map[string]*failingHost
 }
 
-type suspectHost struct {
+type failingHost struct {
 	images   map[string]credentials.PullSecretRefs
 	wantedAt time.Time
 	// failedRounds is how long one of the images has kept failing, and why is its error.
@@ -42,13 +42,13 @@ type suspectHost struct {
 	why          string
 }
 
-// NewSuspects returns none.
-func NewSuspects(now clock.PassiveClock) *Suspects {
-	return &Suspects{clock: now, hosts: map[string]*suspectHost{}}
+// NewFailingImages returns an empty set.
+func NewFailingImages(now clock.PassiveClock) *FailingImages {
+	return &FailingImages{clock: now, hosts: map[string]*failingHost{}}
 }
 
 // Add notes that a pod wanted an image, and may not have got an answer.
-func (s *Suspects) Add(image string, refs credentials.PullSecretRefs) {
+func (s *FailingImages) Add(image string, refs credentials.PullSecretRefs) {
 	const mostSecrets = 16
 	named, err := reference.ParseNormalizedNamed(image)
 	if err != nil || len(refs.Secrets) > mostSecrets {
@@ -59,7 +59,7 @@ func (s *Suspects) Add(image string, refs credentials.PullSecretRefs) {
 	maps.DeleteFunc(s.hosts, s.isForgotten)
 	name := reference.Domain(named)
 	if s.hosts[name] == nil && len(s.hosts) < maxHosts {
-		s.hosts[name] = &suspectHost{images: map[string]credentials.PullSecretRefs{}}
+		s.hosts[name] = &failingHost{images: map[string]credentials.PullSecretRefs{}}
 	}
 	if host := s.hosts[name]; host != nil {
 		if _, known := host.images[image]; known || len(host.images) < maxImagesPerHost {
@@ -69,15 +69,15 @@ func (s *Suspects) Add(image string, refs credentials.PullSecretRefs) {
 	}
 }
 
-func (s *Suspects) isForgotten(_ string, host *suspectHost) bool {
+func (s *FailingImages) isForgotten(_ string, host *failingHost) bool {
 	return s.clock.Since(host.wantedAt) > forgetAfter
 }
 
 // recheck returns an error only for a fault of the registry, or of the way to it.
 type recheck func(ctx context.Context, image string, refs credentials.PullSecretRefs) error
 
-// round tries the suspects again, and describes each host that has failed several times in a row.
-func (s *Suspects) round(ctx context.Context, try recheck) (failing []string) {
+// round tries the images again, and describes each host that has failed several times in a row.
+func (s *FailingImages) round(ctx context.Context, try recheck) (failing []string) {
 	var tries sync.WaitGroup
 	s.mu.Lock()
 	maps.DeleteFunc(s.hosts, s.isForgotten)
@@ -103,7 +103,7 @@ func (s *Suspects) round(ctx context.Context, try recheck) (failing []string) {
 }
 
 // retry stops at the first image that still fails.
-func (s *Suspects) retry(ctx context.Context, name string, images map[string]credentials.PullSecretRefs, try recheck) {
+func (s *FailingImages) retry(ctx context.Context, name string, images map[string]credentials.PullSecretRefs, try recheck) {
 	var cured []string
 	var failure error
 	for _, image := range slices.Sorted(maps.Keys(images)) {

@@ -17,11 +17,11 @@ import (
 
 func TestOnlyAHostThatKeepsFailingIsNamed(t *testing.T) {
 	g, clock := NewWithT(t), clocktesting.NewFakeClock(time.Now())
-	suspects, broken := NewSuspects(clock), "private"
+	failingImages, broken := NewFailingImages(clock), "private"
 	var tries atomic.Int32
 	rounds := func(count int) (failing []string) {
 		for range count {
-			failing = suspects.round(t.Context(), func(_ context.Context, image string, _ credentials.PullSecretRefs) error {
+			failing = failingImages.round(t.Context(), func(_ context.Context, image string, _ credentials.PullSecretRefs) error {
 				if tries.Add(1); strings.Contains(image, broken) {
 					return errors.New("not authorised")
 				}
@@ -32,7 +32,7 @@ func TestOnlyAHostThatKeepsFailingIsNamed(t *testing.T) {
 	}
 	add := func(images ...string) {
 		for _, image := range images {
-			suspects.Add(image, credentials.PullSecretRefs{})
+			failingImages.Add(image, credentials.PullSecretRefs{})
 		}
 	}
 	add("a.example/open", "a.example/private", "b.example/slow", "Not A Name")
@@ -50,7 +50,7 @@ func TestOnlyAHostThatKeepsFailingIsNamed(t *testing.T) {
 		add(fmt.Sprintf("typo-%d.example/app-%d", i%100, i))
 	}
 	g.Expect(rounds(failuresInARow)).To(HaveLen(maxHosts))
-	g.Expect(suspects.hosts["typo-0.example"].images).To(HaveLen(maxImagesPerHost))
+	g.Expect(failingImages.hosts["typo-0.example"].images).To(HaveLen(maxImagesPerHost))
 	clock.Step(forgetAfter + time.Second)
 	g.Expect(rounds(1)).To(BeEmpty(), "no pod wants them any more")
 }

@@ -19,8 +19,11 @@ func (s *Store) SnapshotWith(node string) *Snapshot {
 	// In the largest clusters, snapshots can be half a second apart.
 	const patience = time.Second
 	snapshot := s.Snapshot()
+	if node == "" {
+		return snapshot
+	}
 	var timeout <-chan time.Time
-	for snapshot != nil && snapshot.Cluster != nil && node != "" {
+	for snapshot != nil && snapshot.Cluster != nil {
 		if _, exists := snapshot.Cluster.Host(node); exists {
 			break
 		}

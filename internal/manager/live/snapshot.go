@@ -101,8 +101,11 @@ func (s *Snapshot) next(facts Facts, namespace string, nodesChanged bool, now ti
 	heldUntil := s.heldUntil
 	if sameSpec(s.Policy, facts.Policy) {
 		next.Index = update(s.Index)
-	} else if next.Index = index(compiled.New(&facts.Policy.Spec)); s.Policy != nil && heldUntil.IsZero() {
-		heldUntil = now.Add(longestHold)
+	} else {
+		next.Index = index(compiled.New(&facts.Policy.Spec))
+		if s.Policy != nil && heldUntil.IsZero() {
+			heldUntil = now.Add(longestHold)
+		}
 	}
 	next.inForce = next.Index
 	if now.Before(heldUntil) && next.addsMissingClass(s.inForce.Matrix) {
@@ -115,7 +118,10 @@ func (s *Snapshot) next(facts Facts, namespace string, nodesChanged bool, now ti
 }
 
 func sameSpec(was, is *v1alpha1.RuntimeClassPolicy) bool {
-	return was != nil && was.UID == is.UID && was.Generation == is.Generation
+	if was == nil {
+		return false
+	}
+	return was.UID == is.UID && was.Generation == is.Generation
 }
 
 // StateOf compares an entry of a matrix with the class of its name.
@@ -152,10 +158,11 @@ func (s *Snapshot) chooseClasses() {
 		state := s.StateOf(&entry)
 		return state == classstate.Missing || state.NeedsReplacing()
 	}
-	if s.Stale || s.IsSettling() || slices.ContainsFunc(s.inForce.Matrix.Entries, isOnItsWay) {
+	isUnsure := s.Stale || s.IsSettling()
+	if isUnsure || slices.ContainsFunc(s.inForce.Matrix.Entries, isOnItsWay) {
 		s.expected = s.inForce.Cluster.WithClasses(s.inForce.Matrix.Over(s.Classes))
 	}
-	if s.Stale || s.IsSettling() {
+	if isUnsure {
 		s.admitting = s.inForce.Cluster.WithClasses(s.withUnsureClassesDeleted())
 	}
 }

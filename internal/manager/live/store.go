@@ -75,13 +75,16 @@ func NewStore(sources Sources, api client.Reader, namespace string, m *metrics.M
 	s := &Store{namespace: namespace, api: api, pods: sources.Pods, metrics: m, nodesChanged: make(signal, 1), othersChanged: make(signal, 1)}
 	now := clock.RealClock{}
 	s.nodes = NewWatch(sources.Nodes, now, TrimNode, func(_ types.NamespacedName, was, is *corev1.Node) {
-		if was == nil || is == nil || !alike(was, is) {
+		if !alike(was, is) {
 			s.nodesChanged.send()
 		}
 	})
 	s.namespaces = NewWatch(sources.Namespaces, now, trimNamespace, func(_ types.NamespacedName, was, is *corev1.Namespace) {
+		if was == nil || is == nil {
+			return
+		}
 		// Snapshots hold no namespaces, but a new one tells repair to look again.
-		if was != nil && is != nil && was.ResourceVersion != is.ResourceVersion {
+		if was.ResourceVersion != is.ResourceVersion {
 			s.othersChanged.send()
 		}
 	})
@@ -145,7 +148,9 @@ func (s *Store) publish(nodesChanged bool) {
 	facts.Policy = s.policies.Get(types.NamespacedName{Name: v1alpha1.PolicyName})
 	facts.Classes = s.classes.list()
 	isEdited := facts.Policy != nil && !sameSpec(previous.Policy, facts.Policy)
-	nodesChanged = nodesChanged || isEdited || previous.Stale
+	if isEdited || previous.Stale {
+		nodesChanged = true
+	}
 	if nodesChanged {
 		facts.Nodes = s.nodes.list()
 	}

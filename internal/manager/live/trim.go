@@ -61,14 +61,28 @@ func trimMetadata(m *metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: m.Name, ResourceVersion: m.ResourceVersion, Labels: labels}
 }
 
-// alike reports whether a trimmed node has changed in nothing that matters, as after a heartbeat.
+// alike reports whether two versions of a trimmed node give the same decisions. A node that is not there is like none.
 func alike(a, b *corev1.Node) bool {
-	sameTaint := func(a, b corev1.Taint) bool {
-		return a.MatchTaint(&b) && (a.Value == b.Value || nodespec.IsTransient(&a))
+	switch {
+	case a == nil, b == nil:
+		return false
+	case !maps.Equal(a.Labels, b.Labels):
+		return false
+	case a.Spec.Unschedulable != b.Spec.Unschedulable, !slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, sameTaint):
+		return false
+	case a.Status.NodeInfo != b.Status.NodeInfo, !slices.Equal(a.Status.RuntimeHandlers, b.Status.RuntimeHandlers):
+		return false
+	case !slices.Equal(a.Status.Conditions, b.Status.Conditions):
+		return false
+	default:
+		return slices.Equal(nodespec.Devices(a), nodespec.Devices(b))
 	}
-	sameSpec := a.Spec.Unschedulable == b.Spec.Unschedulable && slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, sameTaint)
-	sameRuntime := a.Status.NodeInfo == b.Status.NodeInfo && slices.Equal(a.Status.RuntimeHandlers, b.Status.RuntimeHandlers)
-	sameReadiness := slices.Equal(a.Status.Conditions, b.Status.Conditions)
-	sameDevices := slices.Equal(nodespec.Devices(a), nodespec.Devices(b))
-	return sameSpec && sameRuntime && sameReadiness && sameDevices && maps.Equal(a.Labels, b.Labels)
+}
+
+func sameTaint(a, b corev1.Taint) bool {
+	if !a.MatchTaint(&b) {
+		return false
+	}
+	// The value of a transient taint is often a timestamp.
+	return a.Value == b.Value || nodespec.IsTransient(&a)
 }

@@ -111,7 +111,8 @@ type listed[T any] struct {
 func (w *Watch[O, T]) listKept(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	all := &metainternalversion.List{}
 	version, err := w.source.each(ctx, func(item runtime.Object) {
-		if key, kept := client.ObjectKeyFromObject(item.(O)), w.keep(item.(O)); kept != nil {
+		key := client.ObjectKeyFromObject(item.(O))
+		if kept := w.keep(item.(O)); kept != nil {
 			all.Items = append(all.Items, &listed[T]{key: key, kept: kept})
 		}
 	})

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	nodev1 "k8s.io/api/node/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winfit/winfit/policy/classstate"
@@ -65,7 +67,8 @@ func (p *reconciliation) awaitingHandover() map[string]bool {
 
 // isStale reports whether a write failed only because the snapshot was behind. The next snapshot corrects that.
 func isStale(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+	stale := []metav1.StatusReason{metav1.StatusReasonConflict, metav1.StatusReasonAlreadyExists, metav1.StatusReasonNotFound}
+	return slices.Contains(stale, apierrors.ReasonForError(err))
 }
 
 // converge writes with the version that it saw, so that it can never change a

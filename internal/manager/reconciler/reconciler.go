@@ -98,7 +98,8 @@ func (p *reconciliation) reconcile(ctx context.Context) error {
 	applyErr := p.apply(ctx)
 	err := errors.Join(backfillErr, applyErr, p.retire(ctx))
 	// Ready must mean that pods get the classes, so it waits for a snapshot that has them.
-	if (p.unsettled || p.snapshot.IsSettling()) && applyErr == nil {
+	isSettling := p.unsettled || p.snapshot.IsSettling()
+	if isSettling && applyErr == nil {
 		p.dueIn(time.Second)
 		return err
 	}

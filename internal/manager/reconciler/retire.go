@@ -28,7 +28,10 @@ func (p *reconciliation) retire(ctx context.Context) error {
 	var overdue []*nodev1.RuntimeClass
 	var errs []error
 	for _, class := range p.snapshot.Classes {
-		if p.matrix.Has(class.Name) || !classstate.IsOwn(class) || class.DeletionTimestamp != nil {
+		if p.matrix.Has(class.Name) {
+			continue
+		}
+		if !classstate.IsOwn(class) || class.DeletionTimestamp != nil {
 			continue
 		}
 		// Manifests still name such a class, though no pod does, and the API server refuses their pods without it.

@@ -96,7 +96,8 @@ func (p *reconciliation) problems(backfillErr error) []policystatus.Problem {
 			"winfit does not know the builds %s, and assumes Microsoft's general rule for them; state what they run in spec.compatibility",
 			some(versions(m.UnknownBuilds))),
 		when(len(m.HandlerMissing) > 0, v1alpha1.ConditionHandlerMissing,
-			"%s; pods that fit such nodes get no class, and no Hyper-V there; add the handler to their containerd, or name theirs in the policy", lacking(m.HandlerMissing)),
+			"%s; pods that fit such nodes get no class, and no Hyper-V there; "+
+				"add the handler to their containerd, or name theirs in the policy", lacking(m.HandlerMissing)),
 		when(backfillErr != nil, v1alpha1.ConditionBackfillFailed,
 			"the build label could not be written (the chart's rbac.labelNodes allows it): %v", backfillErr),
 	}

@@ -2,7 +2,7 @@
 // and, if the policy allows, evicts those whose replacements would start.
 //
 //	controller.go  the loops of one term as leader
-//	pending.go     Pending pods, in little memory
+//	summary.go     pods, in little memory
 //	tracking.go    which pods are followed, and the state of each
 //	judge.go       the work queue's step: judge one pod, and report it
 //	scope.go       what a judgement rests on, and which pods a change bears on
@@ -63,8 +63,8 @@ type Controller struct {
 	Log           logr.Logger
 }
 
-// surroundings are what a term reads and does, apart from its API client.
-type surroundings struct {
+// deps are what the leader reads and does, apart from its API client.
+type deps struct {
 	snapshot  func() *live.Snapshot
 	namespace func(ctx context.Context, name string) (*corev1.Namespace, error)
 	eachPod   func(ctx context.Context, fieldSelector string, visit func(*corev1.Pod)) error
@@ -72,23 +72,23 @@ type surroundings struct {
 	evict     func(context.Context, *policyv1.Eviction) error
 }
 
-// term is what the controller knows during one term as leader.
-type term struct {
+// leaderState is what the controller knows during one term as leader.
+type leaderState struct {
 	*Controller
-	surroundings
-	bodies *bodies
+	deps
+	specs *specCache
 	// queue holds the pods to judge now, and backlog those that may wait their turn.
 	queue   workqueue.TypedRateLimitingInterface[types.NamespacedName]
 	backlog workqueue.TypedInterface[types.NamespacedName]
 
 	mu      sync.Mutex
 	tracked map[types.NamespacedName]*trackedPod
-	// fineAt holds the outline in which some replicas were last found fine.
-	fineAt map[replicas]outline
-	// compared is the snapshot that every judgement has been held against, and outlines is of the latest.
-	compared *live.Snapshot
-	outlines *outlines
-	seed     maphash.Seed
+	// fineAt holds the fingerprint in which some replicas were last found fine.
+	fineAt map[replicas]fingerprint
+	// compared is the snapshot that every judgement has been held against, and fingerprints is of the latest.
+	compared     *live.Snapshot
+	fingerprints *fingerprints
+	seed         maphash.Seed
 
 	// These belong to the loop that follows the cluster.
 	nextSweep time.Time
@@ -97,78 +97,83 @@ type term struct {
 	hadWaitingPods bool
 }
 
-func (c *Controller) newTerm(s surroundings) *term {
+func (c *Controller) newLeaderState(d deps) *leaderState {
 	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](firstRetry, sweepInterval)
-	return &term{
-		Controller: c, surroundings: s, bodies: newBodies(), seed: maphash.MakeSeed(), tracked: map[types.NamespacedName]*trackedPod{},
-		queue:   workqueue.NewTypedRateLimitingQueueWithConfig(retries, workqueue.TypedRateLimitingQueueConfig[types.NamespacedName]{Clock: c.Clock}),
-		backlog: workqueue.NewTyped[types.NamespacedName](), fineAt: map[replicas]outline{},
+	return &leaderState{
+		Controller: c,
+		deps:       d,
+		specs:      newSpecCache(),
+		seed:       maphash.MakeSeed(),
+		tracked:    map[types.NamespacedName]*trackedPod{},
+		queue:      workqueue.NewTypedRateLimitingQueueWithConfig(retries, workqueue.TypedRateLimitingQueueConfig[types.NamespacedName]{Clock: c.Clock}),
+		backlog:    workqueue.NewTyped[types.NamespacedName](),
+		fineAt:     map[replicas]fingerprint{},
 		// The last leader may have evicted a moment ago.
 		evictor: evictor{lastEviction: c.Clock.Now()},
 	}
 }
 
-func (t *term) stop() {
-	t.queue.ShutDown()
-	t.backlog.ShutDown()
+func (l *leaderState) stop() {
+	l.queue.ShutDown()
+	l.backlog.ShutDown()
 }
 
 // Run watches, reports and repairs, until the context ends.
 func (c *Controller) Run(ctx context.Context) {
 	defer c.Metrics.StrandedPods.Set(0)
 	defer c.Metrics.WaitingPods.Set(0)
-	t := c.newTerm(surroundings{
+	l := c.newLeaderState(deps{
 		snapshot: c.Store.Snapshot, namespace: c.Store.Namespace, eachPod: c.Store.EachPod,
 		lookup: c.Resolver.LookupSince, evict: c.requestEviction,
 	})
 	var loops sync.WaitGroup
 	defer loops.Wait()
-	defer t.stop()
+	defer l.stop()
 
-	hasPolicy := func() bool { return t.snapshot().Policy != nil }
+	hasPolicy := func() bool { return l.snapshot().Policy != nil }
 	if !toolscache.WaitForCacheSync(ctx.Done(), hasPolicy) {
 		return
 	}
-	pending := live.NewWatch(c.Store.Pods("status.phase=Pending"), c.Clock, t.keep, t.pendingChanged)
+	pending := live.NewWatch(c.Store.Pods("status.phase=Pending"), c.Clock, l.keep, l.pendingChanged)
 	loops.Go(func() { pending.Run(ctx) })
 	for range workers {
 		loops.Go(func() {
-			for t.judgeNext(ctx) {
+			for l.judgeNext(ctx) {
 			}
 		})
 	}
 	if !toolscache.WaitForCacheSync(ctx.Done(), pending.HasSynced) {
 		return
 	}
-	t.logFault(ctx, t.sweep(ctx))
-	loops.Go(func() { t.repeat(ctx, t.follow) })
-	t.awaitFirstJudgements(ctx)
-	t.repeat(ctx, t.act)
+	l.logFault(ctx, l.sweep(ctx))
+	loops.Go(func() { l.repeat(ctx, l.follow) })
+	l.awaitFirstJudgements(ctx)
+	l.repeat(ctx, l.act)
 }
 
 // repeat runs a step again after the time that it asks for.
-func (t *term) repeat(ctx context.Context, step func(context.Context) (time.Duration, error)) {
+func (l *leaderState) repeat(ctx context.Context, step func(context.Context) (time.Duration, error)) {
 	for {
 		wait, err := step(ctx)
-		t.logFault(ctx, err)
+		l.logFault(ctx, err)
 		select {
-		case <-t.Clock.After(wait):
+		case <-l.Clock.After(wait):
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (t *term) logFault(ctx context.Context, err error) {
+func (l *leaderState) logFault(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil {
-		t.Metrics.Fault(metrics.Repair)
-		t.Log.Error(err, "repairing pods")
+		l.Metrics.Fault(metrics.Repair)
+		l.Log.Error(err, "repairing pods")
 	}
 }
 
 // awaitFirstJudgements keeps a new leader from reporting that no pod is stranded before it has looked.
-func (t *term) awaitFirstJudgements(ctx context.Context) {
+func (l *leaderState) awaitFirstJudgements(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	toolscache.WaitForCacheSync(ctx.Done(), func() bool { return t.count(unjudged) == 0 })
+	toolscache.WaitForCacheSync(ctx.Done(), func() bool { return l.count(unjudged) == 0 })
 }

@@ -19,29 +19,29 @@ type event struct {
 	regarding          corev1.ObjectReference
 	related            *corev1.ObjectReference
 	kind, reason, note string
-	// once identifies the event among those of its reason.
-	once string
+	// key identifies the event among those of its reason, so that it is written only once.
+	key string
 }
 
 // period counts the half hours of a pod's life, from 1. Every leader counts them alike.
 type period int32
 
-func (t *term) periodOf(pod *corev1.Pod) period {
-	return period(t.Clock.Since(pod.CreationTimestamp.Time)/(30*time.Minute)) + 1
+func (l *leaderState) periodOf(pod *corev1.Pod) period {
+	return period(l.Clock.Since(pod.CreationTimestamp.Time)/(30*time.Minute)) + 1
 }
 
-// of returns the once of a pod's event in the period.
-func (p period) of(pod *corev1.Pod) string {
+// keyFor returns the key of a pod's event in this period.
+func (p period) keyFor(pod *corev1.Pod) string {
 	return fmt.Sprint(pod.UID, " ", p)
 }
 
 // record names an event by its content, so that a new leader cannot repeat it.
 // client-go's recorder names events by the time, and drops some in a burst.
-func (t *term) record(ctx context.Context, e event) error {
-	id := sha256.Sum256([]byte(e.reason + e.once))
-	return client.IgnoreAlreadyExists(t.API.Create(ctx, &eventsv1.Event{
+func (l *leaderState) record(ctx context.Context, e event) error {
+	id := sha256.Sum256([]byte(e.reason + e.key))
+	return client.IgnoreAlreadyExists(l.API.Create(ctx, &eventsv1.Event{
 		ObjectMeta:          metav1.ObjectMeta{Namespace: cmp.Or(e.regarding.Namespace, metav1.NamespaceDefault), Name: fmt.Sprintf("winfit.%x", id[:16])},
-		EventTime:           metav1.NewMicroTime(t.Clock.Now()),
+		EventTime:           metav1.NewMicroTime(l.Clock.Now()),
 		ReportingController: "winfit",
 		ReportingInstance:   "winfit",
 		Action:              "Repair",

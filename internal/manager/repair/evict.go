@@ -38,42 +38,45 @@ type evictor struct {
 }
 
 // act is that loop's step. Evictions are evenly spaced, so that no minute holds more than the policy allows.
-func (t *term) act(ctx context.Context) (time.Duration, error) {
-	snapshot := t.snapshot()
+func (l *leaderState) act(ctx context.Context) (time.Duration, error) {
+	snapshot := l.snapshot()
 	if snapshot.Policy == nil {
-		t.Metrics.StrandedPods.Set(0)
+		l.Metrics.StrandedPods.Set(0)
 	}
 	if !snapshot.HasCurrentPolicy() {
 		return tick, nil
 	}
-	if err := t.resume(ctx); err != nil {
+	if err := l.resume(ctx); err != nil {
+		return tick, err
+	}
+	if err := errors.Join(l.checkAccess(ctx, snapshot), l.writeStatus(ctx, snapshot)); err != nil {
 		return tick, err
 	}
 	settings := snapshot.Cluster.Config().Spec().Repair
-	if err := errors.Join(t.checkAccess(ctx, snapshot), t.writeStatus(ctx, snapshot)); err != nil || !settings.Evict || t.forbidden {
-		return tick, err
+	if !settings.Evict || l.forbidden {
+		return tick, nil
 	}
-	if wait := time.Minute/time.Duration(settings.MaxPerMinute) - t.Clock.Since(t.lastEviction); wait > 0 {
+	if wait := time.Minute/time.Duration(settings.MaxPerMinute) - l.Clock.Since(l.lastEviction); wait > 0 {
 		return min(wait, tick), nil
 	}
-	key, found := t.takeTurn()
+	key, found := l.takeTurn()
 	if !found {
 		return tick, nil
 	}
-	return betweenTries, t.evictIfSafe(ctx, snapshot, key)
+	return betweenTries, l.evictIfSafe(ctx, snapshot, key)
 }
 
 // takeTurn picks the oldest pod of those that were tried least lately, so that none starves another.
-func (t *term) takeTurn() (key types.NamespacedName, found bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (l *leaderState) takeTurn() (key types.NamespacedName, found bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	var next *trackedPod
-	now := t.Clock.Now()
-	for k, p := range t.tracked {
-		if p.state != evictable || !p.mayRetry && now.Sub(p.triedAt) < retryAfter {
+	now := l.Clock.Now()
+	for k, p := range l.tracked {
+		if !p.isDueForEviction(now) {
 			continue
 		}
-		if next == nil || cmp.Or(p.triedAt.Compare(next.triedAt), p.created.Compare(next.created), cmp.Compare(p.uid, next.uid)) < 0 {
+		if next == nil || p.comesBefore(next) {
 			key = k
 			next = p
 		}
@@ -85,22 +88,33 @@ func (t *term) takeTurn() (key types.NamespacedName, found bool) {
 	return key, next != nil
 }
 
+func (p *trackedPod) isDueForEviction(now time.Time) bool {
+	if p.state != evictable {
+		return false
+	}
+	return p.mayRetry || now.Sub(p.triedAt) >= retryAfter
+}
+
+func (p *trackedPod) comesBefore(other *trackedPod) bool {
+	return cmp.Or(p.triedAt.Compare(other.triedAt), p.created.Compare(other.created), cmp.Compare(p.uid, other.uid)) < 0
+}
+
 // evictIfSafe trusts nothing that it has in memory of the pod, its owner or their images.
-func (t *term) evictIfSafe(ctx context.Context, snapshot *live.Snapshot, key types.NamespacedName) error {
-	p, isTracked := t.get(key)
+func (l *leaderState) evictIfSafe(ctx context.Context, snapshot *live.Snapshot, key types.NamespacedName) error {
+	p, isTracked := l.get(key)
 	if !isTracked {
 		return nil
 	}
-	pod, err := t.read(ctx, key, p.uid)
+	pod, err := l.read(ctx, key, p.uid)
 	if pod == nil || !mayBeEvicted(pod) {
-		t.queue.Add(key)
+		l.queue.Add(key)
 		return err
 	}
 	owner := workload.ControllerOf(pod)
-	if !t.backoffs.allow(owner.UID, p.created, t.Clock.Now()) {
+	if !l.backoffs.allow(owner.UID, p.created, l.Clock.Now()) {
 		return nil
 	}
-	namespace, err := t.namespace(ctx, key.Namespace)
+	namespace, err := l.namespace(ctx, key.Namespace)
 	if err != nil {
 		return err
 	}
@@ -108,58 +122,59 @@ func (t *term) evictIfSafe(ctx context.Context, snapshot *live.Snapshot, key typ
 	if evaluator.Cluster.Examine(pod, namespace).Settings().Mode != v1alpha1.ModeEnforce {
 		return nil
 	}
-	next, err := nextPod(ctx, t.API, pod, owner)
+	next, err := nextPod(ctx, l.API, pod, owner)
 	// The cache goes first, so that pods that cannot be helped cost their registry nothing.
-	if next == nil || !t.wouldStart(ctx, evaluator, next, t.oldestAnswer()) {
+	if next == nil || !l.wouldStart(ctx, evaluator, next, l.oldestAnswer()) {
 		return err
 	}
-	now := t.Clock.Now()
-	if why, _ := t.whyStranded(ctx, evaluator, pod, now); why == nil {
-		t.queue.Add(key)
+	now := l.Clock.Now()
+	if why, _ := l.whyStranded(ctx, evaluator, pod, now); why == nil {
+		l.queue.Add(key)
 		return nil
 	}
-	if !t.wouldStart(ctx, evaluator, next, now) {
+	if !l.wouldStart(ctx, evaluator, next, now) {
 		return nil
 	}
 	// The admin may have just turned eviction off.
-	if current := t.snapshot(); current.Cluster == nil || current.Cluster.Config() != snapshot.Cluster.Config() {
+	if current := l.snapshot(); current.Cluster == nil || current.Cluster.Config() != snapshot.Cluster.Config() {
 		return nil
 	}
-	return t.evictNow(ctx, snapshot, pod, owner)
+	return l.evictNow(ctx, snapshot, pod, owner)
 }
 
-func (t *term) wouldStart(ctx context.Context, evaluator verdict.Evaluator, next *corev1.Pod, since time.Time) bool {
-	evaluator.Answers, _ = t.images(ctx, evaluator, next, credentials.OfTemplate(next), since)
+func (l *leaderState) wouldStart(ctx context.Context, evaluator verdict.Evaluator, next *corev1.Pod, since time.Time) bool {
+	evaluator.Answers, _ = l.images(ctx, evaluator, next, credentials.OfTemplate(next), since)
 	result := evaluator.Evaluate(workload.Workload{Kind: workload.Pod, Pod: next})
 	return result.WouldBePlaced()
 }
 
-func (t *term) evictNow(ctx context.Context, snapshot *live.Snapshot, pod *corev1.Pod, owner *metav1.OwnerReference) error {
+func (l *leaderState) evictNow(ctx context.Context, snapshot *live.Snapshot, pod *corev1.Pod, owner *metav1.OwnerReference) error {
 	// The back-off is stored first, so that it holds even if this leader dies next.
-	t.backoffs = t.backoffs.after(owner.UID, pod.CreationTimestamp.Time, t.Clock.Now())
-	if err := t.writeStatus(ctx, snapshot); err != nil {
+	l.backoffs = l.backoffs.after(owner.UID, pod.CreationTimestamp.Time, l.Clock.Now())
+	if err := l.writeStatus(ctx, snapshot); err != nil {
 		return err
 	}
-	err := t.evict(ctx, &policyv1.Eviction{
+	err := l.evict(ctx, &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}},
 	})
 	// A refusal uses up no turn. A request that got no answer may have evicted.
 	if status := apierrors.APIStatus(nil); !errors.As(err, &status) || apierrors.IsTimeout(err) {
-		t.lastEviction = t.Clock.Now()
+		l.lastEviction = l.Clock.Now()
 	}
 	switch budget, isProtected := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); {
 	case err == nil:
-		return t.recordEviction(ctx, pod, owner)
+		return l.recordEviction(ctx, pod, owner)
 	case isProtected:
-		return t.record(ctx, event{
-			regarding: referenceTo(pod), kind: corev1.EventTypeWarning, reason: "EvictionBlocked", once: t.periodOf(pod).of(pod),
-			note: "the pod is stranded, but may not be evicted: " + budget.Message + "; delete the pod, or give the budget unhealthyPodEvictionPolicy: AlwaysAllow",
+		return l.record(ctx, event{
+			regarding: referenceTo(pod), kind: corev1.EventTypeWarning, reason: "EvictionBlocked", key: l.periodOf(pod).keyFor(pod),
+			note: "the pod is stranded, but may not be evicted: " + budget.Message + "; " +
+				"delete the pod, or give the budget unhealthyPodEvictionPolicy: AlwaysAllow",
 		})
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err), apierrors.IsTooManyRequests(err):
 		return nil
 	case apierrors.IsForbidden(err):
-		t.accessChecked = time.Time{}
+		l.accessChecked = time.Time{}
 	}
 	return fmt.Errorf("evicting pod %s/%s: %w", pod.Namespace, pod.Name, err)
 }
@@ -170,18 +185,18 @@ func (c *Controller) requestEviction(ctx context.Context, eviction *policyv1.Evi
 		Namespace(eviction.Namespace).Resource("pods").Name(eviction.Name).SubResource("eviction").Body(eviction).MaxRetries(0).Do(ctx).Error()
 }
 
-func (t *term) recordEviction(ctx context.Context, pod *corev1.Pod, owner *metav1.OwnerReference) error {
-	t.Metrics.Evictions.Inc()
-	t.Log.Info("evicted a stranded pod", "namespace", pod.Namespace, "pod", pod.Name)
+func (l *leaderState) recordEviction(ctx context.Context, pod *corev1.Pod, owner *metav1.OwnerReference) error {
+	l.Metrics.Evictions.Inc()
+	l.Log.Info("evicted a stranded pod", "namespace", pod.Namespace, "pod", pod.Name)
 	key := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
-	t.update(key, pod.UID, func(p *trackedPod) {
+	l.update(key, pod.UID, func(p *trackedPod) {
 		p.state = evicted
-		t.forgetIfUnwatched(key, p)
+		l.forgetIfUnwatched(key, p)
 	})
-	return t.record(ctx, event{
+	return l.record(ctx, event{
 		regarding: corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name, UID: owner.UID},
 		related:   new(referenceTo(pod)),
-		kind:      corev1.EventTypeNormal, reason: "EvictedStrandedPod", once: string(pod.UID),
+		kind:      corev1.EventTypeNormal, reason: "EvictedStrandedPod", key: string(pod.UID),
 		note: fmt.Sprintf("evicted the pod %s, which could not start where it was, so that its replacement is placed afresh", pod.Name),
 	})
 }

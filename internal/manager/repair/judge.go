@@ -17,86 +17,93 @@ import (
 )
 
 // judgeNext reports whether the queue goes on.
-func (t *term) judgeNext(ctx context.Context) bool {
-	key, stopped := t.queue.Get()
+func (l *leaderState) judgeNext(ctx context.Context) bool {
+	key, stopped := l.queue.Get()
 	if stopped {
 		return false
 	}
-	defer t.queue.Done(key)
+	defer l.queue.Done(key)
 	if ctx.Err() != nil {
 		return false
 	}
-	settled, err := t.judge(ctx, key)
-	t.logFault(ctx, err)
+	settled, err := l.judge(ctx, key)
+	l.logFault(ctx, err)
 	if settled && err == nil {
-		t.queue.Forget(key)
+		l.queue.Forget(key)
 	} else {
-		t.queue.AddRateLimited(key)
+		l.queue.AddRateLimited(key)
 	}
 	return true
 }
 
 // judge sets a pod's state, and reports it if it is stranded. It is not settled if an image could not be read.
-func (t *term) judge(ctx context.Context, key types.NamespacedName) (settled bool, err error) {
+func (l *leaderState) judge(ctx context.Context, key types.NamespacedName) (settled bool, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic while judging pod %s: %v", key, cause)
 		}
 	}()
-	p, isTracked := t.get(key)
+	p, isTracked := l.get(key)
 	if !isTracked || p.state == evicted {
 		return true, nil
 	}
-	j := judgement{snapshot: t.snapshot(), state: young, scope: scopeOfAge(key.Namespace)}
-	if j.namespace, err = t.namespace(ctx, key.Namespace); err != nil {
+	j := judgement{snapshot: l.snapshot(), state: young, scope: scopeOfAge(key.Namespace)}
+	if j.namespace, err = l.namespace(ctx, key.Namespace); err != nil {
 		return false, err
 	}
 	if j.snapshot.Policy == nil {
-		t.conclude(key, p.uid, j)
+		l.conclude(key, p.uid, j)
 		return true, nil
 	}
-	if wait := verdict.TimeToOverdue(j.snapshot.Cluster.Config(), p.created, t.Clock.Now()); wait > 0 {
-		t.conclude(key, p.uid, j)
-		t.queue.AddAfter(key, wait)
+	if wait := verdict.TimeToOverdue(j.snapshot.Cluster.Config(), p.created, l.Clock.Now()); wait > 0 {
+		l.conclude(key, p.uid, j)
+		l.queue.AddAfter(key, wait)
 		return true, nil
 	}
-	if t.isVouchedFor(&p, j) {
+	if l.hasCachedResult(&p, j) {
 		j.state = fine
 		j.scope = p.scope
-		t.conclude(key, p.uid, j)
+		l.conclude(key, p.uid, j)
 		return true, nil
 	}
-	return t.judgeOverdue(ctx, key, &p, j)
+	return l.judgeOverdue(ctx, key, &p, j)
 }
 
-func (t *term) judgeOverdue(ctx context.Context, key types.NamespacedName, p *trackedPod, j judgement) (settled bool, err error) {
-	pod, err := t.load(ctx, key, p)
+func (l *leaderState) judgeOverdue(ctx context.Context, key types.NamespacedName, p *trackedPod, j judgement) (settled bool, err error) {
+	pod, err := l.load(ctx, key, p)
 	if err != nil {
 		return false, err
 	}
-	var why reason.Reason
-	settled = true
-	j.state = fine
-	if pod != nil {
-		why, settled = t.confirmedFinding(ctx, j.evaluator(), pod)
-		j.state = stateOf(pod, why)
-		j.scope = scopeOf(pod, j.state)
-		if j.state == fine && settled && !p.unwatched {
-			t.vouch(pod, p.body, j)
+	if pod == nil {
+		j.state = fine
+		l.conclude(key, p.uid, j)
+		l.release(key, p.uid)
+		return true, nil
+	}
+	why, settled := l.confirmedFinding(ctx, j.evaluator(), pod)
+	j.state = stateOf(pod, why)
+	j.scope = scopeOf(pod, j.state)
+	l.conclude(key, p.uid, j)
+	switch {
+	case why != nil:
+		if p.unwatched {
+			// Only reading it again shows that it has gone.
+			l.queue.AddAfter(key, time.Minute)
 		}
+		return settled, l.report(ctx, key, pod, why)
+	case !settled:
+		return false, nil
+	case p.unwatched:
+		l.release(key, p.uid)
+	default:
+		l.cacheResult(pod, p.spec, j)
 	}
-	t.conclude(key, p.uid, j)
-	if why == nil {
-		if settled {
-			t.update(key, p.uid, func(p *trackedPod) { t.forgetIfUnwatched(key, p) })
-		}
-		return settled, nil
-	}
-	if p.unwatched {
-		// Only reading it again shows that it has gone.
-		t.queue.AddAfter(key, time.Minute)
-	}
-	return settled, t.report(ctx, key, pod, why)
+	return true, nil
+}
+
+// release stops tracking a pod that is fine, unless a watch follows it.
+func (l *leaderState) release(key types.NamespacedName, uid types.UID) {
+	l.update(key, uid, func(p *trackedPod) { l.forgetIfUnwatched(key, p) })
 }
 
 // judgement is a state, with what it rests on.
@@ -122,50 +129,54 @@ func stateOf(pod *corev1.Pod, why reason.Reason) state {
 	}
 }
 
-func (t *term) conclude(key types.NamespacedName, uid types.UID, j judgement) {
-	current := t.outlinesOf(j.snapshot).of(j.scope, j.namespace)
-	t.update(key, uid, func(p *trackedPod) {
-		p.mayRetry = p.mayRetry || p.outline != current
+func (l *leaderState) conclude(key types.NamespacedName, uid types.UID, j judgement) {
+	current := l.fingerprintsOf(j.snapshot).of(j.scope, j.namespace)
+	l.update(key, uid, func(p *trackedPod) {
+		if p.fingerprint != current {
+			p.mayRetry = true
+		}
 		p.state = j.state
 		p.scope = j.scope
-		p.outline = current
-		if t.compared != j.snapshot {
-			t.compared = nil
+		p.fingerprint = current
+		if l.compared != j.snapshot {
+			l.compared = nil
 		}
 	})
 }
 
 // confirmedFinding judges no pod by an answer that is older than the pod, unless the registry is out.
-func (t *term) confirmedFinding(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod) (why reason.Reason, allRead bool) {
+func (l *leaderState) confirmedFinding(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod) (why reason.Reason, allRead bool) {
 	// Creation times are in whole seconds.
 	since := pod.CreationTimestamp.Add(time.Second)
-	if oldest := t.oldestAnswer(); oldest.After(since) {
+	if oldest := l.oldestAnswer(); oldest.After(since) {
 		since = oldest
 	}
-	why, allRead = t.whyStranded(ctx, evaluator, pod, since)
+	why, allRead = l.whyStranded(ctx, evaluator, pod, since)
 	if !allRead {
-		why, _ = t.whyStranded(ctx, evaluator, pod, time.Time{})
+		why, _ = l.whyStranded(ctx, evaluator, pod, time.Time{})
 	}
 	return why, allRead
 }
 
 // oldestAnswer returns the time since which an answer serves for a judgement. Checking
 // each tag as often as the webhook does would make a large backlog a load on its registries.
-func (t *term) oldestAnswer() time.Time { return t.Clock.Now().Add(-sweepInterval / 2) }
+func (l *leaderState) oldestAnswer() time.Time { return l.Clock.Now().Add(-sweepInterval / 2) }
 
 // whyStranded goes by answers since some time. It returns nil for a pod that winfit skips, whatever becomes of it.
-func (t *term) whyStranded(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod, since time.Time) (why reason.Reason, allRead bool) {
+func (l *leaderState) whyStranded(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod, since time.Time) (why reason.Reason, allRead bool) {
 	if evaluator.Cluster.ExamineUnlessFiltered(pod, evaluator.Namespace).Skipped() {
 		return nil, true
 	}
-	evaluator.Answers, allRead = t.images(ctx, evaluator, pod, credentials.OfPod(pod), since)
-	return evaluator.Stranded(pod, t.Clock.Now()), allRead
+	evaluator.Answers, allRead = l.images(ctx, evaluator, pod, credentials.OfPod(pod), since)
+	return evaluator.Stranded(pod, l.Clock.Now()), allRead
 }
 
-func (t *term) images(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod, refs credentials.PullSecretRefs, since time.Time) (answers policy.Answers, allRead bool) {
-	ctx, cancel := context.WithTimeout(ctx, t.LookupTimeout)
+func (l *leaderState) images(
+	ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod, refs credentials.PullSecretRefs, since time.Time,
+) (answers policy.Answers, allRead bool) {
+	ctx, cancel := context.WithTimeout(ctx, l.LookupTimeout)
 	defer cancel()
-	answers = t.lookup(ctx, since, evaluator.Cluster.Config(), evaluator.Lookups(pod), refs)
+	answers = l.lookup(ctx, since, evaluator.Cluster.Config(), evaluator.Lookups(pod), refs)
 	for _, answer := range answers {
 		if answer.Err != nil {
 			return answers, false
@@ -175,17 +186,17 @@ func (t *term) images(ctx context.Context, evaluator verdict.Evaluator, pod *cor
 }
 
 // report writes one event in each period, since the API server drops an event after an hour.
-func (t *term) report(ctx context.Context, key types.NamespacedName, pod *corev1.Pod, why reason.Reason) error {
-	p, _ := t.get(key)
-	now := t.periodOf(pod)
+func (l *leaderState) report(ctx context.Context, key types.NamespacedName, pod *corev1.Pod, why reason.Reason) error {
+	p, _ := l.get(key)
+	now := l.periodOf(pod)
 	if p.reportedIn == now {
 		return nil
 	}
 	finding := message.Of(why)
-	t.Log.Info("a pod is stranded", "namespace", pod.Namespace, "pod", pod.Name, "finding", finding)
-	err := t.record(ctx, event{regarding: referenceTo(pod), kind: corev1.EventTypeWarning, reason: "Stranded", note: finding, once: now.of(pod)})
+	l.Log.Info("a pod is stranded", "namespace", pod.Namespace, "pod", pod.Name, "finding", finding)
+	err := l.record(ctx, event{regarding: referenceTo(pod), kind: corev1.EventTypeWarning, reason: "Stranded", note: finding, key: now.keyFor(pod)})
 	if err == nil {
-		t.update(key, pod.UID, func(p *trackedPod) { p.reportedIn = now })
+		l.update(key, pod.UID, func(p *trackedPod) { p.reportedIn = now })
 	}
 	return err
 }

@@ -106,13 +106,13 @@ func TestAPodsSizeDoesNotStayInMemory(t *testing.T) {
 		pod.Name = name
 		r.keep(pod)
 	}
-	r.bodies.CleanUp()
-	r.Expect(r.bodies.EstimatedSize()).To(Equal(1), "pods that are alike share a body")
-	r.Expect(r.bodies.WeightedSize()).To(BeNumerically("<", 1024))
+	r.specs.CleanUp()
+	r.Expect(r.specs.EstimatedSize()).To(Equal(1), "pods that are alike share a spec")
+	r.Expect(r.specs.WeightedSize()).To(BeNumerically("<", 1024))
 
 	r.add("huge", time.Hour, Overlay(onNode("2022", "single:2019"), "spec: {tolerations: [{key: a, value: "+bulk+"}]}"))
 	r.settle()
-	r.Expect(r.bodies.WeightedSize()).To(BeNumerically("<", 1024))
+	r.Expect(r.specs.WeightedSize()).To(BeNumerically("<", 1024))
 	r.Expect(r.events("Stranded")).To(HaveLen(1), "it was read from the API server")
 }
 

@@ -6,35 +6,35 @@ import corev1 "k8s.io/api/core/v1"
 // which bears on a large backlog costs one judgement for each owner.
 type replicas struct {
 	scope scope
-	body  bodyID
+	spec  specHash
 }
 
-// vouch records that a pod's replicas are fine. One with a name of its own has none, since a rule's share goes by the name.
-func (t *term) vouch(pod *corev1.Pod, body bodyID, j judgement) {
+// cacheResult records that a pod's replicas are fine. One with a name of its own has none, since a rule's share goes by the name.
+func (l *leaderState) cacheResult(pod *corev1.Pod, spec specHash, j judgement) {
 	if pod.GenerateName == "" {
 		return
 	}
-	current := t.outlinesOf(j.snapshot).of(j.scope, j.namespace)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.fineAt[replicas{j.scope, body}] = current
+	current := l.fingerprintsOf(j.snapshot).of(j.scope, j.namespace)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.fineAt[replicas{j.scope, spec}] = current
 }
 
-// isVouchedFor reports whether a pod that was fine still is, as another replica has shown.
-func (t *term) isVouchedFor(p *trackedPod, j judgement) bool {
+// hasCachedResult reports whether a pod that was fine still is, as another replica has shown.
+func (l *leaderState) hasCachedResult(p *trackedPod, j judgement) bool {
 	if p.state != fine || p.unwatched {
 		return false
 	}
-	current := t.outlinesOf(j.snapshot).of(p.scope, j.namespace)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	at, known := t.fineAt[replicas{p.scope, p.body}]
+	current := l.fingerprintsOf(j.snapshot).of(p.scope, j.namespace)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	at, known := l.fineAt[replicas{p.scope, p.spec}]
 	return known && at == current
 }
 
-// forgetVouching makes the next judgements look at images again.
-func (t *term) forgetVouching() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.fineAt = map[replicas]outline{}
+// clearResults makes the next judgements look at images again.
+func (l *leaderState) clearResults() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.fineAt = map[replicas]fingerprint{}
 }

@@ -34,10 +34,10 @@ import (
 
 const evicting = "repair: {evict: true, maxPerMinute: 10}"
 
-// rig is a term whose steps a test takes one by one, on a clock that it moves.
+// rig is a leaderState whose steps a test takes one by one, on a clock that it moves.
 type rig struct {
 	*WithT
-	*term
+	*leaderState
 	t       *testing.T
 	clock   *clocktesting.FakeClock
 	policy  *v1alpha1.RuntimeClassPolicy
@@ -66,7 +66,7 @@ func newRig(t *testing.T, spec string, nodes ...*corev1.Node) *rig {
 	controller := &Controller{
 		API: api, Recorder: &events.FakeRecorder{}, LookupTimeout: time.Minute, Clock: r.clock, Metrics: metrics.New(prometheus.NewRegistry()), Log: logr.Discard(),
 	}
-	r.term = controller.newTerm(surroundings{
+	r.leaderState = controller.newLeaderState(deps{
 		snapshot:  func() *live.Snapshot { return r.current },
 		namespace: func(context.Context, string) (*corev1.Namespace, error) { return &corev1.Namespace{}, nil },
 		eachPod:   func(context.Context, string, func(*corev1.Pod)) error { return nil },

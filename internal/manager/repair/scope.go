@@ -20,9 +20,9 @@ import (
 )
 
 // scope is the part of the cluster that bears on a pod, beside the policy and the classes.
-type scope = unique.Handle[bearings]
+type scope = unique.Handle[inputs]
 
-type bearings struct {
+type inputs struct {
 	namespace string
 	// node is the one that the pod is bound or tied to.
 	node string
@@ -31,27 +31,27 @@ type bearings struct {
 	keys  string
 }
 
-// outline is a hash of what a snapshot holds in a scope.
-type outline uint64
+// fingerprint is a hash of what a snapshot holds in a scope.
+type fingerprint uint64
 
 // scopeOfAge is that of a pod that is too young to judge, which only the policy can change.
-func scopeOfAge(namespace string) scope { return unique.Make(bearings{namespace: namespace}) }
+func scopeOfAge(namespace string) scope { return unique.Make(inputs{namespace: namespace}) }
 
 func scopeOf(pod *corev1.Pod, s state) scope {
-	b := bearings{namespace: pod.Namespace, node: podspec.TiedNode(pod)}
-	b.fleet = b.node == "" || s == reported || s == evictable
-	if !b.fleet {
-		return unique.Make(b)
+	in := inputs{namespace: pod.Namespace, node: podspec.TiedNode(pod)}
+	in.fleet = in.node == "" || s.isStranded()
+	if !in.fleet {
+		return unique.Make(in)
 	}
 	keys := podspec.SelectorKeys(pod)
 	// No real pod selects on more, and the sweep makes up for the rest.
 	const mostKeys = 16
-	b.keys = strings.Join(sets.List(keys)[:min(keys.Len(), mostKeys)], ",")
-	return unique.Make(b)
+	in.keys = strings.Join(sets.List(keys)[:min(keys.Len(), mostKeys)], ",")
+	return unique.Make(in)
 }
 
-// outlines works them out for one snapshot, each part once.
-type outlines struct {
+// fingerprints computes those of one snapshot, and remembers the costly parts.
+type fingerprints struct {
 	snapshot *live.Snapshot
 	seed     maphash.Seed
 	settings string
@@ -60,46 +60,46 @@ type outlines struct {
 	fleets map[string]uint64
 }
 
-func (t *term) outlinesOf(snapshot *live.Snapshot) *outlines {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.outlines != nil && t.outlines.snapshot == snapshot {
-		return t.outlines
+func (l *leaderState) fingerprintsOf(snapshot *live.Snapshot) *fingerprints {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.fingerprints != nil && l.fingerprints.snapshot == snapshot {
+		return l.fingerprints
 	}
-	t.outlines = &outlines{snapshot: snapshot, seed: t.seed, fleets: map[string]uint64{}}
+	l.fingerprints = &fingerprints{snapshot: snapshot, seed: l.seed, fleets: map[string]uint64{}}
 	if snapshot.Policy != nil {
 		versions := []string{fmt.Sprint(snapshot.Policy.UID, snapshot.Policy.Generation)}
 		for _, class := range snapshot.Classes {
 			versions = append(versions, class.Name+" "+class.ResourceVersion)
 		}
-		t.outlines.settings = fmt.Sprint(slices.Sorted(slices.Values(versions)))
+		l.fingerprints.settings = fmt.Sprint(slices.Sorted(slices.Values(versions)))
 	}
-	return t.outlines
+	return l.fingerprints
 }
 
-func (o *outlines) of(s scope, namespace *corev1.Namespace) outline {
-	if o.snapshot.Cluster == nil {
+func (f *fingerprints) of(s scope, namespace *corev1.Namespace) fingerprint {
+	if f.snapshot.Cluster == nil {
 		return 0
 	}
 	parts := struct {
 		settings, namespace, node string
 		fleet                     uint64
-	}{settings: o.settings, namespace: namespace.ResourceVersion}
-	if node, exists := o.snapshot.Cluster.GroupOf(s.Value().node); exists {
+	}{settings: f.settings, namespace: namespace.ResourceVersion}
+	if node, exists := f.snapshot.Cluster.GroupOf(s.Value().node); exists {
 		parts.node = describe(&node, nil)
 	}
 	if s.Value().fleet {
-		parts.fleet = o.ofFleet(s.Value().keys)
+		parts.fleet = f.ofFleet(s.Value().keys)
 	}
-	return outline(maphash.Comparable(o.seed, parts))
+	return fingerprint(maphash.Comparable(f.seed, parts))
 }
 
 // ofFleet covers the kinds of node that are open, and not their number. So a
 // node that joins, leaves or reboots beside others like it bears on no pod.
-func (o *outlines) ofFleet(keys string) uint64 {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if known, ok := o.fleets[keys]; ok {
+func (f *fingerprints) ofFleet(keys string) uint64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if known, ok := f.fleets[keys]; ok {
 		return known
 	}
 	labels := strings.Split(keys, ",")
@@ -108,7 +108,7 @@ func (o *outlines) ofFleet(keys string) uint64 {
 		selector[key] = ""
 	}
 	kinds := map[string]bool{}
-	for _, group := range o.snapshot.Cluster.Groups(&corev1.Pod{Spec: corev1.PodSpec{NodeSelector: selector}}) {
+	for _, group := range f.snapshot.Cluster.Groups(&corev1.Pod{Spec: corev1.PodSpec{NodeSelector: selector}}) {
 		if !fleet.IsOpenToAll(group.Sample) {
 			continue
 		}
@@ -118,8 +118,8 @@ func (o *outlines) ofFleet(keys string) uint64 {
 		}
 		kinds[describe(&group, slices.DeleteFunc(slices.Clone(labels), func(key string) bool { return key == corev1.LabelHostname }))] = true
 	}
-	o.fleets[keys] = maphash.String(o.seed, fmt.Sprint(slices.Sorted(maps.Keys(kinds))))
-	return o.fleets[keys]
+	f.fleets[keys] = maphash.String(f.seed, fmt.Sprint(slices.Sorted(maps.Keys(kinds))))
+	return f.fleets[keys]
 }
 
 func describe(g *fleet.Group, labels []string) string {
@@ -136,29 +136,29 @@ func describe(g *fleet.Group, labels []string) string {
 }
 
 // compare puts in the backlog the pods whose scope has changed since they were judged.
-func (t *term) compare(ctx context.Context, snapshot *live.Snapshot) {
-	t.mu.Lock()
-	if t.compared == snapshot {
-		t.mu.Unlock()
+func (l *leaderState) compare(ctx context.Context, snapshot *live.Snapshot) {
+	l.mu.Lock()
+	if l.compared == snapshot {
+		l.mu.Unlock()
 		return
 	}
-	t.compared = snapshot
-	current := map[scope]outline{}
-	for _, p := range t.tracked {
+	l.compared = snapshot
+	current := map[scope]fingerprint{}
+	for _, p := range l.tracked {
 		if p.scope != (scope{}) {
 			current[p.scope] = 0
 		}
 	}
-	t.mu.Unlock()
+	l.mu.Unlock()
 
-	outlines := t.outlinesOf(snapshot)
+	fingerprints := l.fingerprintsOf(snapshot)
 	for s := range current {
-		if namespace, err := t.namespace(ctx, s.Value().namespace); err == nil {
-			current[s] = outlines.of(s, namespace)
+		if namespace, err := l.namespace(ctx, s.Value().namespace); err == nil {
+			current[s] = fingerprints.of(s, namespace)
 		}
 	}
-	t.postpone(func(p *trackedPod) bool {
+	l.postpone(func(p *trackedPod) bool {
 		now, known := current[p.scope]
-		return known && now != p.outline
+		return known && now != p.fingerprint
 	})
 }

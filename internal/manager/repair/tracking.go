@@ -26,16 +26,18 @@ const (
 	evicted
 )
 
+func (s state) isStranded() bool { return s == reported || s == evictable }
+
 // trackedPod is a pod that may be stranded.
 type trackedPod struct {
-	*stub
+	*podSummary
 	// unwatched is set for a pod that no watch follows, and that must be read again to be judged.
 	unwatched bool
 
 	state state
-	// The state holds for as long as the scope has this outline.
-	scope   scope
-	outline outline
+	// The state holds for as long as the scope has this fingerprint.
+	scope       scope
+	fingerprint fingerprint
 	// reportedIn is the period of the pod's last Stranded event.
 	reportedIn period
 	// triedAt is when the pod was last considered for eviction, and mayRetry is set if its scope has changed since.
@@ -44,69 +46,75 @@ type trackedPod struct {
 }
 
 // pendingChanged hears of the Pending pods. One that leaves that phase is no longer there.
-func (t *term) pendingChanged(key types.NamespacedName, _, is *stub) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch p := t.tracked[key]; {
+func (l *leaderState) pendingChanged(key types.NamespacedName, _, is *podSummary) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch p := l.tracked[key]; {
 	case is != nil:
-		t.track(key, is, false)
-	case p != nil && p.mayCrash && p.state != evicted:
+		l.track(key, is, false)
+	case p == nil:
+		l.forget(key)
+	case p.mayCrash && p.state != evicted:
 		// Following it finds a crash long before the next sweep.
-		t.track(key, p.stub, true)
+		l.track(key, p.podSummary, true)
 	default:
-		t.forget(key)
+		l.forget(key)
 	}
 }
 
 // track judges a pod only if a field that counts has changed. The caller holds the lock.
-func (t *term) track(key types.NamespacedName, s *stub, unwatched bool) {
-	p := t.tracked[key]
+func (l *leaderState) track(key types.NamespacedName, s *podSummary, unwatched bool) {
+	p := l.tracked[key]
 	if p == nil || p.uid != s.uid {
 		p = &trackedPod{}
-		t.tracked[key] = p
+		l.tracked[key] = p
 	}
-	isNews := p.stub == nil || p.body != s.body || unwatched
-	p.stub = s
+	specChanged := p.podSummary == nil || p.spec != s.spec
+	p.podSummary = s
 	p.unwatched = unwatched
-	if isNews {
-		t.queue.Add(key)
+	if specChanged || unwatched {
+		l.queue.Add(key)
 	}
 }
 
-func (t *term) forget(key types.NamespacedName) {
-	delete(t.tracked, key)
-	t.queue.Forget(key)
+func (l *leaderState) forget(key types.NamespacedName) {
+	delete(l.tracked, key)
+	l.queue.Forget(key)
 }
 
-func (t *term) forgetIfUnwatched(key types.NamespacedName, p *trackedPod) {
+func (l *leaderState) forgetIfUnwatched(key types.NamespacedName, p *trackedPod) {
 	if p.unwatched {
-		t.forget(key)
+		l.forget(key)
 	}
 }
 
 // get returns a copy, so that it can be read without the lock.
-func (t *term) get(key types.NamespacedName) (trackedPod, bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if p := t.tracked[key]; p != nil {
+func (l *leaderState) get(key types.NamespacedName) (trackedPod, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if p := l.tracked[key]; p != nil {
 		return *p, true
 	}
 	return trackedPod{}, false
 }
 
 // update changes a pod's entry, unless the pod has gone or was evicted meanwhile.
-func (t *term) update(key types.NamespacedName, uid types.UID, change func(*trackedPod)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if p := t.tracked[key]; p != nil && p.uid == uid && p.state != evicted {
+func (l *leaderState) update(key types.NamespacedName, uid types.UID, change func(*trackedPod)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p := l.tracked[key]
+	if p == nil || p.uid != uid {
+		return
+	}
+	if p.state != evicted {
 		change(p)
 	}
 }
 
-func (t *term) count(s state) (count int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, p := range t.tracked {
+func (l *leaderState) count(s state) (count int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, p := range l.tracked {
 		if p.state == s {
 			count++
 		}
@@ -116,53 +124,53 @@ func (t *term) count(s state) (count int) {
 
 // sweep finds the pods that the watch cannot: a single manifest of the wrong
 // build pulls, and then crash-loops in phase Running.
-func (t *term) sweep(ctx context.Context) error {
-	t.nextSweep = t.Clock.Now().Add(time.Minute)
-	err := t.eachPod(ctx, "status.phase=Running", func(pod *corev1.Pod) {
-		if !t.isOnWindows(pod) {
+func (l *leaderState) sweep(ctx context.Context) error {
+	l.nextSweep = l.Clock.Now().Add(time.Minute)
+	err := l.eachPod(ctx, "status.phase=Running", func(pod *corev1.Pod) {
+		if !l.isOnWindows(pod) {
 			return
 		}
-		if s := t.keep(pod); s != nil {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			t.track(client.ObjectKeyFromObject(pod), s, true)
+		if s := l.keep(pod); s != nil {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.track(client.ObjectKeyFromObject(pod), s, true)
 		}
 	})
 	if err == nil {
-		t.nextSweep = t.Clock.Now().Add(sweepInterval)
+		l.nextSweep = l.Clock.Now().Add(sweepInterval)
 	}
 	return err
 }
 
 // follow is the step that hears of the cluster's changes, and of the passing of time.
-func (t *term) follow(ctx context.Context) (_ time.Duration, err error) {
-	snapshot := t.snapshot()
+func (l *leaderState) follow(ctx context.Context) (_ time.Duration, err error) {
+	snapshot := l.snapshot()
 	switch {
 	case snapshot.Stale:
 		return tick, nil
 	case snapshot.Policy == nil:
-		t.nextSweep = time.Time{}
-	case !t.Clock.Now().Before(t.nextSweep):
-		t.forgetVouching()
-		t.postpone(func(*trackedPod) bool { return true })
-		err = t.sweep(ctx)
+		l.nextSweep = time.Time{}
+	case !l.Clock.Now().Before(l.nextSweep):
+		l.clearResults()
+		l.postpone(func(*trackedPod) bool { return true })
+		err = l.sweep(ctx)
 	}
-	t.compare(ctx, snapshot)
-	for range min(t.backlog.Len(), backlogPerTick) {
-		key, _ := t.backlog.Get()
-		t.queue.Add(key)
-		t.backlog.Done(key)
+	l.compare(ctx, snapshot)
+	for range min(l.backlog.Len(), backlogPerTick) {
+		key, _ := l.backlog.Get()
+		l.queue.Add(key)
+		l.backlog.Done(key)
 	}
 	return tick, err
 }
 
 // postpone puts some pods in the backlog.
-func (t *term) postpone(isDue func(*trackedPod) bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for key, p := range t.tracked {
+func (l *leaderState) postpone(isDue func(*trackedPod) bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for key, p := range l.tracked {
 		if isDue(p) {
-			t.backlog.Add(key)
+			l.backlog.Add(key)
 		}
 	}
 }

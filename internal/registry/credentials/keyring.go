@@ -70,9 +70,12 @@ func parsePattern(pattern string) location {
 
 // covers follows kubelet: a glob for each label of the host, the same port, and a path prefix.
 func (l location) covers(target location) bool {
-	return l.port == target.port && strings.HasPrefix(target.path, l.path) &&
-		slices.EqualFunc(strings.Split(l.host, "."), strings.Split(target.host, "."), func(glob, label string) bool {
-			matches, err := path.Match(glob, label)
-			return err == nil && matches
-		})
+	if l.port != target.port || !strings.HasPrefix(target.path, l.path) {
+		return false
+	}
+	return slices.EqualFunc(strings.Split(l.host, "."), strings.Split(target.host, "."), func(glob, label string) bool {
+		// A malformed pattern matches nothing.
+		matches, _ := path.Match(glob, label)
+		return matches
+	})
 }

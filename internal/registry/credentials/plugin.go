@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,7 +57,7 @@ func (p *Provider) answerFor(ctx context.Context, repository string) remembered[
 			p.answers.Set(scope, answer)
 			return scoped{scope, answer}, nil
 		})
-		if answer := shared.(scoped); answer.scope == repository || answer.scope == host || answer.scope == "" {
+		if answer := shared.(scoped); slices.Contains([]string{repository, host, ""}, answer.scope) {
 			return answer.remembered
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	kubeletconfig "k8s.io/kubelet/config/v1"
 	protocol "k8s.io/kubelet/pkg/apis/credentialprovider/v1"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 )
 
@@ -86,7 +87,7 @@ func newProvider(config kubeletconfig.CredentialProvider, binDir string, now clo
 		return nil, fmt.Errorf("matchImages is empty; list the hosts that it serves")
 	case !strings.HasPrefix(config.APIVersion, protocol.GroupName+"/"):
 		return nil, fmt.Errorf("apiVersion is %q; write %s", config.APIVersion, protocol.SchemeGroupVersion)
-	case token != nil && token.RequireServiceAccount != nil && *token.RequireServiceAccount:
+	case token != nil && ptr.Deref(token.RequireServiceAccount, false):
 		return nil, fmt.Errorf("winfit cannot pass a pod's ServiceAccount token; remove tokenAttributes, and give winfit's own account access")
 	}
 	binary, err := findProgram(config.Name, binDir)

@@ -17,7 +17,11 @@ func support(containers podimages.Containers, hosts []verdict.Group, now time.Ti
 	var soonest time.Time
 	var words string
 	consider := func(build platform.Build, subject string) {
-		if end, known := build.SupportEnds(); known && (soonest.IsZero() || end.Before(soonest)) {
+		end, known := build.SupportEnds()
+		if !known {
+			return
+		}
+		if soonest.IsZero() || end.Before(soonest) {
 			soonest = end
 			words = subject + " " + message.Windows(build)
 		}

@@ -36,7 +36,10 @@ func (w Wanted) Add(pod *corev1.Pod, images []string) {
 	}
 	own := credentials.OfTemplate(pod)
 	for _, image := range images {
-		w[image] = credentials.PullSecretRefs{Secrets: merge(w[image].Secrets, own.Secrets), ServiceAccounts: merge(w[image].ServiceAccounts, own.ServiceAccounts)}
+		w[image] = credentials.PullSecretRefs{
+			Secrets:         merge(w[image].Secrets, own.Secrets),
+			ServiceAccounts: merge(w[image].ServiceAccounts, own.ServiceAccounts),
+		}
 	}
 }
 

@@ -38,7 +38,8 @@ func FromCluster(ctx context.Context, api *API) (*State, error) {
 	if err := s.tolerate(err, "list RuntimeClasses, so pods get none here"); err != nil {
 		return nil, err
 	}
-	policies, err := api.get(ctx, schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "runtimeclasspolicies"}, "", v1alpha1.PolicyName)
+	resource := schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "runtimeclasspolicies"}
+	policies, err := api.get(ctx, resource, "", v1alpha1.PolicyName)
 	if apierrors.IsForbidden(err) {
 		s.PolicyErr = err
 	}

@@ -4,7 +4,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -102,7 +101,8 @@ func checkOneCluster(objects []*manifest.Object) error {
 			first = object
 			firstUID = namespace.UID
 		case namespace.UID != firstUID:
-			return fmt.Errorf("the --cluster files are of two clusters, since kube-system has different UIDs in %s and in %s; give those of one", first.Origin, object.Origin)
+			return fmt.Errorf("the --cluster files are of two clusters, since kube-system has different UIDs in %s and in %s; "+
+				"give those of one", first.Origin, object.Origin)
 		}
 	}
 	return nil
@@ -116,11 +116,11 @@ func PolicyIn(ctx context.Context, objects []*manifest.Object) (*v1alpha1.Runtim
 			continue
 		}
 		decoded, err := decodePolicy(ctx, object)
-		if err == nil && found != nil && !equality.Semantic.DeepEqual(found.Spec, decoded.Spec) {
-			err = errors.New("this is a second, different policy; keep one, or give the other with --policy")
-		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", object.Origin, err)
+		}
+		if found != nil && !equality.Semantic.DeepEqual(found.Spec, decoded.Spec) {
+			return nil, fmt.Errorf("%s: this is a second, different policy; keep one, or give the other with --policy", object.Origin)
 		}
 		found = decoded
 	}

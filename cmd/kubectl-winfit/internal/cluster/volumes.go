@@ -53,7 +53,8 @@ func (v volumes) add(objects []*manifest.Object) error {
 		case !isClaim:
 			v.affinity[read.Metadata.Name] = read.Spec.NodeAffinity.Required
 		case read.Spec.VolumeName != "":
-			v.boundTo[types.NamespacedName{Namespace: cmp.Or(read.Metadata.Namespace, metav1.NamespaceDefault), Name: read.Metadata.Name}] = read.Spec.VolumeName
+			claim := types.NamespacedName{Namespace: cmp.Or(read.Metadata.Namespace, metav1.NamespaceDefault), Name: read.Metadata.Name}
+			v.boundTo[claim] = read.Spec.VolumeName
 		}
 	}
 	return nil

@@ -26,8 +26,10 @@ func (s *State) Workloads(ctx context.Context, r workload.Resource, namespace, n
 		return s.Finder(ctx, namespace).Find(objects)
 	}
 	found := s.saved.Where(func(saved manifest.Reference, _ labels.Set) bool {
-		known, _ := workload.ResourceOf(saved.Kind)
-		return (known == r || saved.Kind == r.GroupKind()) && matches(namespace, saved.Namespace) && matches(name, saved.Name)
+		if saved.Kind.Kind != string(r.Kind) || !r.IsInGroup(saved.Kind.Group) {
+			return false
+		}
+		return matches(namespace, saved.Namespace) && matches(name, saved.Name)
 	})
 	if name != "" && found.IsEmpty() {
 		return nil, fmt.Errorf("the --cluster files hold no %s %q in the namespace %q", NameOf(r.GroupKind()), name, namespace)

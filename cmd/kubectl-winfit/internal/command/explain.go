@@ -35,7 +35,9 @@ func (c *invocation) explainCommand() *cobra.Command {
 		Example:           explainExample,
 		ValidArgsFunction: offering(c.completeWorkloads),
 	}
-	in, output, all := c.addInput(command), addFormat(command, asSARIF, asJUnit, asGitHub), addAllNamespaces(command, "With TYPE, look in every namespace")
+	in := c.addInput(command)
+	output := addFormat(command, asSARIF, asJUnit, asGitHub)
+	all := addAllNamespaces(command, "With TYPE, look in every namespace")
 	images := command.Flags().StringArray("image", nil, "Explain a pod of this image (repeat it for more containers)")
 	var style explain.Style
 	command.Flags().BoolVar(&style.Diff, "diff", false, "Show the change to the pod as a diff")
@@ -45,7 +47,7 @@ func (c *invocation) explainCommand() *cobra.Command {
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
-		if style.Diff && *output != "" && *output != asWide {
+		if style.Diff && !output.isTable() {
 			return errors.New("--diff goes with the table; with -o, each item's pod is the pod as admitted")
 		}
 		found, state, err := c.subjects(ctx, in, *images, args, *all)
@@ -62,7 +64,8 @@ func (c *invocation) explainCommand() *cobra.Command {
 			return err
 		}
 		if report.AssumesEnforce() {
-			c.err.Linef("Note: the mode is Audit, so pods are not changed yet. These verdicts are for the placement that Enforce would give; audit shows today's.")
+			c.err.Linef("Note: the mode is Audit, so pods are not changed yet. These verdicts are for the placement that Enforce would give; " +
+				"audit shows today's.")
 		}
 		c.unfit = !report.Passes(*strict)
 		return c.printExplanation(report, *output, style, *strict)

@@ -81,7 +81,10 @@ func countPods(ctx context.Context, state *cluster.State) (func(class string) st
 	}
 	counts := map[string]int{}
 	for _, pod := range pods.Workloads {
-		if name := pod.Pod.Spec.RuntimeClassName; name != nil && (pod.Stored == nil || !podspec.IsFinished(pod.Stored)) {
+		if pod.Stored != nil && podspec.IsFinished(pod.Stored) {
+			continue
+		}
+		if name := pod.Pod.Spec.RuntimeClassName; name != nil {
 			counts[*name]++
 		}
 	}

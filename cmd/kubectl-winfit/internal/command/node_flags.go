@@ -38,7 +38,8 @@ func (f *nodeFlags) parse() (nodespec.Description, error) {
 		}
 		for key, value := range label {
 			if _, given := description.Labels[key]; given {
-				return description, fmt.Errorf("--label: the key %s is given twice, and a node has one value; for several pools, use --in-place, or declare them in a --policy", key)
+				return description, fmt.Errorf("--label: the key %s is given twice, and a node has one value; "+
+					"for several pools, use --in-place, or declare them in a --policy", key)
 			}
 			description.Labels[key] = value
 		}

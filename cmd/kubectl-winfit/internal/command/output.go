@@ -33,7 +33,8 @@ const (
 	asJSONPath format = "jsonpath="
 )
 
-func (f format) isData() bool     { return f == asJSON || f == asYAML || f.isJSONPath() }
+func (f format) isTable() bool    { return f == "" || f == asWide }
+func (f format) isData() bool     { return slices.Contains([]format{asJSON, asYAML}, f) || f.isJSONPath() }
 func (f format) isJSONPath() bool { return strings.HasPrefix(string(f), "jsonpath") }
 
 func (f format) jsonPathPrinter() (printers.ResourcePrinter, error) {

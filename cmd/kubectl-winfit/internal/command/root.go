@@ -4,6 +4,7 @@ package command
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -83,7 +84,7 @@ Exit status: 0 if all workloads will start, 1 if some may not, 2 for bad usage o
 	c.kube.ClusterName = nil
 	c.kube.AddFlags(flags)
 	flags.VisitAll(func(flag *pflag.Flag) {
-		flag.Hidden = flag.Name != "namespace" && flag.Name != "context" && flag.Name != "kubeconfig"
+		flag.Hidden = !slices.Contains([]string{"namespace", "context", "kubeconfig"}, flag.Name)
 	})
 	flags.StringArrayVar(&c.clusterFiles, "cluster", nil, "Work offline, from a file or folder that 'kubectl get -o yaml' saved (repeatable)")
 	flags.StringVar(&c.policyFile, "policy", "", "Try the RuntimeClassPolicy in this file instead of the cluster's")

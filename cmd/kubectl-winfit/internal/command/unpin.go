@@ -63,16 +63,20 @@ It reads no image, and asks the cluster only about a class that the input does n
 func (c *invocation) classesFor(ctx context.Context, files []*manifest.File, workloads []*manifest.Workload) (*policy.Cluster, error) {
 	state := cluster.Empty()
 	err := state.Add(manifest.Objects(files))
+	if err != nil {
+		return nil, err
+	}
 	namesAnother := slices.ContainsFunc(workloads, func(w *manifest.Workload) bool {
 		return w.Pod.Spec.RuntimeClassName != nil && state.Class(*w.Pod.Spec.RuntimeClassName) == nil
 	})
-	if err == nil && (namesAnother || len(c.clusterFiles) > 0) {
-		if state, err = c.readState(ctx); err == nil {
-			err = state.Add(manifest.Objects(files))
+	if namesAnother || len(c.clusterFiles) > 0 {
+		state, err = c.readState(ctx)
+		if err != nil {
+			return nil, err
 		}
-	}
-	if err != nil {
-		return nil, err
+		if err := state.Add(manifest.Objects(files)); err != nil {
+			return nil, err
+		}
 	}
 	snapshot, err := c.withAnyPolicy(ctx, state)
 	if err != nil {

@@ -41,7 +41,8 @@ This is the one command that writes to a cluster. It creates a namespace with po
 	}
 	output := addFormat(command, asMarkdown)
 	flags := verifyFlags{}
-	command.Flags().StringVar(&flags.repository, "image-repository", "mcr.microsoft.com/windows/nanoserver", "Where nodes pull the tags ltsc2019, ltsc2022 and ltsc2025, with no pull secret")
+	command.Flags().StringVar(&flags.repository, "image-repository", "mcr.microsoft.com/windows/nanoserver",
+		"Where nodes pull the tags ltsc2019, ltsc2022 and ltsc2025, with no pull secret")
 	command.Flags().DurationVar(&flags.timeout, "timeout", 15*time.Minute, "How long the pods of one class may take to pull and start")
 	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "Do not ask before creating the pods")
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "Print the trials and the predictions, and create nothing")
@@ -86,7 +87,8 @@ func (c *invocation) verify(ctx context.Context, flags verifyFlags) (*verify.Rep
 	if len(report.Items) == 0 {
 		return nil, errors.New("there is no Windows node with a build label to try")
 	}
-	c.err.Linef("verify writes to the cluster: a temporary namespace, and %d small pods of %s on %s.", len(report.Items), flags.repository, text.FirstFew(report.Nodes(), 10))
+	c.err.Linef("verify writes to the cluster: a temporary namespace, and %d small pods of %s on %s.",
+		len(report.Items), flags.repository, text.FirstFew(report.Nodes(), 10))
 	if flags.dryRun {
 		return report, nil
 	}

@@ -129,7 +129,8 @@ func errNoWorkloads(whatHolds string) error {
 			resources = append(resources, r.Plural)
 		}
 	}
-	return fmt.Errorf("%s no workload or pod, so nothing was checked; save a cluster's with: kubectl get %s -A -o yaml", whatHolds, strings.Join(resources, ","))
+	return fmt.Errorf("%s no workload or pod, so nothing was checked; "+
+		"save a cluster's with: kubectl get %s -A -o yaml", whatHolds, strings.Join(resources, ","))
 }
 
 // named reads kubectl's forms: TYPE[,TYPE...], all, TYPE NAME..., or TYPE/NAME...

@@ -17,7 +17,8 @@ const staleLease = time.Minute
 
 func (c *Checker) checkInstall(ctx context.Context, f *findings) string {
 	if c.Stored != nil && c.Stored.Status.Version != version.String() {
-		f.warnf("this plugin is %s, but the policy's status is from %s, so they may decide differently; install the same version of both", version.String(), managerOf(c.Stored.Status.Version))
+		f.warnf("this plugin is %s, but the policy's status is from %s, so they may decide differently; "+
+			"install the same version of both", version.String(), managerOf(c.Stored.Status.Version))
 	}
 	deployment, err := c.API.AppsV1().Deployments(c.Namespace).Get(ctx, installed.Deployment, metav1.GetOptions{})
 	switch {

@@ -22,7 +22,8 @@ import (
 
 func (c *Checker) checkNodes(_ context.Context, f *findings) string {
 	if unlabelled := c.Matrix.Unlabelled; len(unlabelled) > 0 {
-		f.warnf("%s: no %s label, so no pod is placed there; label them, or set the policy's nodes.backfillBuildLabel", some(unlabelled), corev1.LabelWindowsBuild)
+		f.warnf("%s: no %s label, so no pod is placed there; "+
+			"label them, or set the policy's nodes.backfillBuildLabel", some(unlabelled), corev1.LabelWindowsBuild)
 	}
 	if unknown := c.Matrix.UnknownBuilds; len(unknown) > 0 {
 		f.warnf("winfit only assumes what the builds %s run; kubectl winfit verify finds out", message.Builds(unknown))
@@ -82,28 +83,48 @@ func isNamedFor(os platform.OS, word string) bool {
 	return os != "" && strings.EqualFold(word, string(os))
 }
 
-func oldSoftware(config *policy.Config, node *corev1.Node, host compiled.Host) (doubts []string) {
+func oldSoftware(config *policy.Config, node *corev1.Node, host compiled.Host) []string {
 	if host.Build == 0 {
 		return nil
 	}
+	return slices.Concat(oldContainerd(config, node, host), oldPause(node, host))
+}
+
+func oldContainerd(config *policy.Config, node *corev1.Node, host compiled.Host) (doubts []string) {
 	runtime, number, _ := strings.Cut(node.Status.NodeInfo.ContainerRuntimeVersion, "://")
-	if containerd, err := version.ParseGeneric(number); err == nil && runtime == "containerd" {
-		runsOlder := slices.ContainsFunc(config.Compatibility().Runs(host.Build), func(image platform.Build) bool { return image != host.Build })
-		if runsOlder && (isBefore(containerd, "1.6.23") || containerd.Minor() == 7 && isBefore(containerd, "1.7.6")) {
-			doubts = append(doubts, fmt.Sprintf("containerd %s pulls only images of the node's own build; upgrade it to 1.7.6 or later, or say so in the policy's compatibility", containerd))
-		}
-		if host.HyperV && isBefore(containerd, "1.7.0") {
-			doubts = append(doubts, fmt.Sprintf("containerd %s has no Hyper-V handler; upgrade it to 1.7 or later", containerd))
-		}
+	containerd, err := version.ParseGeneric(number)
+	if err != nil || runtime != "containerd" {
+		return nil
 	}
-	switch pause := newestPause(node); {
-	case pause == nil:
-	case host.Build >= platform.Server2025 && host.HyperV && isBefore(pause, "3.10.2"):
-		doubts = append(doubts, fmt.Sprintf("the pause image %s boots a 2022 VM, where 2025 images fail; set containerd's sandbox image to 3.10.2 or later", pause))
-	case host.Build >= platform.Server2022 && isBefore(pause, "3.6"):
-		doubts = append(doubts, fmt.Sprintf("the pause image %s has no entry for this build, so no pod starts; set containerd's sandbox image to 3.10.2 or later", pause))
+	runsOlder := slices.ContainsFunc(config.Compatibility().Runs(host.Build), func(image platform.Build) bool { return image != host.Build })
+	if runsOlder && pullsOnlyItsOwnBuild(containerd) {
+		doubts = append(doubts, fmt.Sprintf("containerd %s pulls only images of the node's own build; "+
+			"upgrade it to 1.7.6 or later, or say so in the policy's compatibility", containerd))
+	}
+	if host.HyperV && isBefore(containerd, "1.7.0") {
+		doubts = append(doubts, fmt.Sprintf("containerd %s has no Hyper-V handler; upgrade it to 1.7 or later", containerd))
 	}
 	return doubts
+}
+
+func pullsOnlyItsOwnBuild(containerd *version.Version) bool {
+	if isBefore(containerd, "1.7.0") {
+		return isBefore(containerd, "1.6.23")
+	}
+	return isBefore(containerd, "1.7.6")
+}
+
+func oldPause(node *corev1.Node, host compiled.Host) []string {
+	const fix = "set containerd's sandbox image to 3.10.2 or later"
+	boots2025VMs := host.Build >= platform.Server2025 && host.HyperV
+	switch pause := newestPause(node); {
+	case pause == nil:
+	case boots2025VMs && isBefore(pause, "3.10.2"):
+		return []string{fmt.Sprintf("the pause image %s boots a 2022 VM, where 2025 images fail; %s", pause, fix)}
+	case host.Build >= platform.Server2022 && isBefore(pause, "3.6"):
+		return []string{fmt.Sprintf("the pause image %s has no entry for this build, so no pod starts; %s", pause, fix)}
+	}
+	return nil
 }
 
 func isBefore(v *version.Version, other string) bool {
@@ -120,7 +141,11 @@ func newestPause(node *corev1.Node) (newest *version.Version) {
 				continue
 			}
 			// Vendors' own pause images have other numbers.
-			if v, err := version.ParseGeneric(tagged.Tag()); err == nil && v.Major() >= 3 && (newest == nil || newest.LessThan(v)) {
+			v, err := version.ParseGeneric(tagged.Tag())
+			if err != nil || v.Major() < 3 {
+				continue
+			}
+			if newest == nil || newest.LessThan(v) {
 				newest = v
 			}
 		}

@@ -41,7 +41,8 @@ func (c *Checker) checkRegistries(_ context.Context, f *findings) string {
 		f.unchecked("list pods", c.PodsErr)
 	}
 	if names, first := c.podsWhere(func(pod *corev1.Pod) bool { return hasOutcome(pod, v1alpha1.Unresolved) }); first != nil {
-		f.warnf("%s: not placed by their images, and must be replaced once those can be read; the first says: %s", some(names), first.Annotations[v1alpha1.MessageAnnotation])
+		f.warnf("%s: not placed by their images, and must be replaced once those can be read; "+
+			"the first says: %s", some(names), first.Annotations[v1alpha1.MessageAnnotation])
 	}
 	return "the manager reports no failing look-up, and no pod is Unresolved"
 }
@@ -60,7 +61,8 @@ func (c *Checker) checkPods(_ context.Context, f *findings) string {
 		f.warnf("%s: Waiting; the first says: %s", some(names), first.Annotations[v1alpha1.MessageAnnotation])
 	}
 	if names, first := c.podsWhere(c.wasNeverSeen); first != nil {
-		f.warnf("%s: on Windows, and never seen by winfit, since they came before its policy or while it was not called; their replacements will be placed", some(names))
+		f.warnf("%s: on Windows, and never seen by winfit, since they came before its policy or while it was not called; "+
+			"their replacements will be placed", some(names))
 	}
 	return fmt.Sprintf("none of %d is stranded or was missed", len(c.Pods))
 }

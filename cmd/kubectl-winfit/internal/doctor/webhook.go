@@ -28,14 +28,14 @@ func (c *Checker) checkWebhook(ctx context.Context, f *findings) string {
 	}
 	var podErr error
 	if pod != nil {
-		// Only winfit's mark gets a pod denied by winfit-refuse.
 		admitted, err := c.API.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		podErr = err
 		switch {
-		case err == nil && admitted.Annotations[v1alpha1.OutcomeAnnotation] != "", err != nil && strings.Contains(err.Error(), "winfit-refuse"):
+		case wasSeen(admitted, err):
 			return "winfit saw the dry run of a pod in " + pod.Namespace
 		case err == nil, strings.Contains(err.Error(), installed.PodEntry):
-			f.failf("winfit did not see the dry run of a pod in %s; check the selectors and rules of %s, and that the control plane can reach winfit", pod.Namespace, installed.MutatingWebhooks)
+			f.failf("winfit did not see the dry run of a pod in %s; "+
+				"check the selectors and rules of %s, and that the control plane can reach winfit", pod.Namespace, installed.MutatingWebhooks)
 			return ""
 		}
 	}
@@ -48,6 +48,15 @@ func (c *Checker) checkWebhook(ctx context.Context, f *findings) string {
 		f.unchecked("make the self-check's dry run", probeErr)
 	}
 	return ""
+}
+
+// wasSeen reports whether the result of a dry run shows winfit's work.
+func wasSeen(admitted *corev1.Pod, err error) bool {
+	if err != nil {
+		// Only winfit's mark gets a pod denied by winfit-refuse.
+		return strings.Contains(err.Error(), "winfit-refuse")
+	}
+	return admitted.Annotations[v1alpha1.OutcomeAnnotation] != ""
 }
 
 // probePod returns one that needs no registry, and that quotas and Pod Security let by. It returns nil if winfit would leave no mark on it.
@@ -82,14 +91,18 @@ func (c *Checker) checkOrder(ctx context.Context, f *findings) {
 		}
 	}
 	if len(earlier) > 0 {
-		f.warnf("%s runs before %s and is not called again, so it never sees the OS that winfit selects; if it needs that, rename it, or set its reinvocationPolicy to IfNeeded",
+		f.warnf("%s runs before %s and is not called again, so it never sees the OS that winfit selects; "+
+			"if it needs that, rename it, or set its reinvocationPolicy to IfNeeded",
 			some(earlier), installed.MutatingWebhooks)
 	}
 }
 
 func seesPodsOnce(hook registrationv1.MutatingWebhook) bool {
 	createsPods := func(rule registrationv1.RuleWithOperations) bool {
-		return covers(rule.Operations, registrationv1.Create) && covers(rule.APIGroups, "") && (covers(rule.Resources, "pods") || slices.Contains(rule.Resources, "*/*"))
+		if !covers(rule.Operations, registrationv1.Create) || !covers(rule.APIGroups, "") {
+			return false
+		}
+		return covers(rule.Resources, "pods") || slices.Contains(rule.Resources, "*/*")
 	}
 	return *hook.ReinvocationPolicy == registrationv1.NeverReinvocationPolicy && slices.ContainsFunc(hook.Rules, createsPods)
 }

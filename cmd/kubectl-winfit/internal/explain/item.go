@@ -139,9 +139,12 @@ func warningsOf(kind workload.Kind, r *verdict.Result) []string {
 	if !r.Verdict.IsBad() {
 		return warnings
 	}
+	promised := []reason.Code{reason.CodeClassMissing}
+	if r.Decision.Outcome == v1alpha1.Placed {
+		promised = append(promised, reason.CodeImageMismatch)
+	}
 	for _, why := range r.FurtherReasons() {
-		wrongBuild := r.Decision.Outcome == v1alpha1.Placed && why.Code() == reason.CodeImageMismatch
-		if wrongBuild || kind.OnEachNode() || why.Code() == reason.CodeClassMissing {
+		if kind.OnEachNode() || slices.Contains(promised, why.Code()) {
 			warnings = append(warnings, message.Of(why))
 		}
 	}

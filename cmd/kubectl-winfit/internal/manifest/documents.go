@@ -138,7 +138,8 @@ func decodeJSON(text string) (documents []*document, _ error) {
 	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
 		return nil, nil
 	}
-	for values, start := json.NewDecoder(strings.NewReader(text)), 0; ; {
+	values := json.NewDecoder(strings.NewReader(text))
+	for start := 0; ; {
 		var value json.RawMessage
 		switch err := values.Decode(&value); {
 		case err != nil && documents == nil:

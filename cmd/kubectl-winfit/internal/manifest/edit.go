@@ -59,18 +59,18 @@ func (e Edits) Apply(files []*File) (Stream, error) {
 		if file.mark.mayHaveReplaced(text) {
 			stream.Notes = append(stream.Notes, file.Name+" may hold broken UTF-16, which is printed as the character U+FFFD")
 		}
-		// A stream that starts with JSON is read as JSON throughout.
-		if len(files) > 1 && len(file.documents) > 0 && file.documents[0].separator == "" && (n > 0 || file.documents[0].isJSON) {
+		if len(files) > 1 && file.needsSeparator(n) {
 			text = "---\n" + text
 		}
-		if n < len(files)-1 && text != "" && !strings.HasSuffix(text, "\n") {
-			text += "\n"
+		if isLast := n == len(files)-1; !isLast && text != "" {
+			text = strings.TrimSuffix(text, "\n") + "\n"
 		}
 		out.WriteString(text)
 	}
 	mark := files[0].mark
 	if slices.ContainsFunc(files, func(f *File) bool { return f.mark != mark }) {
-		mark, stream.Notes = "", append(stream.Notes, "the files differ in their encodings, so all are printed as UTF-8 with no byte order mark")
+		mark = ""
+		stream.Notes = append(stream.Notes, "the files differ in their encodings, so all are printed as UTF-8 with no byte order mark")
 	}
 	var err error
 	stream.Text = out.String()
@@ -121,4 +121,13 @@ func Patched(document []byte, operations []jsonpatch.Operation) ([]byte, error) 
 	options.EnsurePathExistsOnAdd = true
 	options.EscapeHTML = false
 	return patch.ApplyWithOptions(document, options)
+}
+
+// needsSeparator reports whether the file must get a "---" before it, at some position among several.
+func (f *File) needsSeparator(position int) bool {
+	if len(f.documents) == 0 || f.documents[0].separator != "" {
+		return false
+	}
+	// A stream that starts with JSON is read as JSON throughout.
+	return position > 0 || f.documents[0].isJSON
 }

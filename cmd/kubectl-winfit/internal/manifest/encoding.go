@@ -41,5 +41,6 @@ func (m byteOrderMark) encode(text string) (string, error) {
 
 // mayHaveReplaced reports whether decoding may have put the replacement character for broken UTF-16.
 func (m byteOrderMark) mayHaveReplaced(text string) bool {
-	return (m == utf16LEMark || m == utf16BEMark) && strings.Contains(text, "\uFFFD")
+	isUTF16 := m == utf16LEMark || m == utf16BEMark
+	return isUTF16 && strings.Contains(text, "\uFFFD")
 }

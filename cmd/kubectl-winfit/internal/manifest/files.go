@@ -49,7 +49,8 @@ func (s Sources) Read() ([]*File, error) {
 			if err != nil {
 				return nil, err
 			}
-			file.path, files = name, append(files, file)
+			file.path = name
+			files = append(files, file)
 		}
 	}
 	return files, nil
@@ -65,7 +66,8 @@ func (s Sources) ReadManifests() ([]*File, error) {
 	for i, file := range files {
 		names[i] = file.Name
 	}
-	return nil, fmt.Errorf("there is no object in %s; check the command that wrote it, and never redirect output to a file that is being read", text.FirstFew(names, 3))
+	return nil, fmt.Errorf("there is no object in %s; "+
+		"check the command that wrote it, and never redirect output to a file that is being read", text.FirstFew(names, 3))
 }
 
 // IsEmpty reports whether neither -f nor -k was given.
@@ -90,7 +92,10 @@ func (s Sources) expand(pattern string) (names []string, _ error) {
 }
 
 func (s Sources) filesIn(path string) ([]string, error) {
-	if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
+	if path == Stdin {
+		return []string{path}, nil
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return []string{path}, nil //nolint:nilerr // opening it gives the error
 	}
 	var names []string
@@ -98,9 +103,12 @@ func (s Sources) filesIn(path string) ([]string, error) {
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", path, err)
-		case entry.IsDir() && name != "." && !s.Recursive:
-			return fs.SkipDir
-		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		case name == ".":
+		case entry.IsDir():
+			if !s.Recursive {
+				return fs.SkipDir
+			}
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 			names = append(names, filepath.Join(path, name))
 		}
 		return nil

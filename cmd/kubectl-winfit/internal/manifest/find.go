@@ -73,7 +73,8 @@ func (f Finder) Find(objects []*Object) (*Found, error) {
 		found.Workloads = append(found.Workloads, workloads...)
 		if !isWhole {
 			name := f.referenceTo(o)
-			found.PassedOver = append(found.PassedOver, PassedOver{Kind: o.Kind, Namespace: name.Namespace, Name: name.Name, Object: o, labels: o.looseHeader().Metadata.Labels})
+			passedOver := PassedOver{Kind: o.Kind, Namespace: name.Namespace, Name: name.Name, Object: o, labels: o.looseHeader().Metadata.Labels}
+			found.PassedOver = append(found.PassedOver, passedOver)
 		}
 	}
 	return found, nil
@@ -109,11 +110,16 @@ func (f Finder) workloadsOf(o *Object) (_ []*Workload, isWhole bool, _ error) {
 	} else if t.json == nil {
 		return nil, false, fmt.Errorf("%s: the %s has no %s; check its indentation, and use -k for a patch", o.Origin, o.Kind, kind.Template)
 	}
+	isFromTemplate := o.unexpanded != nil
 	switch w, err := o.workload(t, f.Namespace); {
-	case o.unexpanded != nil && (err != nil || !w.namesRealImages() || w.selectsByParameter()), err == nil && mayBePartial && !podspec.NamesEveryImage(w.Pod):
+	case err != nil && isFromTemplate:
 		return nil, false, nil //nolint:nilerr // a parameter may stand where a number belongs
 	case err != nil:
 		return nil, false, err
+	case isFromTemplate && w.dependsOnParameters():
+		return nil, false, nil
+	case mayBePartial && !podspec.NamesEveryImage(w.Pod):
+		return nil, false, nil
 	case len(w.Pod.Spec.Containers) == 0:
 		return nil, false, fmt.Errorf("%s: the pod has no containers; check its indentation, and use -k for a patch", o.Origin)
 	default:
@@ -178,7 +184,12 @@ func (w *Workload) namesRealImages() bool {
 func (w *Workload) selectsByParameter() bool {
 	spec := &w.Pod.Spec
 	placement, _ := json.Marshal(corev1.PodSpec{ // it came from JSON
-		NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations, RuntimeClassName: spec.RuntimeClassName, OS: spec.OS,
+		NodeName:         spec.NodeName,
+		NodeSelector:     spec.NodeSelector,
+		Affinity:         spec.Affinity,
+		Tolerations:      spec.Tolerations,
+		RuntimeClassName: spec.RuntimeClassName,
+		OS:               spec.OS,
 	})
 	return strings.Contains(string(placement)+w.Pod.Annotations[v1alpha1.ImageBuildAnnotation], "${")
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -44,7 +45,9 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 		Items json.RawMessage `json:"items"`
 	}
 	header.TypeMeta = o.TypeMeta
-	if kjson.Unmarshal(o.JSON, &header) != nil || header.Kind == "" || header.APIVersion == "" {
+	err := kjson.Unmarshal(o.JSON, &header)
+	lacksType := header.Kind == "" || header.APIVersion == ""
+	if err != nil || lacksType {
 		return nil, fmt.Errorf("%s: this is not a Kubernetes object, which has an apiVersion and a kind", o.Origin)
 	}
 	o.TypeMeta = header.TypeMeta
@@ -57,8 +60,7 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 	itemKind, isList := strings.CutSuffix(o.Kind, "List")
 	var items []json.RawMessage
 	// A kind of another project may end in List and hold no items.
-	isList = isList && json.Unmarshal(header.Items, &items) == nil
-	if !isList {
+	if !isList || json.Unmarshal(header.Items, &items) != nil {
 		return append(objects, o), nil
 	}
 	if depth == maxListNesting {
@@ -83,7 +85,7 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 // as unknown, a "deployment" would get through a CI gate unchecked.
 func meantKind(kind schema.GroupKind) string {
 	var names []string
-	if workload.IsBuiltInGroup(kind.Group) || kind.Group == nodev1.GroupName || kind.Group == v1alpha1.Group {
+	if workload.IsBuiltInGroup(kind.Group) || slices.Contains([]string{nodev1.GroupName, v1alpha1.Group}, kind.Group) {
 		names = []string{"List", "Node", "Namespace", "PersistentVolume", "PersistentVolumeClaim", "RuntimeClass", v1alpha1.PolicyKind}
 	}
 	for _, known := range workload.Known() {
@@ -115,7 +117,7 @@ func decodeAs[T any](origin string, text []byte) (*T, error) {
 	// The decoder's words are about Go. The user's problem is about a field.
 	if m := regexp.MustCompile(`cannot unmarshal (\w+).* field \w*\.(\S+) of type (\S+)`).FindStringSubmatch(err.Error()); m != nil {
 		err = fmt.Errorf("%s has a value of the wrong type (%s)", m[2], m[1])
-		if m[3] == "string" && (m[1] == "number" || m[1] == "bool") {
+		if m[3] == "string" && slices.Contains([]string{"number", "bool"}, m[1]) {
 			err = fmt.Errorf("%w; put it in quotes", err)
 		}
 	}

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 )
 
 func (o *Object) isOpenShiftTemplate() bool {
 	kind := o.GroupKind()
-	return kind.Kind == "Template" && (kind.Group == "" || kind.Group == "template.openshift.io")
+	return kind.Kind == "Template" && slices.Contains([]string{"", "template.openshift.io"}, kind.Group)
 }
 
 type parameter struct {
@@ -73,3 +74,6 @@ func expand(object []byte, defaults map[string]string, left *aliasBudget) ([]byt
 	}
 	return expanded, nil
 }
+
+// dependsOnParameters reports whether a Template's parameter may change where the pods go.
+func (w *Workload) dependsOnParameters() bool { return !w.namesRealImages() || w.selectsByParameter() }

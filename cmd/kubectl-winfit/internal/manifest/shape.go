@@ -37,20 +37,26 @@ type trail struct {
 
 func (t trail) then(key string) trail {
 	word := strings.ToLower(key)
-	return trail{
-		path:       append(t.path, key),
-		onEachNode: t.onEachNode || strings.Contains(word, "daemonset") || strings.Contains(word, "broadcastjob"),
-		// What a policy engine matches or adds looks like a pod, and is none.
-		inPatch: t.inPatch || strings.HasPrefix(word, "patch") || strings.HasSuffix(word, "pattern"),
+	t.path = append(t.path, key)
+	if strings.Contains(word, "daemonset") || strings.Contains(word, "broadcastjob") {
+		t.onEachNode = true
 	}
+	// What a policy engine matches or adds looks like a pod, and is none.
+	if strings.HasPrefix(word, "patch") || strings.HasSuffix(word, "pattern") {
+		t.inPatch = true
+	}
+	return t
 }
 
 func shapesOf(o *Object) (s shapes) {
 	kind := o.GroupKind()
 	holdsUsersKeys := kind.Group == "" && slices.Contains([]string{"ConfigMap", "Secret", "Service", "Node"}, kind.Kind)
 	describesOthers := slices.Contains([]string{"apiextensions.k8s.io", "kustomize.config.k8s.io", v1alpha1.Group}, kind.Group)
+	if holdsUsersKeys || describesOthers {
+		return s
+	}
 	var fields map[string]any
-	if holdsUsersKeys || describesOthers || kjson.Unmarshal(o.JSON, &fields) != nil {
+	if kjson.Unmarshal(o.JSON, &fields) != nil {
 		return s
 	}
 	delete(fields, "status")
@@ -68,13 +74,17 @@ func (s *shapes) visit(value any, at trail) {
 		at.onEachNode = true
 	}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		switch child, next := fields[key], at.then(key); {
+		child := fields[key]
+		next := at.then(key)
+		switch {
 		case key == "metadata":
 		case hasContainers(child) && !next.inPatch && namesPodSpec(key):
 			s.add(fields, next)
 			s.visit(withoutContainers(child), next)
 			// Containers right in an object's spec are often just sidecars, beside those of its operator.
-			s.namesOtherImages = s.namesOtherImages || len(at.path) == 0
+			if len(at.path) == 0 {
+				s.namesOtherImages = true
+			}
 		case hasContainers(child), namesImage(key, child):
 			s.namesOtherImages = true
 		default:
@@ -119,9 +129,15 @@ func namesPodSpec(key string) bool {
 // namesImage also knows the forms of a chart's values.
 func namesImage(key string, value any) bool {
 	word := strings.ToLower(key)
-	name, _ := value.(string)
+	if names, isList := value.([]any); isList {
+		return word == "images" && len(names) > 0
+	}
+	if !strings.HasSuffix(word, "image") && word != "imagename" {
+		return false
+	}
+	if name, isText := value.(string); isText {
+		return name != ""
+	}
 	parts, _ := value.(map[string]any)
-	names, _ := value.([]any)
-	isOne := (strings.HasSuffix(word, "image") || word == "imagename") && (name != "" || parts["repository"] != nil || parts["name"] != nil || parts["tag"] != nil)
-	return isOne || word == "images" && len(names) > 0
+	return slices.ContainsFunc([]string{"repository", "name", "tag"}, func(part string) bool { return parts[part] != nil })
 }

@@ -16,7 +16,8 @@ func GitHub(checks []Check) (commands []byte) {
 			place = fmt.Sprintf("file=%s,line=%d,", property.Replace(check.file()), max(check.Source.Line, 1))
 		}
 		for _, problem := range check.Problems {
-			commands = fmt.Appendf(commands, "::%s %stitle=%s::%s\n", check.Level, place, property.Replace("winfit "+problem.Rule), message.Replace(check.Name+": "+problem.Message))
+			commands = fmt.Appendf(commands, "::%s %stitle=%s::%s\n", check.Level, place,
+				property.Replace("winfit "+problem.Rule), message.Replace(check.Name+": "+problem.Message))
 		}
 	}
 	return commands

@@ -29,7 +29,11 @@ type Capacity struct {
 type demand map[string]*Capacity
 
 func (d demand) add(c *comparison, effect Effect) {
-	if effect == Stranded || c.isDaemonSet() || !c.changesHost() {
+	if effect == Stranded || !c.changesHost() {
+		return
+	}
+	// Its pods are part of every node's cost, and do not move.
+	if c.isDaemonSet() {
 		return
 	}
 	isSteered := c.isSteeredAway()
@@ -38,7 +42,10 @@ func (d demand) add(c *comparison, effect Effect) {
 	if len(c.owner.Pods) > 0 {
 		staying := func(pod *corev1.Pod) bool {
 			host, remains := c.after.Cluster.Host(pod.Spec.NodeName)
-			return remains && (!isSteered || slices.Contains(hosts, hostName(host)))
+			if !remains {
+				return false
+			}
+			return !isSteered || slices.Contains(hosts, hostName(host))
 		}
 		pods = len(slices.DeleteFunc(slices.Clone(c.owner.Pods), staying))
 	}

@@ -72,7 +72,7 @@ func (c *comparison) effect() Effect {
 	case verdict.MayNotStart:
 		return MayNotStart
 	case verdict.Unknown:
-		if c.will.UnreadOnWindows || c.displaced || c.isSteeredAway() {
+		if c.will.UnreadOnWindows || c.isAffected() {
 			return Unresolved
 		}
 	}
@@ -100,8 +100,11 @@ func (c *comparison) changesHost() bool {
 	if c.isDaemonSet() {
 		return c.displaced && !sets.New(c.from...).HasAll(c.to...)
 	}
-	return c.displaced || c.isSteeredAway()
+	return c.isAffected()
 }
+
+// isAffected reports whether the change takes a node from the workload, or sends its next pods elsewhere.
+func (c *comparison) isAffected() bool { return c.displaced || c.isSteeredAway() }
 
 func (c *comparison) changesIsolation() bool {
 	next := compiled.IsolationOfPod(c.will.Pod)

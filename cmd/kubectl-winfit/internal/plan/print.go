@@ -73,7 +73,8 @@ func printCapacity(out *terminal.Writer, all []*Capacity) {
 	}
 	var rows []terminal.Row
 	for _, c := range all {
-		rows = append(rows, terminal.Row{Tone: terminal.Plain, Cells: []string{c.Host, amount(c.Moving), amount(c.Requested), amount(c.Allocatable), amount(c.AddedNode)}})
+		cells := []string{c.Host, amount(c.Moving), amount(c.Requested), amount(c.Allocatable), amount(c.AddedNode)}
+		rows = append(rows, terminal.Row{Tone: terminal.Plain, Cells: cells})
 	}
 	out.Table("", []string{"TO", "REQUESTS THAT MOVE", "REQUESTED THERE", "ITS NODES HOLD", "AN ADDED NODE HOLDS"}, rows)
 	out.Linef("")

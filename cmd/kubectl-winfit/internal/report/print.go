@@ -36,7 +36,8 @@ func (r *Report) workloads() table {
 	t := table{Header: []string{"State", "Group", "Namespace", "Workload", "Images", "Runs on", "To do"}}
 	for _, item := range r.Items {
 		t.Rows = append(t.Rows, []string{
-			string(item.State), groupName(item.Group), item.Namespace, item.String(), terminal.Some(item.ImageBuilds, true), terminal.Some(item.RunsOn, true), item.todo(),
+			string(item.State), groupName(item.Group), item.Namespace, item.String(),
+			terminal.Some(item.ImageBuilds, true), terminal.Some(item.RunsOn, true), item.todo(),
 		})
 	}
 	return t
@@ -64,7 +65,13 @@ func (r *Report) Print(out *terminal.Writer) {
 		out.Linef("No Windows workloads were found.")
 		return
 	}
-	tones := map[State]terminal.Tone{Done: terminal.Good, Ready: terminal.Plain, NeedsEdit: terminal.Warning, NeedsRebuild: terminal.Bad, Unknown: terminal.Warning}
+	tones := map[State]terminal.Tone{
+		Done:         terminal.Good,
+		Ready:        terminal.Plain,
+		NeedsEdit:    terminal.Warning,
+		NeedsRebuild: terminal.Bad,
+		Unknown:      terminal.Warning,
+	}
 	show := func(t table, tone func(row int) terminal.Tone) {
 		rows := make([]terminal.Row, len(t.Rows))
 		for i, cells := range t.Rows {

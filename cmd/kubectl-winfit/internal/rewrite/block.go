@@ -25,10 +25,14 @@ func (s *source) endOf(p place) int {
 		line := s.lineStart(end - 1)
 		words := strings.TrimSpace(s.text[line:end])
 		isOuterComment := strings.HasPrefix(words, "#") && len(s.indentAt(line)) <= s.column(p.start)
-		if line <= p.start || words != "" && words != "..." && !isOuterComment {
+		switch {
+		case line <= p.start:
+			return end
+		case words == "", words == "...", isOuterComment:
+			end = line
+		default:
 			return end
 		}
-		end = line
 	}
 }
 
@@ -71,7 +75,7 @@ func (e *editor) replaceInBlock(p place, want value) {
 
 // cut removes the lines of a span that has them to itself, and otherwise the span from one offset to another.
 func (e *editor) cut(start, end, from, to int) {
-	if e.leadsLine(start) && e.endsLine(end) {
+	if e.hasOwnLines(start, end) {
 		from = e.lineStart(start)
 		to = e.nextLine(end)
 	}

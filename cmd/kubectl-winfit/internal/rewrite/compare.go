@@ -55,7 +55,7 @@ func (e *editor) compare(p place, was, want value) {
 		if !isSame {
 			e.changedAnchors[p.node] = want
 		}
-	case !isSame || c != nil && len(c.entries) > 0:
+	case !isSame, c != nil && len(c.entries) > 0:
 		e.replace(p, want)
 	}
 }
@@ -68,10 +68,19 @@ func (e *editor) changeOf(p place, was, want value) *change {
 	newItems, isList := want.(list)
 	c := &change{entries: e.entriesOf(p), compared: map[int][2]value{}}
 	c.removed = make([]bool, len(c.entries))
-	switch {
-	case p.node.Kind == yamlnode.MappingNode && wasObject && isObject:
+	switch p.node.Kind {
+	case yamlnode.MappingNode:
+		if !wasObject || !isObject {
+			return nil
+		}
 		e.compareMembers(c, oldMembers, newMembers)
-	case p.node.Kind == yamlnode.SequenceNode && wasList && isList && len(oldItems) == len(c.entries):
+	case yamlnode.SequenceNode:
+		if !wasList || !isList {
+			return nil
+		}
+		if len(oldItems) != len(c.entries) {
+			return nil
+		}
 		c.compareItems(oldItems, newItems)
 	default:
 		return nil
@@ -91,7 +100,9 @@ func (e *editor) compareMembers(c *change, was, want object) {
 		switch {
 		case p.key.Tag == "!!merge":
 			c.removed[i] = losesKey || e.followsChange(p.node)
-			losesMerge = losesMerge || c.removed[i]
+			if c.removed[i] {
+				losesMerge = true
+			}
 		case isRead && !isWanted:
 			c.removed[i] = true
 		case isRead && !written[key]:
@@ -100,7 +111,12 @@ func (e *editor) compareMembers(c *change, was, want object) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(want)) {
-		if old, had := was[key]; !written[key] && (losesMerge || !had || !reflect.DeepEqual(old, want[key])) {
+		if written[key] {
+			continue
+		}
+		old, had := was[key]
+		isStillMergedIn := had && !losesMerge
+		if !isStillMergedIn || !reflect.DeepEqual(old, want[key]) {
 			c.added = append(c.added, entry{&key, want[key]})
 		}
 	}
@@ -108,15 +124,18 @@ func (e *editor) compareMembers(c *change, was, want object) {
 
 // followsChange reports whether an alias in a node stands for something that changes.
 func (e *editor) followsChange(node *yamlnode.Node) bool {
-	_, changed := e.changedAnchors[node.Alias]
-	return changed || e.goneAnchors[node.Alias] || slices.ContainsFunc(node.Content, e.followsChange)
+	if _, changed := e.changedAnchors[node.Alias]; changed {
+		return true
+	}
+	return e.goneAnchors[node.Alias] || slices.ContainsFunc(node.Content, e.followsChange)
 }
 
 // compareItems takes a shorter list to have lost items, and a longer one to have gained them at its end.
 func (c *change) compareItems(was, want list) {
 	for i, item := range was {
 		hasSurplus := len(was)-i > len(want)
-		c.removed[i] = hasSurplus && (len(want) == 0 || !reflect.DeepEqual(item, want[0]))
+		isWantedNext := len(want) > 0 && reflect.DeepEqual(item, want[0])
+		c.removed[i] = hasSurplus && !isWantedNext
 		if !c.removed[i] {
 			c.compared[i] = [2]value{item, want[0]}
 			want = want[1:]
@@ -129,10 +148,14 @@ func (c *change) compareItems(was, want list) {
 
 // canEdit is false for a collection that is or becomes empty, and for a key that would leave a dash alone on its line.
 func (e *editor) canEdit(p place, c *change) bool {
-	if len(c.entries) == 0 || len(c.added) == 0 && !slices.Contains(c.removed, false) {
+	becomesEmpty := len(c.added) == 0 && !slices.Contains(c.removed, false)
+	if len(c.entries) == 0 || becomesEmpty {
 		return false
 	}
-	return isFlow(p.node) || !c.removed[0] || e.leadsLine(c.entries[0].start)
+	if isFlow(p.node) {
+		return true
+	}
+	return !c.removed[0] || e.leadsLine(c.entries[0].start)
 }
 
 func (e *editor) edit(p place, c *change) {

@@ -10,6 +10,8 @@ type span struct{ start, end, after int }
 
 func (s span) hasComma() bool { return s.after > s.end }
 
+func isOneOf(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
+
 // scanFlow returns the entries of the collection at an offset, and its end. The parser tells only where nodes start.
 func (s *source) scanFlow(offset int) (entries []span, end int) {
 	depth := 0
@@ -19,7 +21,7 @@ func (s *source) scanFlow(offset int) (entries []span, end int) {
 		c := s.text[i]
 		next := i + 1
 		switch {
-		case strings.IndexByte(" \t\r\n", c) >= 0:
+		case isOneOf(c, " \t\r\n"):
 			i++
 			continue
 		case c == '#' && (!inPlain || s.blanksBefore(i) < i):
@@ -32,9 +34,10 @@ func (s *source) scanFlow(offset int) (entries []span, end int) {
 			inPlain = false
 			i++
 			continue
-		case depth == 0 && (c == ']' || c == '}') && current.start >= 0:
-			return append(entries, current), next
-		case depth == 0 && (c == ']' || c == '}'):
+		case depth == 0 && isOneOf(c, "]}"):
+			if current.start >= 0 {
+				entries = append(entries, current)
+			}
 			return entries, next
 		}
 		next, inPlain = s.step(i, inPlain)
@@ -53,14 +56,14 @@ func (s *source) scanFlow(offset int) (entries []span, end int) {
 func (s *source) step(i int, inPlain bool) (next int, stillPlain bool) {
 	const ends = " \t\r\n,[]{}"
 	switch c := s.text[i]; {
-	case !inPlain && (c == '"' || c == '\''):
+	case !inPlain && isOneOf(c, `"'`):
 		return s.quotedEnd(i), false
-	case !inPlain && (c == '&' || c == '!'):
+	case !inPlain && isOneOf(c, "&!"):
 		return i + strings.IndexAny(s.text[i:], ends), false
 	case c == ':':
-		return i + 1, inPlain && strings.IndexByte(ends, s.text[i+1]) < 0
+		return i + 1, inPlain && !isOneOf(s.text[i+1], ends)
 	default:
-		return i + 1, strings.IndexByte(ends, c) < 0
+		return i + 1, !isOneOf(c, ends)
 	}
 }
 
@@ -102,7 +105,7 @@ func (e *editor) editFlow(p place, c *change) {
 }
 
 func (e *editor) addToFlow(c *change, last span, lastStays bool) {
-	onOwnLines := e.leadsLine(last.start) && e.endsLine(last.after)
+	onOwnLines := e.hasOwnLines(last.start, last.after)
 	indent := e.indentAt(last.start)
 	// KYAML writes a list of objects as [{ ... }, { ... }].
 	isCuddled := !onOwnLines && e.leadsLine(last.end-1)
@@ -117,13 +120,14 @@ func (e *editor) addToFlow(c *change, last span, lastStays bool) {
 	if last.hasComma() {
 		comma = ","
 	}
-	if onOwnLines && lastStays && !last.hasComma() && c.added[0].key != nil {
+	needsComma := lastStays && !last.hasComma()
+	if needsComma && onOwnLines && c.added[0].key != nil {
 		// After the last key, they would change its line by a comma.
 		at := e.lineStart(last.start)
 		e.splice(at, at, indent+strings.Join(texts, ","+e.lineEnd+indent)+","+e.lineEnd)
 		return
 	}
-	if lastStays && !last.hasComma() {
+	if needsComma {
 		e.splice(last.end, last.end, ",")
 	}
 	switch at := e.nextLine(last.after); {
@@ -141,7 +145,7 @@ func (e *editor) replaceInFlow(p place, want value) {
 	end, _ := e.inlineEnd(p)
 	text := e.inline(want, p)
 	pastComma := len(e.text) - len(strings.TrimPrefix(e.text[end:], ","))
-	if hasEntries(want) && e.leadsLine(p.start) && e.endsLine(pastComma) {
+	if hasEntries(want) && e.hasOwnLines(p.start, pastComma) {
 		text = e.flow(entry{value: want}, e.indentAt(p.start), true)
 	}
 	if start == end {

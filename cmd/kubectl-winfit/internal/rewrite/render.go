@@ -97,7 +97,10 @@ func (s style) inline(v value, old place) string {
 
 // plainOrQuoted quotes what Kubernetes' YAML 1.1 would misread, such as "yes".
 func (s style) plainOrQuoted(text string) string {
-	if plain, _ := yaml.Marshal(text); !s.isJSON && string(plain) == text+"\n" && !strings.ContainsAny(text, ",[]{}?") {
+	if s.isJSON || strings.ContainsAny(text, ",[]{}?") {
+		return s.json(text, false)
+	}
+	if plain, _ := yaml.Marshal(text); string(plain) == text+"\n" {
 		return text
 	}
 	return s.json(text, false)

@@ -77,7 +77,9 @@ func (s *source) locate(node *yamlnode.Node, at *cursor) {
 		at.offset += size
 	}
 	s.starts[node] = at.offset
-	s.hasAliases = s.hasAliases || node.Kind == yamlnode.AliasNode
+	if node.Kind == yamlnode.AliasNode {
+		s.hasAliases = true
+	}
 	for _, child := range node.Content {
 		s.locate(child, at)
 	}
@@ -112,3 +114,6 @@ func (s *source) blanksBefore(offset int) int { return len(strings.TrimRight(s.t
 func (s *source) blanksAfter(offset int) int {
 	return len(s.text) - len(strings.TrimLeft(s.text[offset:], blanks))
 }
+
+// hasOwnLines reports whether a span shares its lines with nothing but blanks and a comment.
+func (s *source) hasOwnLines(start, end int) bool { return s.leadsLine(start) && s.endsLine(end) }

@@ -117,7 +117,7 @@ func (w *Writer) Progress(text string) {
 func EscapeControls(document []byte) []byte {
 	escaped := make([]byte, 0, len(document))
 	for _, r := range string(document) {
-		if r == '\n' || r == '\t' || !unicode.IsControl(r) {
+		if strings.ContainsRune("\n\t", r) || !unicode.IsControl(r) {
 			escaped = utf8.AppendRune(escaped, r)
 		} else {
 			escaped = fmt.Appendf(escaped, `\u%04x`, r)

@@ -52,7 +52,8 @@ func Unpin(cluster *policy.Cluster, template *corev1.Pod, keys []string) (_ *cor
 		return &pod, warnings
 	}
 	if !saidWindows && pod.Spec.OS == nil {
-		warnings = append(warnings, "it does not name its OS. If it is for Linux, keep the original. If its images hold both systems, give it spec.os, or it goes to Linux")
+		warnings = append(warnings, "it does not name its OS. If it is for Linux, keep the original. "+
+			"If its images hold both systems, give it spec.os, or it goes to Linux")
 	}
 	if workload.IsDaemonPod(template) {
 		warnings = append(warnings, "only its template keeps a DaemonSet off a node, so its images must now run on every node that it selects")
@@ -105,7 +106,8 @@ func judgeClass(cluster *policy.Cluster, pod *corev1.Pod, keys []string) (isPin 
 	}
 	for _, toleration := range class.Scheduling.Tolerations {
 		if !cluster.Config().IsOSTaint(corev1.Taint{Key: toleration.Key, Value: toleration.Value}) {
-			warnings = append(warnings, fmt.Sprintf("the class %q also tolerated the taint %q; add that to the template if it still needs it", name, toleration.Key))
+			warnings = append(warnings, fmt.Sprintf("the class %q also tolerated the taint %q; "+
+				"add that to the template if it still needs it", name, toleration.Key))
 		}
 	}
 	return true, warnings

@@ -61,16 +61,21 @@ func (r *Report) compatibility(config *policy.Config) []v1alpha1.CompatibilityRo
 	for _, t := range r.where(func(t *Trial) bool { return t.isProcess() && t.disagrees() }) {
 		host := config.HostOf(t.node).Build
 		refused := r.where(func(other *Trial) bool {
-			return other.isProcess() && config.HostOf(other.node).Build == host && other.build == t.build && other.Cause == ImageRefused
+			if !other.isProcess() || other.Cause != ImageRefused {
+				return false
+			}
+			return config.HostOf(other.node).Build == host && other.build == t.build
 		})
 		row, changed := runs[host]
 		if !changed {
 			row = slices.Clone(config.Compatibility().Runs(host))
 		}
+		// A host must run its own build, and a row cannot be empty.
+		mustStay := t.build == host || slices.Equal(row, []platform.Build{t.build})
 		switch {
 		case t.Cause == HandlerMissing:
 			r.advise("%s lacks the handler %s. Add it to its containerd, or set classes.processHandler to the one that it has.", t.Node, t.class.Handler)
-		case t.Observed == Fails && (t.Cause != ImageRefused || t.build == host || slices.Equal(row, []platform.Build{t.build})):
+		case t.Observed == Fails && (t.Cause != ImageRefused || mustStay):
 			r.advise("%s does not start %s images, which no policy can fix. Check its build label, its containerd and the sandbox image.", t.Node, t.ImageBuild)
 		case t.Observed == Fails:
 			runs[host] = slices.DeleteFunc(row, func(build platform.Build) bool { return build == t.build })
@@ -145,10 +150,16 @@ func (r *Report) hyperV(config *policy.Config, nodes []*corev1.Node) json.RawMes
 // labelOnlyOf returns one that some nodes all have and the others all lack, or nil. It tries the build first, and never a node's own name.
 func labelOnlyOf(some, others []*corev1.Node) map[string]string {
 	for _, key := range append([]string{corev1.LabelWindowsBuild}, slices.Sorted(maps.Keys(some[0].Labels))...) {
-		has := func(node *corev1.Node) bool { value, ok := node.Labels[key]; return ok && value == some[0].Labels[key] }
+		if key == corev1.LabelHostname {
+			continue
+		}
+		label := labels.Set{key: some[0].Labels[key]}
+		has := func(node *corev1.Node) bool {
+			return labels.SelectorFromValidatedSet(label).Matches(labels.Set(node.Labels))
+		}
 		lacks := func(node *corev1.Node) bool { return !has(node) }
-		if key != corev1.LabelHostname && !slices.ContainsFunc(some, lacks) && !slices.ContainsFunc(others, has) {
-			return map[string]string{key: some[0].Labels[key]}
+		if !slices.ContainsFunc(some, lacks) && !slices.ContainsFunc(others, has) {
+			return label
 		}
 	}
 	return nil

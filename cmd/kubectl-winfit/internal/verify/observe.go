@@ -61,10 +61,13 @@ func (t *Trial) observe(pod *corev1.Pod, events []corev1.Event) (isOver bool) {
 			t.failWith(cause)
 			return true
 		}
-		keepsFailing = keepsFailing || event.LastTimestamp.Sub(event.FirstTimestamp.Time) > lastingError
+		if event.LastTimestamp.Sub(event.FirstTimestamp.Time) > lastingError {
+			keepsFailing = true
+		}
 	}
+	isBackingOff := state.Waiting != nil && state.Waiting.Reason == "ImagePullBackOff"
 	switch {
-	case keepsFailing, state.Terminated != nil, state.Waiting != nil && state.Waiting.Reason == "ImagePullBackOff" && len(said) > 1:
+	case keepsFailing, state.Terminated != nil, isBackingOff && len(said) > 1:
 		t.Cause = OtherFault
 	case pod.Status.Phase == corev1.PodFailed:
 		t.Cause = NotAdmitted

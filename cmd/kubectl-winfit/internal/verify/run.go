@@ -78,7 +78,8 @@ func (r *Runner) start(ctx context.Context, trials []*Trial) map[string]*Trial {
 			t.Cause = NotAdmitted
 			t.Message = err.Error()
 		} else {
-			t.Cause, started[pod.Name] = TooSlow, t
+			t.Cause = TooSlow
+			started[pod.Name] = t
 		}
 	}
 	return started

@@ -93,8 +93,14 @@ func Plan(snapshot *cluster.Snapshot, images []string) *Report {
 		for round, class := range append([]compiled.Class{config.GenericClass()}, config.ClassesOf(host)...) {
 			for i, build := range imageBuilds() {
 				t := &Trial{
-					Node: node.Name, Host: describe(node, host), Class: class.Name, ImageBuild: build.String(), Predicted: Fails, Observed: NotTested, Cause: NotRun,
-					node: node, class: class, build: build, pod: podFor(node, class, images[i]), round: round,
+					Node:       node.Name,
+					Host:       describe(node, host),
+					Class:      class.Name,
+					ImageBuild: build.String(),
+					Predicted:  Fails,
+					Observed:   NotTested,
+					Cause:      NotRun,
+					node:       node, class: class, build: build, pod: podFor(node, class, images[i]), round: round,
 				}
 				if !evaluator.EvaluateStored(t.pod).Verdict.IsBad() {
 					t.Predicted = Starts
@@ -111,19 +117,24 @@ func Plan(snapshot *cluster.Snapshot, images []string) *Report {
 // shareAcrossClasses is for classes with one handler. To a node they are the same, so what one starts, all do.
 func shareAcrossClasses(ofNode []*Trial) []*Trial {
 	for _, t := range ofNode {
-		if slices.ContainsFunc(ofNode, func(other *Trial) bool {
-			return other.class.Handler == t.class.Handler && other.pod.Spec.Containers[0].Image == t.pod.Spec.Containers[0].Image && other.Predicted == Starts
-		}) {
+		if slices.ContainsFunc(ofNode, func(other *Trial) bool { return other.Predicted == Starts && other.looksTheSameToNode(t) }) {
 			t.Predicted = Starts
 		}
 	}
 	return ofNode
 }
 
+func (t *Trial) looksTheSameToNode(other *Trial) bool {
+	return t.class.Handler == other.class.Handler && t.pod.Spec.Containers[0].Image == other.pod.Spec.Containers[0].Image
+}
+
 // pinDigest does as the webhook does for a guest's image.
 func (t *Trial) pinDigest(config *policy.Config, host compiled.Host, answer policy.Answer) {
 	guest := guestOf(config, t)
-	if guest == nil || !guest.PinDigests || t.class.ImageBuilds[0] != t.build {
+	if guest == nil || !guest.PinDigests {
+		return
+	}
+	if t.class.ImageBuilds[0] != t.build {
 		return
 	}
 	entry, found := answer.Image.Find(platform.Windows, host.Arch, t.class.ImageBuilds)

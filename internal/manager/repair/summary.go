@@ -22,42 +22,42 @@ import (
 
 // Past these a pod is read from the API server each time that it is judged.
 const (
-	largestBody = 64 << 10
-	allBodies   = 32 << 20
+	largestSpec = 64 << 10
+	allSpecs    = 32 << 20
 )
 
-// stub is what is always in memory of a pod. Its size does not depend on the pod's author.
-type stub struct {
+// podSummary is what is always in memory of a pod. Its size does not depend on the pod's author.
+type podSummary struct {
 	uid     types.UID
 	created time.Time
-	body    bodyID
+	spec    specHash
 	// mayCrash is set for a pod on Windows that winfit did not place, which may leave Pending only to crash.
 	mayCrash bool
 	// isWaiting is set for an unscheduled pod that no node fitted.
 	isWaiting bool
 }
 
-// bodyID is a hash of the fields that a judgement reads, which an owner's pods mostly share.
-type bodyID [16]byte
+// specHash is a hash of the fields that a judgement reads, which an owner's pods mostly share.
+type specHash [16]byte
 
-// bodies holds those fields, encoded.
-type bodies struct{ *otter.Cache[bodyID, []byte] }
+// specCache holds those fields, encoded.
+type specCache struct{ *otter.Cache[specHash, []byte] }
 
-func newBodies() *bodies {
+func newSpecCache() *specCache {
 	const bytesPerEntry = 128
-	return &bodies{otter.Must(&otter.Options[bodyID, []byte]{
-		MaximumWeight: allBodies,
-		Weigher:       func(_ bodyID, body []byte) uint32 { return uint32(bytesPerEntry + len(body)) },
+	return &specCache{otter.Must(&otter.Options[specHash, []byte]{
+		MaximumWeight: allSpecs,
+		Weigher:       func(_ specHash, spec []byte) uint32 { return uint32(bytesPerEntry + len(spec)) },
 	})}
 }
 
 // keep returns nil for a pod that cannot be stranded as it is. It takes the pod over.
-func (t *term) keep(pod *corev1.Pod) *stub {
+func (l *leaderState) keep(pod *corev1.Pod) *podSummary {
 	outcome := v1alpha1.Outcome(pod.Annotations[v1alpha1.OutcomeAnnotation])
-	if outcome == v1alpha1.Unresolved && t.Unresolved != nil {
+	if outcome == v1alpha1.Unresolved && l.Unresolved != nil {
 		for container := range podspec.Containers(pod) {
 			if container.ImagePullPolicy != corev1.PullNever {
-				t.Unresolved(container.Image, credentials.OfPod(pod))
+				l.Unresolved(container.Image, credentials.OfPod(pod))
 			}
 		}
 	}
@@ -68,18 +68,18 @@ func (t *term) keep(pod *corev1.Pod) *stub {
 	shared := corev1.Pod{Spec: pod.Spec, Status: pod.Status, ObjectMeta: metav1.ObjectMeta{
 		GenerateName: pod.GenerateName, Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences,
 	}}
-	body, err := shared.Marshal()
-	hash := sha256.Sum256(body)
-	s := &stub{uid: pod.UID, created: pod.CreationTimestamp.Time, body: bodyID(hash[:]), mayCrash: !injection.WasPlaced(pod) && t.isOnWindows(pod)}
+	spec, err := shared.Marshal()
+	hash := sha256.Sum256(spec)
+	s := &podSummary{uid: pod.UID, created: pod.CreationTimestamp.Time, spec: specHash(hash[:]), mayCrash: !injection.WasPlaced(pod) && l.isOnWindows(pod)}
 	s.isWaiting = outcome == v1alpha1.Waiting && pod.Spec.NodeName == ""
-	if err == nil && len(body) <= largestBody {
-		t.bodies.SetIfAbsent(s.body, body)
+	if err == nil && len(spec) <= largestSpec {
+		l.specs.SetIfAbsent(s.spec, spec)
 	}
 	return s
 }
 
-func (t *term) isOnWindows(pod *corev1.Pod) bool {
-	cluster := t.snapshot().Cluster
+func (l *leaderState) isOnWindows(pod *corev1.Pod) bool {
+	cluster := l.snapshot().Cluster
 	if cluster == nil {
 		return false
 	}
@@ -88,10 +88,14 @@ func (t *term) isOnWindows(pod *corev1.Pod) bool {
 }
 
 // load returns a tracked pod, or nil if it has gone or can no longer be stranded.
-func (t *term) load(ctx context.Context, key types.NamespacedName, p *trackedPod) (*corev1.Pod, error) {
+func (l *leaderState) load(ctx context.Context, key types.NamespacedName, p *trackedPod) (*corev1.Pod, error) {
+	spec, isCached := l.specs.GetIfPresent(p.spec)
+	if !isCached || p.unwatched {
+		return l.read(ctx, key, p.uid)
+	}
 	var pod corev1.Pod
-	if body, ok := t.bodies.GetIfPresent(p.body); !ok || p.unwatched || pod.Unmarshal(body) != nil {
-		return t.read(ctx, key, p.uid)
+	if err := pod.Unmarshal(spec); err != nil {
+		return nil, err
 	}
 	pod.Namespace = key.Namespace
 	pod.Name = key.Name
@@ -101,9 +105,9 @@ func (t *term) load(ctx context.Context, key types.NamespacedName, p *trackedPod
 }
 
 // read is load from the API server.
-func (t *term) read(ctx context.Context, key types.NamespacedName, uid types.UID) (*corev1.Pod, error) {
+func (l *leaderState) read(ctx context.Context, key types.NamespacedName, uid types.UID) (*corev1.Pod, error) {
 	var pod corev1.Pod
-	if err := t.API.Get(ctx, key, &pod); err != nil {
+	if err := l.API.Get(ctx, key, &pod); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	if pod.UID != uid || !verdict.MayBeStranded(&pod) {
