@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/utils/ptr"
 
 	"github.com/winfit/winfit/policy/injection"
 	"github.com/winfit/winfit/policy/podspec"
@@ -45,7 +46,7 @@ func (x *Examination) placedPod(p *injection.Placement) (*corev1.Pod, injection.
 		return pod, record
 	}
 	pod := new(*x.sent)
-	osIsOurs := x.pod.Spec.OS == nil && pod.Spec.OS != nil
+	osIsOurs := !ptr.Equal(x.pod.Spec.OS, x.sent.Spec.OS)
 	if !osIsOurs || podspec.LinuxOnlyField(pod) == "" {
 		return pod, injection.Record{}
 	}
@@ -78,7 +79,7 @@ func (x *Examination) makeRoom(d *Decision) {
 // skippedPod returns the pod less winfit's earlier work. Audit mode changes no
 // spec, so there only the mark that would get the pod denied goes.
 func (x *Examination) skippedPod() *corev1.Pod {
-	if !x.isAuditing() || x.pod == x.sent {
+	if !x.isAuditing() {
 		return x.pod
 	}
 	pod := *x.sent

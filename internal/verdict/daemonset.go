@@ -82,8 +82,8 @@ func (e Evaluator) daemonPodOn(a *admission, nodes fleet.Group) Group {
 func (e Evaluator) missesForOSTaint(template *corev1.Pod, g Group) bool {
 	tolerant := podspec.TieTo(template, g.Sample.Name)
 	for _, obstacle := range g.Obstacles {
-		tainted, ok := obstacle.(reason.Tainted)
-		if !ok || !e.Cluster.Config().IsOSTaint(tainted.Taint) {
+		tainted, _ := obstacle.(reason.Tainted)
+		if !e.Cluster.Config().IsOSTaint(tainted.Taint) {
 			return false
 		}
 		tolerant.Spec.Tolerations = append(slices.Clip(tolerant.Spec.Tolerations), podspec.TolerationOf(tainted.Taint))

@@ -84,3 +84,49 @@ func TestPinSaysWhatOneTemplateCannotSolve(t *testing.T) {
 		NewWithT(t).Expect(message.All(pinned.Problems)).To(ContainSubstring(c.says), name)
 	}
 }
+
+func TestADaemonSetThatGetsNoPod(t *testing.T) {
+	const ds = workload.DaemonSet
+	fenced := nodes{Node("linux"), Node("2022", Taint("db", "yes"))}
+	check(t, map[string]situation{
+		"behind a taint that is no OS's": {kind: ds, nodes: fenced, pod: Pod("", "index:linux_2022"), verdict: verdict.Starts},
+		"even on every node":             {kind: ds, nodes: fenced[1:], pod: Pod("", "index:2022"), verdict: verdict.Starts},
+		"unless it asks for those":       {kind: ds, nodes: fenced, pod: Pod(onWindows, "index:2022"), verdict: verdict.WontStart, codes: codes{tainted}},
+		"in a pool that is empty":        {kind: ds, policy: "pools: [{build: 2022}]", pod: Pod(onWindows, "index:2022"), verdict: verdict.Starts},
+	})
+}
+
+func TestWhatPinLeavesAsItIs(t *testing.T) {
+	for name, c := range map[string]struct {
+		policy   string
+		template *corev1.Pod
+	}{
+		"an unreadable image": {"", Pod("", "index:2022", "missing:1")},
+		"a pod to be denied":  {"onNoFit: Deny", Pod("", "index:2016")},
+	} {
+		pinned := evaluatorOf(c.policy, mixed(), c.template).Pin(workload.New(workload.Deployment, "team", "w", c.template))
+		NewWithT(t).Expect(pinned.Pod).To(Equal(c.template), name)
+		NewWithT(t).Expect(pinned.Succeeded()).To(BeFalse(), name)
+	}
+}
+
+func TestPinKeepsADaemonSetOnBothSystemsUnlessItNamesOne(t *testing.T) {
+	all := NodesOf("linux", "linux.arm64", "2019", "2022", "2022.arm64")
+	pinned := func(overlay string) *corev1.Pod {
+		template := Pod(overlay, "index:linux_linux.arm64_2022_2022.arm64")
+		return evaluatorOf("", all, template).Pin(workload.New(workload.DaemonSet, "team", "w", template)).Pod
+	}
+	NewWithT(t).Expect(Schedulable(pinned(""), all)).To(ConsistOf("linux", "linux.arm64", "2022", "2022.arm64"))
+	NewWithT(t).Expect(Schedulable(pinned("spec: {os: {name: linux}}"), all)).To(ConsistOf("linux", "linux.arm64"))
+}
+
+func TestPinIsNotAdvisedWhereItWouldNotHelp(t *testing.T) {
+	const ds = workload.DaemonSet
+	check(t, map[string]situation{
+		"it changes nothing": {kind: ds, nodes: mixed(), pod: Pod(onLinux, "index:2022"), verdict: verdict.WontStart, codes: codes{mismatch}, says: words{"selector"}},
+		"it leaves a fault": {
+			kind: ds, nodes: NodesOf("linux", "linux.s390x", "2019", "2022"), pod: Pod("", "index:linux_2022"),
+			verdict: verdict.MayNotStart, codes: codes{mismatch}, lacks: words{"nodeAffinity"},
+		},
+	})
+}

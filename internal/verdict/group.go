@@ -55,8 +55,8 @@ func (g Group) Reason() reason.Reason {
 // IsKeptOffBy reports whether a taint of the nodes is one that the pod does not tolerate.
 func (g Group) IsKeptOffBy(taint corev1.Taint) bool {
 	return slices.ContainsFunc(g.Blockers(), func(why reason.Reason) bool {
-		tainted, ok := why.(reason.Tainted)
-		return ok && tainted.Taint.MatchTaint(&taint)
+		tainted, _ := why.(reason.Tainted)
+		return tainted.Taint.MatchTaint(&taint)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/winfit/winfit/internal/kube/podfields"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/reason"
 	. "github.com/winfit/winfit/test/support/fixture"
 )
 
@@ -25,6 +26,14 @@ func TestAStoredPodIsJudgedAsItIs(t *testing.T) {
 		"running an older image of its tag": {
 			nodes: mixed(), pod: Pod(`{spec: {nodeName: "2019"}, status: {phase: Running, containerStatuses: [{name: a, state: {running: {}}}]}}`, "index:2022"), verdict: verdict.Starts,
 		},
+		"pulling its image": {nodes: mixed(), pod: Pod(`{spec: {nodeName: "2019"}, status: {phase: Pending}}`, "index:2019"), verdict: verdict.Starts},
+		"running on a node that is down": {
+			nodes: nodes{Node("2019", NotReady)}, pod: Pod(`{spec: {nodeName: "2019"}, status: {phase: Running}}`, "index:2019"), verdict: verdict.Starts,
+		},
+		"held off a node that would run it": {
+			nodes: NodesOf("2025"), pod: Decide(Cluster("builds: {allow: [2022]}", Node("2022")), Pod("", "index:2022"), nil).Pod,
+			verdict: verdict.WontStart, codes: codes{reason.CodeClassMissing},
+		},
 		"bound to no node": {nodes: mixed(), pod: Pod(`spec: {nodeName: gone}`, "index:2019"), verdict: verdict.WontStart, codes: codes{notSelected}},
 	} {
 		t.Run(name, func(t *testing.T) { s.expect(NewWithT(t), evaluatorOf("", s.nodes, s.pod).EvaluateStored(s.pod)) })
@@ -33,6 +42,7 @@ func TestAStoredPodIsJudgedAsItIs(t *testing.T) {
 
 func TestWhichPodsAreStranded(t *testing.T) {
 	placed := Decide(Cluster("compatibility: [{host: 2025, runs: [2025]}, {host: 23h2, runs: [2025]}]", Node("2022")), Pod("", "index:2022"), nil).Pod
+	steered := Decide(Cluster("builds: {allow: [2019, 2022]}", NodesOf("2019", "2022")...), Pod("", "index:2019_2022"), nil).Pod
 	lostAffinity := Decide(Cluster("", Node("2022")), Pod("", "index:2022"), nil).Pod
 	lostAffinity.Spec.Affinity = nil
 	held := Decide(Cluster("", Node("2022")), lostAffinity, nil).Pod
@@ -43,24 +53,26 @@ func TestWhichPodsAreStranded(t *testing.T) {
 		nodes []*corev1.Node
 		says  string
 	}{
-		"on the wrong build":           {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019", "2022"), "winfit will place its replacement"},
-		"with nowhere else to go":      {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019"), "would not start either"},
-		"its build was drained":        {placed, []*corev1.Node{Node("2022", Cordoned), Node("2025")}, "no open node"},
-		"Hyper-V's label changed":      {relabelled, []*corev1.Node{Node("2022", OffersHyperV)}, "no open node"},
-		"held to a build that is open": {held, NodesOf("2022", "2025-a", "2025-b"), ""},
-		"held to one that is drained":  {held, []*corev1.Node{Node("2022", Cordoned), Node("2025")}, "no open node"},
-		"waiting for capacity":         {placed, NodesOf("2022", "2019", "linux"), ""},
-		"pinned closer than need be":   {placed, NodesOf("2022", "2025"), "narrower than a new pod's: it leaves out some of the nodes that can run the pod (2025)"},
-		"pinned, the other cordoned":   {placed, []*corev1.Node{Node("2022"), Node("2025", Cordoned)}, ""},
-		"pinned, and gated":            {Overlay(placed.DeepCopy(), "spec: {schedulingGates: [{name: queue}]}"), NodesOf("2022", "2025"), ""},
-		"with no other node either":    {placed, []*corev1.Node{Node("2022", NotReady)}, ""},
-		"on a node that suits it":      {Pod(`spec: {nodeName: "2025"}`, "single:2022"), NodesOf("2025"), ""},
-		"in a VM that suits it":        {guest, []*corev1.Node{Node("2025", OffersHyperV)}, ""},
-		"on a node of unknown build":   {Pod(`spec: {nodeName: windows}`, "single:2022"), NodesOf("windows"), ""},
-		"with an unreadable image":     {Pod(`spec: {nodeName: "2019"}`, "missing:1"), NodesOf("2019"), ""},
-		"running all the same":         {Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, state: {running: {}}}]}}`, "single:2022"), NodesOf("2019"), ""},
-		"beside one that runs":         {Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, state: {running: {}}}]}}`, "single:2019", "index:linux"), NodesOf("2019"), `container "b"`},
-		"without its class":            {Pod(`spec: {nodeName: "2019", runtimeClassName: gone}`, "single:2019"), NodesOf("2019"), "does not exist"},
+		"on the wrong build":             {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019", "2022"), "winfit will place its replacement"},
+		"with nowhere else to go":        {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019"), "would not start either"},
+		"its build was drained":          {placed, []*corev1.Node{Node("2022", Cordoned), Node("2025")}, "no open node"},
+		"Hyper-V's label changed":        {relabelled, []*corev1.Node{Node("2022", OffersHyperV)}, "no open node"},
+		"held to a build that is open":   {held, NodesOf("2022", "2025-a", "2025-b"), ""},
+		"held to one that is drained":    {held, []*corev1.Node{Node("2022", Cordoned), Node("2025")}, "no open node"},
+		"narrowed by its affinity":       {steered, NodesOf("2019", "2022", "2025"), "narrower than a new pod's"},
+		"and winfit would skip the next": {Overlay(placed.DeepCopy(), `metadata: {labels: {winfit.io/skip: "true"}}`), nodes{Node("2022", Cordoned)}, ""},
+		"waiting for capacity":           {placed, NodesOf("2022", "2019", "linux"), ""},
+		"pinned closer than need be":     {placed, NodesOf("2022", "2025"), "narrower than a new pod's: it leaves out some of the nodes that can run the pod (2025)"},
+		"pinned, the other cordoned":     {placed, []*corev1.Node{Node("2022"), Node("2025", Cordoned)}, ""},
+		"pinned, and gated":              {Overlay(placed.DeepCopy(), "spec: {schedulingGates: [{name: queue}]}"), NodesOf("2022", "2025"), ""},
+		"with no other node either":      {placed, []*corev1.Node{Node("2022", NotReady)}, ""},
+		"on a node that suits it":        {Pod(`spec: {nodeName: "2025"}`, "single:2022"), NodesOf("2025"), ""},
+		"in a VM that suits it":          {guest, []*corev1.Node{Node("2025", OffersHyperV)}, ""},
+		"on a node of unknown build":     {Pod(`spec: {nodeName: windows}`, "single:2022"), NodesOf("windows"), ""},
+		"with an unreadable image":       {Pod(`spec: {nodeName: "2019"}`, "missing:1"), NodesOf("2019"), ""},
+		"running all the same":           {Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, state: {running: {}}}]}}`, "single:2022"), NodesOf("2019"), ""},
+		"beside one that runs":           {Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, state: {running: {}}}]}}`, "single:2019", "index:linux"), NodesOf("2019"), `container "b"`},
+		"without its class":              {Pod(`spec: {nodeName: "2019", runtimeClassName: gone}`, "single:2019"), NodesOf("2019"), "does not exist"},
 	} {
 		finding := message.Of(evaluatorOf(GuestPolicy, c.nodes, c.pod).Stranded(c.pod, time.Now()))
 		NewWithT(t).Expect(finding).To(ContainSubstring(c.says), name)
@@ -91,5 +103,21 @@ status: {phase: Running, containerStatuses: [{name: a, imageID: "`+c.imageID+`",
 			}
 		}
 		NewWithT(t).Expect(evaluator.Stranded(pod, time.Now()) != nil).To(Equal(c.stranded), name)
+	}
+}
+
+func TestAHeldImageIsLookedUpOnlyIfItMatters(t *testing.T) {
+	const described = "images: [{match: 'single:*', platforms: ['windows/amd64:2019']}]"
+	for name, c := range map[string]struct {
+		policy, image, state string
+		lookups              int
+	}{
+		"a tag that does not start": {"", "single:2019", "waiting", 2},
+		"one that has started":      {"", "single:2019", "running", 1},
+		"a digest":                  {"", "single:2019@sha256:a", "waiting", 1},
+		"one that the policy lists": {described, "single:2019", "waiting", 0},
+	} {
+		pod := Pod(`{spec: {nodeName: "2019"}, status: {containerStatuses: [{name: a, imageID: "app@sha256:b", state: {`+c.state+`: {}}}]}}`, c.image)
+		NewWithT(t).Expect(evaluatorOf(c.policy, mixed(), pod).Lookups(pod)).To(HaveLen(c.lookups), name)
 	}
 }

@@ -44,10 +44,10 @@ func (b Builds) Allows(host platform.Build) bool {
 }
 
 func (b *Builds) ignoresPreference() bool {
-	if b == nil || b.Prefer == 0 {
+	if b == nil {
 		return false
 	}
-	return !b.Allows(b.Prefer)
+	return b.Prefer != 0 && !b.Allows(b.Prefer)
 }
 
 // IgnoredPreferences returns the path of each builds.prefer that its builds.allow leaves out.

@@ -38,3 +38,29 @@ spec:
 	g.Expect(patched).To(MatchRegexp(`("future":1.*){8}`))
 	g.Expect(patched).To(And(ContainSubstring(`"a/b~c":"kept"`), ContainSubstring(`"winfit.io/outcome":"Placed"`), ContainSubstring(`"NotIn"`)))
 }
+
+func TestAPatchMakesTheOnePodTheOther(t *testing.T) {
+	const overhead, moreOverhead = "spec: {overhead: {cpu: 1}}", "spec: {overhead: {cpu: 2}}"
+	for name, c := range map[string]struct {
+		before, after string
+		operations    int
+	}{
+		"the same overhead":     {overhead, overhead, 0},
+		"another":               {overhead, moreOverhead, 1},
+		"none":                  {overhead, "", 1},
+		"an empty one":          {"spec: {overhead: {}}", "", 0},
+		"a class that goes":     {"spec: {runtimeClassName: a}", "", 1},
+		"a selector's value":    {"spec: {nodeSelector: {a: x, b: x}}", "spec: {nodeSelector: {a: x, b: z}}", 1},
+		"an empty value":        {"spec: {nodeSelector: {a: x}}", `spec: {nodeSelector: {a: x, b: ""}}`, 1},
+		"the last toleration":   {"spec: {tolerations: [{key: a}, {key: b}]}", "spec: {tolerations: [{key: a}]}", 1},
+		"a toleration's period": {"spec: {tolerations: [{key: a, tolerationSeconds: 1}]}", "spec: {tolerations: [{key: a}]}", 2},
+	} {
+		g := NewWithT(t)
+		before, after := Pod(c.before, "app"), Pod(c.after, "app")
+		operations := injection.Patch(before, after)
+		g.Expect(operations).To(HaveLen(c.operations), name)
+		if c.operations > 0 {
+			g.Expect(Patched(before, operations)).To(Equal(Patched(after, nil)), name)
+		}
+	}
+}

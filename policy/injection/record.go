@@ -47,8 +47,8 @@ func WasPlaced(pod *corev1.Pod) bool {
 
 // Encode returns "" for an empty record.
 func (r Record) Encode() string {
-	text, err := json.Marshal(r)
-	if err != nil || string(text) == "{}" {
+	text, _ := json.Marshal(r) // it holds nothing that JSON cannot
+	if string(text) == "{}" {
 		return ""
 	}
 	return string(text)

@@ -34,7 +34,7 @@ func Undo(original *corev1.Pod, nodes *fleet.Index) *corev1.Pod {
 		record.undoClass(&pod)
 		ofClass = ptr.Deref(class.Scheduling, ofClass)
 	}
-	if record.OS == corev1.Windows && ptr.Deref(pod.Spec.OS, corev1.PodOS{}).Name == corev1.Windows {
+	if record.OS == corev1.Windows && ptr.Equal(pod.Spec.OS, &corev1.PodOS{Name: record.OS}) {
 		pod.Spec.OS = nil
 	}
 	pod.Spec.NodeSelector = withoutRecorded(pod.Spec.NodeSelector, record.NodeSelector, func(key string) bool {
@@ -109,7 +109,7 @@ func (r Record) undoAffinity(pod *corev1.Pod, nodes *fleet.Index) {
 		}
 	}
 	podspec.Widen(pod, ours)
-	if i := indexOfPreference(pod, r.Preferred); i >= 0 && r.Preferred != "" {
+	if i := indexOfPreference(pod, r.Preferred); i >= 0 {
 		podspec.SetPreferences(pod, slices.Delete(slices.Clone(podspec.Preferences(pod)), i, i+1))
 	}
 }

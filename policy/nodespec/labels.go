@@ -28,7 +28,7 @@ func PlatformOf(node *corev1.Node) platform.Platform {
 		return p
 	}
 	label := node.Labels[corev1.LabelWindowsBuild]
-	if build, ok := platform.ParseVersion(label); ok && build.Version() == label {
+	if build, _ := platform.ParseVersion(label); build.Version() == label {
 		p.Build = build
 	}
 	return p

@@ -42,8 +42,8 @@ func (w windowsPod) genericPlacement(archs []platform.Arch, usable []fleet.Group
 
 // unfitArchs returns those of the candidates that lack some build on which the fitting architectures run the images.
 func (w windowsPod) unfitArchs(fitting []platform.Arch) (unfit []platform.Arch) {
-	for _, g := range w.candidates {
-		if !isWindows(g) || slices.Contains(fitting, g.Arch) {
+	for _, g := range where(w.candidates, isWindows) {
+		if slices.Contains(fitting, g.Arch) {
 			continue
 		}
 		lacks := func(build platform.Build) bool { return w.runsOnAny(fitting, build) && !w.runsInProcess(g.Arch, build) }
@@ -120,8 +120,8 @@ func (w windowsPod) avoidUnfitPools(p *injection.Placement) {
 	fits := func(host platform.Platform) bool { return w.runsInProcess(host.Arch, host.Build) }
 	avoided := map[string][]string{}
 	for _, g := range w.candidates {
-		isWindowsPool := g.Declared && isWindows(g)
-		if !isWindowsPool || fits(g.Platform) {
+		// Only Windows pools can be declared.
+		if !g.Declared || fits(g.Platform) {
 			continue
 		}
 		for pool := range g.Nodes() {
