@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [compat, autoscaler]
+  build-tags: [compat, autoscaler, cluster]
 linters:
   default: standard
   enable:

@@ -19,7 +19,7 @@ RACE := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >
 UNRACED := /(policy|verdict|crd|kubectl-winfit|docs|hack|bench|demo|layout)(/|$$)
 tool = "$$(test/tools/install.sh $(1))"
 
-.PHONY: help build demo playground test test-quick test-compat test-autoscaler bench lint generate dist image
+.PHONY: help build demo playground test test-quick test-compat test-autoscaler test-cluster bench lint generate dist image
 
 help: ## Show this list
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 18
@@ -52,6 +52,10 @@ test-compat: ## Install on the oldest Kubernetes, and hold the promises to earli
 test-autoscaler: ## Run the real Karpenter beside winfit
 	@for tool in controlplane karpenter; do test/tools/install.sh $$tool >/dev/null; done
 	go test -tags=autoscaler -run='^TestKarpenter' -count=1 -timeout=30m ./test/e2e
+
+# It is run directly, so that Ctrl-C waits for its clean-up.
+test-cluster: ## Test a real cluster, given by KUBECONFIG, with images pushed to REGISTRY=host/path
+	@go test -c -tags=cluster -o bin/cluster.test ./test/cluster && exec bin/cluster.test -test.v
 
 bench: ## Measure winfit against its baselines
 	@go build -o bin/bench ./test/bench && exec bin/bench $(BENCHFLAGS)

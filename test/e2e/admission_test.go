@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/client_golang/prometheus"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -13,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winfit/winfit/admission"
 	"github.com/winfit/winfit/internal/manager/metrics"
+	"github.com/winfit/winfit/internal/manager/webhooks"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/test/support/fixture"
 	"github.com/winfit/winfit/test/support/process"
@@ -93,7 +92,7 @@ func TestAPanicAdmitsThePodUnchanged(t *testing.T) {
 	e := newCluster(t, apiOnly())
 	registry := prometheus.NewRegistry()
 	// With no store, the handler dereferences nil.
-	e.addWebhook("broken", registrationv1.NeverReinvocationPolicy, (&admission.Webhooks{Observer: metrics.New(registry), Log: logr.Discard()}).MutatePods())
+	e.addWebhook("broken", registrationv1.NeverReinvocationPolicy, webhooks.New(nil, nil, metrics.New(registry)).MutatePods())
 	pod := barePod("p", "", image2022)
 	e.Eventually(func() ([]string, error) { return e.warningsOf(pod.DeepCopy()) }).Should(ConsistOf(ContainSubstring("internal fault: \"panic")))
 	e.Expect(e.admitted(pod)).To(And(HaveField("Annotations", BeEmpty()), HaveField("Spec.NodeSelector", BeEmpty())))

@@ -62,6 +62,9 @@ func TestStrandedPodsAreReportedAndOnRequestRepaired(t *testing.T) {
 	report, _, err := e.plugin("audit", "-A")
 	e.Expect(err).To(MatchError(ContainSubstring("exit status 1")))
 	e.Expect(report).To(MatchRegexp(`(?m)^Stranded +team +deployment/start +2 `))
+	explained, _, err := e.plugin("explain", "-n", namespace, "pod/"+e.pods("start")[0].Name)
+	e.Expect(err).To(MatchError(ContainSubstring("exit status 1")))
+	e.Expect(explained).To(ContainSubstring("ImageMismatch: the pod cannot start on win-2022"), "by the image that its node holds")
 
 	t.Log("Without the permission a condition says so.")
 	e.setPolicy(evicting + audited)

@@ -5,7 +5,7 @@
 #   install.sh helm|promtool|lint|generate|karpenter
 #
 # A tool comes from conda-forge where micromamba is on PATH and has it. Otherwise it is built from
-# the Go module of the same name beside this file. Two versions of the control plane have a module.
+# the Go module of the same name beside this file. Three versions of the control plane have a module.
 set -euo pipefail
 shopt -s nullglob
 
@@ -18,6 +18,7 @@ controlplane)
   case ${asked#v} in
   '' | 1.34 | 1.34.3) version=1.34.3 ;;
   1.30 | 1.30.3) version=1.30.3 tool=controlplane-1.30 ;;
+  1.37 | 1.37.2) version=1.37.2 tool=controlplane-1.37 ;;
   *) version=${asked#v} tool=controlplane-$version ;;
   esac
   programs=(etcd kube-apiserver kube-scheduler kube-controller-manager kubectl)
@@ -25,7 +26,7 @@ controlplane)
   conda=("kubernetes-server=$version" "kubernetes-client=$version" etcd)
   stamp=k8s.io/component-base/version
   flags=(-ldflags "-X $stamp.gitVersion=v$version -X $stamp.gitMajor=1 -X $stamp.gitMinor=$(cut -d. -f2 <<<"$version")")
-  takes="about 8 minutes" ;;
+  takes="8 to 20 minutes" ;;
 helm)
   programs=(helm) packages=(helm.sh/helm/v4/cmd/helm) conda=(kubernetes-helm=4.2.0) takes="about 3 minutes" ;;
 promtool)
@@ -66,7 +67,7 @@ if [ ! -e "$home/installed" ] || ! holds_all "$home/bin"; then
     micromamba create --quiet --yes --prefix "$home" --override-channels --channel conda-forge "${conda[@]}" >&2; then
     :
   elif [ ! -e "$module" ]; then
-    echo "install.sh: Kubernetes $asked needs micromamba and a conda-forge package of that version; 1.30 and 1.34 also build from source" >&2
+    echo "install.sh: Kubernetes $asked needs micromamba and a conda-forge package of that version; 1.30, 1.34 and 1.37 also build from source" >&2
     exit 1
   else
     echo "Building ${programs[*]} from source into $home. This takes $takes, once." >&2

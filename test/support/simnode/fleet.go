@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	specs "github.com/opencontainers/image-spec/specs-go/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,7 +40,13 @@ type Fleet struct {
 // Start runs a fleet with no nodes, which pulls every image from one registry over HTTP.
 func Start(ctx context.Context, api client.Client, clientset kubernetes.Interface, registryHost string) *Fleet {
 	ctx, cancel := context.WithCancel(ctx)
-	f := &Fleet{api: api, runtime: &containerRuntime{registryHost: registryHost, pulled: map[pull]specs.Platform{}}, nodes: map[string]Node{}, admitted: map[types.UID]int{}, starts: map[string]int{}}
+	f := &Fleet{
+		api:      api,
+		runtime:  &containerRuntime{registryHost: registryHost, pulled: map[pull]image{}},
+		nodes:    map[string]Node{},
+		admitted: map[types.UID]int{},
+		starts:   map[string]int{},
+	}
 	pods := informers.NewPodInformer(clientset, metav1.NamespaceAll, 0, toolscache.Indexers{})
 	var running sync.WaitGroup
 	running.Go(func() { pods.RunWithContext(ctx) })

@@ -2,8 +2,8 @@ package simnode
 
 import (
 	"context"
-	"errors"
-	"slices"
+	"crypto/sha256"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -28,18 +28,18 @@ func (f *Fleet) sync(ctx context.Context, pod *corev1.Pod) error {
 		}
 		f.admitted[pod.UID] = starts
 	}
-	if len(pod.Status.ContainerStatuses) > 0 {
+	if isSettled(pod) {
 		return nil
 	}
-	pod = pod.DeepCopy()
 	handler, err := f.handlerOf(ctx, pod)
 	if err != nil {
 		return err
 	}
-	if err := f.start(ctx, pod, node, handler); err != nil {
+	step := &podStep{runtime: f.runtime, node: node, handler: handler, pod: pod.DeepCopy()}
+	if err := step.take(ctx); err != nil {
 		return err
 	}
-	return f.api.Status().Update(ctx, pod)
+	return f.report(ctx, step.pod, step.warnings...)
 }
 
 // admit is kubelet's own admission, which it repeats for every pod when it restarts.
@@ -49,16 +49,16 @@ func (f *Fleet) admit(ctx context.Context, pod *corev1.Pod, node Node) (rejected
 	if err := f.api.Get(ctx, client.ObjectKey{Name: node.Name}, &stored); err != nil {
 		return false, err
 	}
-	var reason string
+	var why warning
 	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(&stored); !matches {
-		reason = "NodeAffinity"
+		why = warning{"NodeAffinity", "Predicate NodeAffinity failed: node(s) didn't match Pod's node affinity/selector"}
 	} else if pod.Spec.OS != nil && string(pod.Spec.OS.Name) != node.os() {
-		reason = "PodOSNotSupported"
+		why = warning{"PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS"}
 	} else {
 		return false, nil
 	}
-	pod.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: reason, QOSClass: pod.Status.QOSClass, Message: "the kubelet rejected the pod"}
-	return true, f.api.Status().Update(ctx, pod)
+	pod.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: why.reason, Message: "Pod was rejected: " + why.message, QOSClass: pod.Status.QOSClass}
+	return true, f.report(ctx, pod, why)
 }
 
 func (f *Fleet) handlerOf(ctx context.Context, pod *corev1.Pod) (string, error) {
@@ -70,47 +70,27 @@ func (f *Fleet) handlerOf(ctx context.Context, pod *corev1.Pod) (string, error) 
 	return class.Handler, err
 }
 
-// start sets the status. If one container cannot start, none is shown as running.
-func (f *Fleet) start(ctx context.Context, pod *corev1.Pod, node Node, handler string) error {
-	state := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}
-	ready := corev1.ConditionTrue
-	pod.Status.Phase = corev1.PodRunning
-	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		err := f.runtime.start(ctx, node, handler, isHostProcess(pod), container)
-		failed, isFailure := errors.AsType[*startFailure](err)
-		if err != nil && !isFailure {
+// warning is an event about a pod.
+type warning struct{ reason, message string }
+
+// report writes the events first, so that whoever sees the status finds them. A second try writes none twice.
+func (f *Fleet) report(ctx context.Context, pod *corev1.Pod, warnings ...warning) error {
+	for _, w := range warnings {
+		id := sha256.Sum256([]byte(string(pod.UID) + w.reason + w.message))
+		err := f.api.Create(ctx, &corev1.Event{
+			ObjectMeta:     metav1.ObjectMeta{Namespace: pod.Namespace, Name: fmt.Sprintf("kubelet.%x", id[:12])},
+			InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
+			Source:         corev1.EventSource{Component: "kubelet", Host: pod.Spec.NodeName},
+			Type:           corev1.EventTypeWarning,
+			Reason:         w.reason,
+			Message:        w.message,
+			Count:          1,
+			FirstTimestamp: metav1.Now(),
+			LastTimestamp:  metav1.Now(),
+		})
+		if client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
-		if isFailure {
-			state, ready = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: failed.reason, Message: failed.message}}, corev1.ConditionFalse
-			pod.Status.Phase = failed.phase
-			break
-		}
 	}
-	for _, container := range pod.Spec.Containers {
-		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
-			Name: container.Name, Image: container.Image, State: state, Ready: ready == corev1.ConditionTrue,
-		})
-	}
-	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: ready, LastTransitionTime: metav1.Now()})
-	return nil
-}
-
-func isHostProcess(pod *corev1.Pod) bool {
-	s := pod.Spec.SecurityContext
-	return s != nil && s.WindowsOptions != nil && s.WindowsOptions.HostProcess != nil && *s.WindowsOptions.HostProcess
-}
-
-// Started reports whether a pod's containers run and, if they do not, why.
-func Started(pod *corev1.Pod) (started bool, whyNot string) {
-	switch statuses := pod.Status.ContainerStatuses; {
-	case pod.Status.Phase == corev1.PodFailed:
-		return false, pod.Status.Reason + ": " + pod.Status.Message
-	case len(statuses) == 0:
-		return false, ""
-	case statuses[0].State.Waiting != nil:
-		return false, statuses[0].State.Waiting.Reason + ": " + statuses[0].State.Waiting.Message
-	default:
-		return statuses[0].State.Running != nil, ""
-	}
+	return f.api.Status().Update(ctx, pod)
 }

@@ -1,6 +1,12 @@
 // Package simnode simulates kubelets, since no Windows node can run here. A pod
 // starts only if containerd's own platform matcher accepts its images. Nothing
 // in this package comes from winfit, so the two can disagree.
+//
+// What a node reports of a pod is held to a real Linux node by the table in
+// package startcases. What a Windows node does is inferred from the sources of
+// containerd and hcsshim and from users' reports, and was never observed.
+//
+// It never tries again: a pod stays in the back-off that it reaches.
 package simnode
 
 import (
@@ -35,6 +41,8 @@ type Node struct {
 	VMs map[string]string
 	// OwnBuildOnly makes it pull as containerd did before 1.6.23 and 1.7.6.
 	OwnBuildOnly bool
+	// PauseUnfit gives it a pause image that has no entry for it.
+	PauseUnfit bool
 }
 
 // WithHyperV returns the node with the stock Hyper-V handler, and with a handler for each guest.

@@ -1,10 +1,12 @@
 package simnode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/containerd/platforms"
@@ -16,10 +18,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// CrashCommand is the command of an image whose application exits with 1 at once.
+const CrashCommand = "crash"
+
+const startError = "StartError"
+
 // containerRuntime stands in for containerd and hcsshim.
 type containerRuntime struct {
 	registryHost string
-	pulled       map[pull]specs.Platform
+	pulled       map[pull]image
 }
 
 type pull struct {
@@ -27,17 +34,17 @@ type pull struct {
 	ownBuildOnly               bool
 }
 
-// startFailure is a container that will not start, as its pod's status shows it.
-type startFailure struct {
-	phase           corev1.PodPhase
-	reason, message string
+// image is one that a node holds.
+type image struct {
+	// id has the digest that the name led to, which for an index is not that of the entry.
+	id     string
+	config *v1.ConfigFile
 }
 
-func (f *startFailure) Error() string { return f.message }
+// pullFailure is one that trying again would not cure.
+type pullFailure string
 
-func pullFailure(message string) error {
-	return &startFailure{corev1.PodPending, "ImagePullBackOff", message}
-}
+func (f pullFailure) Error() string { return string(f) }
 
 type exactBuild struct {
 	platforms.Matcher
@@ -56,83 +63,100 @@ func matcherOf(node Node) platforms.Matcher {
 	return matcher
 }
 
-func (r *containerRuntime) start(ctx context.Context, node Node, handler string, hostProcess bool, container corev1.Container) error {
-	vmBuild, inVM := node.VMs[handler]
-	if !inVM && handler != "" && (handler != "runhcs-wcow-process" || node.Build == "") {
-		return &startFailure{corev1.PodPending, "ContainerCreating", fmt.Sprintf("no runtime for %q is configured", handler)}
-	}
-	key := pull{container.Image, node.Build, node.arch(), node.OwnBuildOnly}
-	image, cached := r.pulled[key]
-	if !cached {
-		var err error
-		if image, err = r.pull(ctx, container.Image, matcherOf(node)); err != nil {
-			return err
-		}
-		r.pulled[key] = image
-	}
+// sandboxFault returns why a node cannot make a pod's sandbox, or "".
+func sandboxFault(node Node, handler string) string {
+	_, inVM := node.VMs[handler]
+	inProcess := handler == "runhcs-wcow-process" && node.os() == "windows"
 	switch {
-	case image.OS != node.os():
-		return pullFailure("a " + image.OS + " image cannot be unpacked on " + node.os())
-	case hostProcess, inVM && strings.HasPrefix(image.OSVersion, vmBuild), !inVM && matcherOf(node).Match(image):
-		return nil
+	case node.PauseUnfit:
+		return `failed to get sandbox image "pause": no match for platform in manifest`
+	case handler == "", inVM, inProcess:
+		return ""
 	default:
-		return &startFailure{corev1.PodRunning, "CrashLoopBackOff", "the container's OS does not match the host's"}
+		return fmt.Sprintf("no runtime for %q is configured", handler)
 	}
 }
 
-// pull returns the platform in the config that containerd would get. It picks
-// from an index by the host, whatever the handler, and takes a single manifest as it is.
-func (r *containerRuntime) pull(ctx context.Context, image string, host platforms.Matcher) (specs.Platform, error) {
-	written, err := name.ParseReference(image)
+// run returns how a container of an image ends at once, or nil if it runs.
+func run(pulled image, node Node, handler string, hostProcess bool) *corev1.ContainerStateTerminated {
+	notStarted := func(message string) *corev1.ContainerStateTerminated {
+		return &corev1.ContainerStateTerminated{Reason: startError, ExitCode: 128, Message: message}
+	}
+	config := pulled.config
+	platform := specs.Platform{OS: config.OS, Architecture: config.Architecture, OSVersion: config.OSVersion}
+	buildFits := hostProcess || matcherOf(node).Match(platform)
+	if vmBuild, inVM := node.VMs[handler]; inVM {
+		buildFits = strings.HasPrefix(config.OSVersion, vmBuild)
+	}
+	switch {
+	case config.OS != node.os():
+		return notStarted("failed to create containerd task: its program was not found")
+	case node.os() == "windows" && !buildFits:
+		return notStarted("The container operating system does not match the host operating system.")
+	case !buildFits, slices.Contains(config.Config.Cmd, CrashCommand):
+		// A program of another architecture looks like one that crashes.
+		return &corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 1}
+	default:
+		return nil
+	}
+}
+
+func (r *containerRuntime) pull(ctx context.Context, node Node, reference string) (image, error) {
+	key := pull{reference, node.Build, node.arch(), node.OwnBuildOnly}
+	if held, ok := r.pulled[key]; ok {
+		return held, nil
+	}
+	pulled, err := r.fetch(ctx, reference, matcherOf(node))
+	if err == nil {
+		r.pulled[key] = pulled
+	}
+	return pulled, err
+}
+
+// fetch picks from an index by the host, whatever the handler, and takes a single manifest as it is.
+func (r *containerRuntime) fetch(ctx context.Context, reference string, host platforms.Matcher) (image, error) {
+	written, err := name.ParseReference(reference)
 	if err != nil {
-		return specs.Platform{}, pullFailure("invalid image name")
+		return image{}, pullFailure("invalid image name")
 	}
 	local, err := name.ParseReference(strings.Replace(written.Name(), written.Context().RegistryStr(), r.registryHost, 1), name.Insecure)
 	if err != nil {
-		return specs.Platform{}, err
+		return image{}, err
 	}
 	found, err := remote.Get(local, remote.WithContext(ctx))
 	if reply, ok := errors.AsType[*transport.Error](err); ok && reply.StatusCode == http.StatusNotFound {
-		return specs.Platform{}, pullFailure("not found")
+		return image{}, pullFailure("not found")
 	} else if err != nil {
-		return specs.Platform{}, err
+		return image{}, err
 	}
+	chosen, err := choose(found, host)
+	if err != nil {
+		return image{}, err
+	}
+	config, err := chosen.ConfigFile()
+	return image{id: written.Context().Digest(found.Digest.String()).Name(), config: config}, err
+}
+
+// choose takes the highest version among an index's matches, as containerd 2.1.6 and later do.
+func choose(found *remote.Descriptor, host platforms.Matcher) (v1.Image, error) {
 	if !found.MediaType.IsIndex() {
-		return platformOf(found.Image())
+		return found.Image()
 	}
 	index, err := found.ImageIndex()
 	if err != nil {
-		return specs.Platform{}, err
+		return nil, err
 	}
-	return choose(index, host)
-}
-
-// choose takes the highest version among the matches, as containerd 2.1.6 and later do.
-func choose(index v1.ImageIndex, host platforms.Matcher) (specs.Platform, error) {
 	manifest, err := index.IndexManifest()
 	if err != nil {
-		return specs.Platform{}, err
+		return nil, err
 	}
-	var best *v1.Descriptor
-	for _, entry := range manifest.Manifests {
-		if p := entry.Platform; p != nil && host.Match(specs.Platform{OS: p.OS, Architecture: p.Architecture, OSVersion: p.OSVersion}) &&
-			(best == nil || p.OSVersion > best.Platform.OSVersion) {
-			best = &entry
-		}
+	matches := slices.DeleteFunc(slices.Clone(manifest.Manifests), func(entry v1.Descriptor) bool {
+		p := entry.Platform
+		return p == nil || !host.Match(specs.Platform{OS: p.OS, Architecture: p.Architecture, OSVersion: p.OSVersion})
+	})
+	if len(matches) == 0 {
+		return nil, pullFailure("no match for platform in manifest")
 	}
-	if best == nil {
-		return specs.Platform{}, pullFailure("no match for platform in manifest")
-	}
-	return platformOf(index.Image(best.Digest))
-}
-
-func platformOf(image v1.Image, err error) (specs.Platform, error) {
-	if err != nil {
-		return specs.Platform{}, err
-	}
-	config, err := image.ConfigFile()
-	if err != nil {
-		return specs.Platform{}, err
-	}
-	return specs.Platform{OS: config.OS, Architecture: config.Architecture, OSVersion: config.OSVersion}, nil
+	best := slices.MaxFunc(matches, func(a, b v1.Descriptor) int { return cmp.Compare(a.Platform.OSVersion, b.Platform.OSVersion) })
+	return index.Image(best.Digest)
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -86,11 +87,12 @@ func (s *Snapshot) ImagesOf(owners []*Owner) Wanted {
 	return wanted
 }
 
-// ImagesOfWorkloads returns all the images of some workloads' templates.
+// ImagesOfWorkloads returns all the images of some templates and stored pods.
 func (s *Snapshot) ImagesOfWorkloads(workloads []*manifest.Workload) Wanted {
 	wanted := Wanted{}
 	for _, w := range workloads {
-		wanted.Add(w.Pod, s.Evaluator(w.Pod.Namespace).Lookups(w.Pod))
+		// Only the stored pod has the status that names the images which its node holds.
+		wanted.Add(w.Pod, s.Evaluator(w.Pod.Namespace).Lookups(cmp.Or(w.Stored, w.Pod)))
 	}
 	return wanted
 }
