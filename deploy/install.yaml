@@ -799,7 +799,8 @@ spec:
                 properties:
                   after:
                     default: 2m
-                    description: How old a pod must be to count as stranded.
+                    description: How old a stranded pod must be for the manager to
+                      report or evict it.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -807,7 +808,7 @@ spec:
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                         >= duration('0s')
                   evict:
-                    default: false
+                    default: true
                     description: Evict a stranded pod when its owner's next one would
                       start.
                     type: boolean
@@ -1058,12 +1059,13 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         selectors:
-                          description: Label keys, to remove from the pod's nodeSelector
-                            and required node affinity.
+                          description: |-
+                            Labels to remove from the pod's nodeSelector and required node affinity. A key takes any
+                            value. key=value takes only that one, and in an affinity an In that lists no other.
                           items:
-                            description: LabelKey is the key of a label or a taint.
-                            maxLength: 317
-                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            description: TakenLabel is the key of a label, or key=value.
+                            maxLength: 381
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$
                             type: string
                           maxItems: 32
                           type: array
@@ -1099,12 +1101,13 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   selectors:
-                    description: Label keys, to remove from the pod's nodeSelector
-                      and required node affinity.
+                    description: |-
+                      Labels to remove from the pod's nodeSelector and required node affinity. A key takes any
+                      value. key=value takes only that one, and in an affinity an In that lists no other.
                     items:
-                      description: LabelKey is the key of a label or a taint.
-                      maxLength: 317
-                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      description: TakenLabel is the key of a label, or key=value.
+                      maxLength: 381
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$
                       type: string
                     maxItems: 32
                     type: array
@@ -1304,6 +1307,27 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: [winfit]
     verbs: [list, watch, update]
+  # To see what would replace a stranded pod.
+  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+  - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+---
+# Source: winfit/templates/reader.yaml
+# What kubectl winfit needs beside a team's rights in its own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: winfit-reader
+  labels:
+    app.kubernetes.io/name: winfit
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - {apiGroups: [""], resources: [nodes, namespaces, persistentvolumes], verbs: [get, list]}
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get, list]}
+  - {apiGroups: [storage.k8s.io], resources: [csinodes], verbs: [get, list]}
+  - {apiGroups: [winfit.io], resources: [runtimeclasspolicies], verbs: [get, list]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [00-winfit], verbs: [get]}
 ---
 # Source: winfit/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -55,7 +55,9 @@ func (x *Examination) Decide(answers Answers) Decision {
 	if x.skipped != nil {
 		return Decision{Outcome: v1alpha1.Skipped, Reason: x.skipped, Summary: x.skipped, Settings: x.settings, Pod: x.skippedPod()}
 	}
-	return x.conclude(choice.Choose(x.input(answers)))
+	chosen := choice.Choose(x.input(answers))
+	x.blameUnreadImages(&chosen, answers)
+	return x.conclude(chosen)
 }
 
 // conclude applies the mode and the policy's actions to a choice.

@@ -140,9 +140,9 @@ func (x *Examination) exemption() reason.Reason {
 	switch {
 	case isMirror:
 		return reason.Skipped{Cause: reason.MirrorPod}
-	case hasSkipLabel(x.sent.Labels):
+	case HasSkipLabel(x.sent.Labels):
 		return reason.Skipped{Cause: reason.PodLabelled}
-	case hasSkipLabel(x.namespace.Labels):
+	case HasSkipLabel(x.namespace.Labels):
 		return reason.Skipped{Cause: reason.NamespaceLabelled}
 	case !x.forManifest && x.cluster.leavesAlone(x.sent.Namespace):
 		return reason.Skipped{Cause: reason.SystemNamespace, Namespace: x.sent.Namespace}
@@ -153,7 +153,8 @@ func (x *Examination) exemption() reason.Reason {
 	}
 }
 
-func hasSkipLabel(labels map[string]string) bool {
+// HasSkipLabel reports whether the labels of a pod or a namespace tell winfit to leave it alone.
+func HasSkipLabel(labels map[string]string) bool {
 	return strings.EqualFold(labels[v1alpha1.SkipLabel], "true")
 }
 

@@ -121,7 +121,7 @@ func TestThePodsOwnConstraintsAreLoosenedOnlyByTakeOver(t *testing.T) {
 		if !x.TakenOver.IsZero() {
 			x.Expect(x.Outcome).To(Equal(v1alpha1.Placed))
 			podspec.DropSelectors(&own, x.Settings.TakesOver)
-			podspec.DropRequirements(&own, func(r corev1.NodeSelectorRequirement) bool { return x.Settings.TakesOver(r.Key) })
+			podspec.DropRequirements(&own, x.Settings.TakesOver)
 		}
 		x.Expect(Schedulable(tolerant(&own), x.nodes)).To(ContainElements(Schedulable(tolerant(x.Pod), x.nodes)))
 		for key, value := range own.Spec.NodeSelector {

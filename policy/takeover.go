@@ -59,6 +59,28 @@ func (x *Examination) takeOver(answers Answers) (Decision, bool) {
 	return freed.conclude(chosen), true
 }
 
+// blameUnreadImages is for a pod that has no node. If an unreadable image is what kept takeOver from it, a new pool is no cure.
+func (x *Examination) blameUnreadImages(chosen *choice.Choice, answers Answers) {
+	if !x.mayTakeOver || chosen.Outcome == v1alpha1.Conflict {
+		return
+	}
+	_, unresolved := x.cluster.Config().Images(x.pod, answers)
+	if len(unresolved) > 0 && chosen.Outcome.NeedsAttention() {
+		chosen.Outcome = v1alpha1.Unresolved
+		chosen.Reason = reason.Unresolved{Unreadable: reason.Unreadable{Containers: unresolved}, KeepsPins: true}
+	}
+}
+
+// MayTakeOver reports whether takeOver names something of the pod's. Its images have yet to allow that.
+func (x *Examination) MayTakeOver() bool { return x.mayTakeOver }
+
+// WithoutTakeOver returns the examination as it would be if the policy had no takeOver.
+func (x *Examination) WithoutTakeOver() *Examination {
+	plain := *x
+	plain.mayTakeOver = false
+	return &plain
+}
+
 // freedPod takes from the pod what its images show that it does not need.
 func (x *Examination) freedPod(answers Answers) (*corev1.Pod, reason.TakenOver) {
 	images, unresolved := x.cluster.Config().Images(x.pod, answers)
@@ -84,9 +106,9 @@ func (x *Examination) withoutPins(spared sets.Set[string]) (*corev1.Pod, reason.
 		podspec.DropClass(&pod, class, spared)
 		taken.Class = class.Name
 	}
-	takes := func(key string) bool { return x.settings.TakesOver(key) && !spared.Has(key) }
+	takes := func(r corev1.NodeSelectorRequirement) bool { return x.settings.TakesOver(r) && !spared.Has(r.Key) }
 	taken.NodeSelector = podspec.DropSelectors(&pod, takes)
-	taken.Affinity = podspec.DropRequirements(&pod, func(r corev1.NodeSelectorRequirement) bool { return takes(r.Key) })
+	taken.Affinity = podspec.DropRequirements(&pod, takes)
 	return &pod, taken
 }
 

@@ -111,3 +111,27 @@ func TestAManifestIsNotSteered(t *testing.T) {
 	}
 	NewWithT(t).Expect(pinned(takesOver + "\nbuilds: {allow: [2022], prefer: 2022}")).To(Equal(pinned("")))
 }
+
+func TestTakeOverOfOneValue(t *testing.T) {
+	affinity := func(requirement string) string {
+		return "spec: {" + Required("{matchExpressions: [{key: pool, "+requirement+"}]}") + "}"
+	}
+	for overlay, taken := range map[string]bool{
+		"spec: {nodeSelector: {pool: old}}":            true,
+		"spec: {nodeSelector: {pool: pci}}":            false,
+		affinity("operator: In, values: [old, older]"): true,
+		affinity("operator: In, values: [old, pci]"):   false,
+		affinity("operator: NotIn, values: [old]"):     false,
+		affinity("operator: Exists"):                   false,
+	} {
+		d := Decide(Cluster("takeOver: {selectors: [pool=old, pool=older]}", Node("2022")), Pod(overlay, "index:2022"), nil)
+		NewWithT(t).Expect(!d.TakenOver.IsZero()).To(Equal(taken), overlay)
+	}
+}
+
+func TestAnUnreadableImageThatKeepsTakeOverFromAPodIsBlamed(t *testing.T) {
+	cluster := Cluster("takeOver: {selectors: [node.kubernetes.io/windows-build]}", Node("2022"))
+	d := Decide(cluster, Pod("spec: {nodeSelector: {node.kubernetes.io/windows-build: 10.0.17763}}", "missing:1"), nil)
+	NewWithT(t).Expect(d.Outcome).To(Equal(Unresolved))
+	NewWithT(t).Expect(d.Message()).To(And(ContainSubstring("the registry has no such tag"), Not(ContainSubstring("pool"))))
+}

@@ -61,7 +61,11 @@ func (e Evaluator) asSent(written *corev1.Pod) *corev1.Pod {
 }
 
 func (e Evaluator) examine(written *corev1.Pod) *policy.Examination {
-	return e.Cluster.ExamineUnlessFiltered(e.asSent(written), e.Namespace)
+	examined := e.Cluster.ExamineUnlessFiltered(e.asSent(written), e.Namespace)
+	if e.withoutTakeOver {
+		return examined.WithoutTakeOver()
+	}
+	return examined
 }
 
 func firstOf(reasons ...reason.Reason) reason.Reason {

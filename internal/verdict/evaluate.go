@@ -23,6 +23,8 @@ type Evaluator struct {
 	ClassesUnknown bool
 	// AssumeEnforce judges the placement that Enforce would give, where the mode is Audit.
 	AssumeEnforce bool
+
+	withoutTakeOver bool
 }
 
 // Lookups returns the images that a pod or a template needs answers for. Unlike

@@ -13,7 +13,7 @@ import (
 // fixFor returns what would keep a new pod off the nodes where it fails.
 func fixFor(a *admission) reason.Fix {
 	if a.stored {
-		return reason.Fix{Action: reason.ReplacePod}
+		return replacing(a.Pod, reason.ReplacePod)
 	}
 	if skipped, ok := a.judged.Reason.(reason.Skipped); ok {
 		return fixForSkipped(skipped.Cause)
@@ -68,16 +68,21 @@ func (e Evaluator) fixForBound(pod *corev1.Pod) reason.Fix {
 		return reason.Fix{Action: reason.PinTemplate}
 	}
 	e.AssumeEnforce = true
-	next := e.evaluateNext(pod)
+	next := e.EvaluateNext(pod)
 	skipped, _ := next.Decision.Reason.(reason.Skipped)
 	switch {
 	case skipped.Cause == reason.ModeDisabled:
-		return reason.Fix{Action: reason.EnforceAndReplacePod}
+		return replacing(pod, reason.EnforceAndReplacePod)
 	case next.Verdict.IsBad():
 		return reason.Fix{Action: reason.FixNewPod, Because: next.Reasons}
 	case next.Decision.Settings.Mode == v1alpha1.ModeAudit:
-		return reason.Fix{Action: reason.EnforceAndReplacePod}
+		return replacing(pod, reason.EnforceAndReplacePod)
 	default:
-		return reason.Fix{Action: reason.ReplacePod}
+		return replacing(pod, reason.ReplacePod)
 	}
+}
+
+// replacing returns a fix that takes a new pod, which only a controller makes by itself.
+func replacing(pod *corev1.Pod, action reason.Action) reason.Fix {
+	return reason.Fix{Action: action, IsBare: workload.ControllerOf(pod) == nil}
 }

@@ -83,3 +83,22 @@ func TestWhichLabelsAWorkloadNeeds(t *testing.T) {
 func volumeIn(claim, term string) verdict.Volume {
 	return verdict.Volume{Claim: claim, Name: "pv", Affinity: Overlay(&corev1.NodeSelector{}, "nodeSelectorTerms: ["+term+"]")}
 }
+
+func TestWhichWorkloadsNeedTakeOver(t *testing.T) {
+	const takesOver, inOldPool = "takeOver: {selectors: [pool]}", "spec: {nodeSelector: {pool: old}}"
+	placed := Decide(Cluster(takesOver, Node("2022")), Pod(inOldPool, "index:2022"), nil).Pod
+	for name, c := range map[string]struct {
+		image  string
+		node   *corev1.Node
+		stored []*corev1.Pod
+		needs  bool
+	}{
+		"its pool has gone":            {"index:2022", Node("2022"), nil, true},
+		"its pool is still there":      {"index:2022", Node("2022", Label("pool", "old")), nil, false},
+		"its image cannot be read":     {"missing:1", Node("2022"), nil, false},
+		"but its pods show that it is": {"missing:1", Node("2022"), []*corev1.Pod{placed}, true},
+	} {
+		w := workload.New(workload.Deployment, "team", "w", Pod(inOldPool, c.image))
+		NewWithT(t).Expect(!evaluatorOf(takesOver, nodes{c.node}, w.Pod).NeedsTakeOver(w, c.stored, 0).IsZero()).To(Equal(c.needs), name)
+	}
+}

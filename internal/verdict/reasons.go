@@ -43,9 +43,12 @@ func (e Evaluator) whyWontStart(a *admission) (reasons []reason.Reason, curable 
 	}
 }
 
-// explainsItself reports whether the decision saw the real images, and found no node for them.
+// explainsItself reports whether the decision saw the real images and found no node for them, or knows what it could not see.
 func explainsItself(decision *policy.Decision) bool {
 	if _, notAllowed := decision.Reason.(reason.BuildsNotAllowed); notAllowed {
+		return true
+	}
+	if unresolved, _ := decision.Reason.(reason.Unresolved); unresolved.KeepsPins {
 		return true
 	}
 	if decision.Outcome == v1alpha1.Waiting {

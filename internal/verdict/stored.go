@@ -13,7 +13,18 @@ import (
 )
 
 // EvaluateStored judges a pod as it is stored, which no webhook will change.
+// What the scheduler or kubelet says of it outranks a forecast that it starts.
 func (e Evaluator) EvaluateStored(pod *corev1.Pod) Result {
+	r := e.forecastStored(pod)
+	r.NotRunning = WhyNotRunning(pod)
+	if r.NotRunning != nil && !r.Verdict.IsBad() {
+		r.Verdict = Unknown
+		r.Reasons = append(r.Reasons, r.NotRunning)
+	}
+	return r
+}
+
+func (e Evaluator) forecastStored(pod *corev1.Pod) Result {
 	merged := e.Cluster.WithClassScheduling(pod)
 	if pod.Spec.NodeName != "" {
 		return e.withUnread(pod, e.evaluateBound(merged))
@@ -66,7 +77,7 @@ func (e Evaluator) onOwnNode(pod *corev1.Pod, node fleet.Group) Group {
 func hasStartedAnyway(pod *corev1.Pod, fault reason.Reason) bool {
 	mismatch, isMismatch := fault.(reason.Mismatch)
 	if !isMismatch {
-		return !podspec.IsIdle(pod)
+		return !podspec.IsIdle(pod) && !podspec.WasRejected(pod)
 	}
 	return !slices.ContainsFunc(mismatch.Images.Containers, func(c podimages.Container) bool { return !podspec.HasStarted(podspec.StateOf(pod, c.Name)) })
 }

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -16,16 +17,12 @@ import (
 	"github.com/winfit/winfit/policy/workload"
 )
 
-// MayBeStranded needs no facts. It rules out pods whose containers have all started,
-// and those that wait for the scheduler with no placement of winfit's.
+// MayBeStranded needs no facts. It rules out pods that have ended or are being deleted, and those whose containers have all started.
 func MayBeStranded(pod *corev1.Pod) bool {
 	if !podspec.ShouldRun(pod) {
 		return false
 	}
-	if pod.Spec.NodeName == "" {
-		return injection.WasPlaced(pod)
-	}
-	return !podspec.AllHaveStarted(pod)
+	return pod.Spec.NodeName == "" || !podspec.AllHaveStarted(pod)
 }
 
 // TimeToOverdue returns how long a stored pod has yet to go until it is as old as the policy's repair.after.
@@ -40,19 +37,32 @@ func (e Evaluator) IsOverdue(pod *corev1.Pod, now time.Time) bool {
 	return TimeToOverdue(e.Cluster.Config(), pod.CreationTimestamp.Time, now) <= 0
 }
 
-// Stranded returns why a stored pod will never start where it is, or nil. Such a pod is on a
-// node that cannot start it. Or it is overdue, and has a placement that a new pod would better.
-func (e Evaluator) Stranded(pod *corev1.Pod, now time.Time) reason.Reason {
-	if !MayBeStranded(pod) {
+// Stranded returns why a stored pod is stranded, or nil, whether or not winfit ever saw it. There are three kinds:
+//
+//   - reason.Fails: it is on a node that cannot start one of its containers.
+//   - reason.NoNodeTakesIt: no open node takes it as it is stored, and its owner's next pod would start.
+//   - reason.Narrowed: it has no node, and a fresh decision would allow it more open nodes.
+//
+// next is its owner's next pod. It matters only if HasNoOpenNode, and nil stands for the same pod, created again.
+func (e Evaluator) Stranded(pod, next *corev1.Pod) reason.Reason {
+	switch {
+	case !MayBeStranded(pod):
 		return nil
-	}
-	if pod.Spec.NodeName != "" {
+	case pod.Spec.NodeName != "":
 		return e.failsOnItsNode(pod)
+	case e.HasNoOpenNode(pod):
+		return e.shutOut(pod, next)
+	default:
+		return e.narrowed(pod)
 	}
-	if !e.IsOverdue(pod, now) {
-		return nil
+}
+
+// HasNoOpenNode reports whether a pod is unscheduled, and no open node or declared pool takes it as it is stored.
+func (e Evaluator) HasNoOpenNode(pod *corev1.Pod) bool {
+	if pod.Spec.NodeName != "" {
+		return false
 	}
-	return e.heldByPlacement(pod)
+	return !slices.ContainsFunc(e.Cluster.Schedulable(pod), func(g fleet.Group) bool { return fleet.IsOpen(g.Sample, pod) })
 }
 
 func (e Evaluator) failsOnItsNode(pod *corev1.Pod) reason.Reason {
@@ -63,25 +73,46 @@ func (e Evaluator) failsOnItsNode(pod *corev1.Pod) reason.Reason {
 	return stored.Reasons[0]
 }
 
-// heldByPlacement is for an unscheduled pod that is kept off open nodes which a new pod could use.
-func (e Evaluator) heldByPlacement(pod *corev1.Pod) reason.Reason {
-	hasOpenNode := slices.ContainsFunc(e.Cluster.Schedulable(pod), func(g fleet.Group) bool { return fleet.IsOpen(g.Sample, pod) })
-	if hasOpenNode && !e.mayBeNarrowed(pod) {
+func (e Evaluator) shutOut(pod, next *corev1.Pod) reason.Reason {
+	result := e.Evaluate(workload.Workload{Kind: workload.Pod, Pod: cmp.Or(next, injection.Unscheduled(pod))})
+	if result.Verdict != Starts {
 		return nil
 	}
-	next := e.evaluateNext(pod)
+	groups := result.Where(Group.TakesItNow)
+	return reason.NoNodeTakesIt{Obstacle: e.obstacleTo(pod, &groups[0].Group), Nodes: NodeNames(groups), Fix: replacing(pod, reason.ReplacePod)}
+}
+
+// obstacleTo returns what keeps a stored pod off some nodes now, or nil.
+func (e Evaluator) obstacleTo(pod *corev1.Pod, nodes *fleet.Group) reason.Reason {
+	stored := e.Cluster.WithClassScheduling(pod)
+	if own := podspec.Unmet(e.Cluster.WithClassScheduling(e.Cluster.Undo(pod)), nodes.Sample); len(own) > 0 {
+		return reason.NotSelected{Constraint: own[0]}
+	}
+	if len(podspec.Unmet(stored, nodes.Sample)) > 0 {
+		return reason.RuledOut{Stored: true}
+	}
+	if taint := nodes.UntoleratedTaint(stored); taint != nil {
+		return reason.Tainted{Taint: *taint}
+	}
+	if !fleet.IsOpen(nodes.Sample, stored) {
+		return reason.Closed{}
+	}
+	return nil
+}
+
+func (e Evaluator) narrowed(pod *corev1.Pod) reason.Reason {
+	if !e.mayBeNarrowed(pod) {
+		return nil
+	}
+	next := e.EvaluateNext(pod)
 	if !next.WouldBePlaced() {
 		return nil
 	}
-	if !hasOpenNode {
-		return reason.KeptOff{Obstacle: reason.RuledOut{Stored: true}, Nodes: NodeNames(next.Where(Group.Fits))}
-	}
-	stored := e.Cluster.WithClassScheduling(pod)
-	gained := next.Where(func(g Group) bool { return g.TakesItNow() && len(podspec.Unmet(stored, g.Sample)) > 0 })
+	gained := next.Where(func(g Group) bool { return g.TakesItNow() && e.obstacleTo(pod, &g.Group) != nil })
 	if len(gained) == 0 {
 		return nil
 	}
-	return reason.Narrowed{Nodes: NodeNames(gained)}
+	return reason.Narrowed{Nodes: NodeNames(gained), Fix: replacing(pod, reason.ReplacePod)}
 }
 
 // mayBeNarrowed spares nearly every pod that waits for capacity the cost of a verdict.
@@ -99,7 +130,7 @@ func (r *Result) WouldBePlaced() bool {
 	return r.Verdict == Starts && r.Decision.Outcome.IsPlaced()
 }
 
-// evaluateNext judges a pod as if it were created again.
-func (e Evaluator) evaluateNext(stored *corev1.Pod) Result {
+// EvaluateNext judges a pod as if it were created again, before any scheduler has bound it.
+func (e Evaluator) EvaluateNext(stored *corev1.Pod) Result {
 	return e.Evaluate(workload.Workload{Kind: workload.Pod, Pod: injection.Unscheduled(stored)})
 }

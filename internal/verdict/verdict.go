@@ -10,11 +10,12 @@
 //	start.go      whether a node can start a pod
 //	reasons.go    which of the groups' reasons a person needs; fix.go has the cure
 //	findings.go   the same reason on several groups, as one
-//	needs.go      a pod's OS, the images that it must rebuild, and the labels that it needs
+//	needs.go      a pod's OS, the images that it must rebuild, and the labels and the takeOver that it needs
 //	volumes.go    bound volumes, and a StatefulSet's replicas
 //	daemonset.go  a DaemonSet, node by node
 //	pin.go        a template that carries its own placement
 //	stored.go     a pod that a cluster holds; held.go has the image that its node holds
+//	status.go     what the scheduler and kubelet say of such a pod
 //	stranded.go   stored pods that will never start where they are
 //	debug.go      a debug container on a running pod
 package verdict
@@ -69,6 +70,8 @@ type Result struct {
 	// UnreadOnWindows is set if the pods may use Windows nodes, and have an image
 	// that neither a registry, the policy nor an annotation describes.
 	UnreadOnWindows bool
+	// NotRunning is set for a stored pod whose own status says that it does not run, whatever the verdict.
+	NotRunning reason.Reason
 	// Groups hold every node and declared pool.
 	Groups []Group
 }
@@ -116,7 +119,7 @@ func (r *Result) IsAdmittedWell() bool {
 
 // Passes is the test of a CI gate. It lets by what time or an autoscaler may cure, since a gate must not fail on a passing state.
 func (r *Result) Passes() bool {
-	if !r.IsAdmittedWell() {
+	if !r.IsAdmittedWell() || r.NotRunning != nil {
 		return false
 	}
 	return !r.Verdict.IsBad() || r.Curable

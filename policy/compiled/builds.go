@@ -62,3 +62,21 @@ func (c *Config) IgnoredPreferences() (paths []string) {
 	}
 	return paths
 }
+
+// UnavailableBuilds returns the path of each builds.allow that allows none of some hosts, with the builds that it lists.
+func (c *Config) UnavailableBuilds(hosts []platform.Platform) map[string][]platform.Build {
+	unavailable := map[string][]platform.Build{}
+	check := func(path string, builds *Builds) {
+		if builds == nil || len(builds.Allow) == 0 {
+			return
+		}
+		if !slices.ContainsFunc(hosts, func(host platform.Platform) bool { return builds.Allows(host.Build) }) {
+			unavailable[path] = builds.Allow
+		}
+	}
+	check("spec.builds.allow", c.builds)
+	for _, r := range c.rules {
+		check(fmt.Sprintf("builds.allow in the rule %q", r.Name), r.builds)
+	}
+	return unavailable
+}

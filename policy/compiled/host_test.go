@@ -99,3 +99,10 @@ func TestAPreferenceIsIgnoredOnlyOutsideItsAllow(t *testing.T) {
 		NewWithT(t).Expect(Config(spec).IgnoredPreferences()).To(HaveLen(ignored), spec)
 	}
 }
+
+func TestAnAllowListIsUnavailableIfNoneOfItsBuildsHasANode(t *testing.T) {
+	cluster := Cluster(`{builds: {allow: [20222]}, pools: [{build: 2025}], rules: [
+	  {name: pooled, builds: {allow: [2025]}}, {name: partly, builds: {allow: [2019, 2022]}}, {name: free, builds: {prefer: 2019}}, {name: gone, builds: {allow: [2019]}}]}`,
+		Node("linux"), Node("2022"))
+	NewWithT(t).Expect(cluster.Config().UnavailableBuilds(cluster.Platforms())).To(And(HaveLen(2), HaveKey("spec.builds.allow"), HaveKey(ContainSubstring("gone"))))
+}

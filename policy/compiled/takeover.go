@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -21,9 +23,21 @@ func (c *Config) classesTakenOver() []v1alpha1.ClassName {
 	return names
 }
 
-// TakesOver reports whether the pod's takeOver names a label key.
-func (s Settings) TakesOver(key string) bool {
-	return slices.Contains(s.TakeOver.Selectors, v1alpha1.LabelKey(key))
+// TakesOver reports whether the pod's takeOver names a requirement: by its key, or by each value that it asks for.
+func (s Settings) TakesOver(r corev1.NodeSelectorRequirement) bool {
+	names := func(label string) bool { return slices.Contains(s.TakeOver.Selectors, v1alpha1.TakenLabel(label)) }
+	if names(r.Key) {
+		return true
+	}
+	if r.Operator != corev1.NodeSelectorOpIn {
+		return false
+	}
+	return !slices.ContainsFunc(r.Values, func(value string) bool { return !names(r.Key + "=" + value) })
+}
+
+// TakesOverAnything reports whether the policy or one of its rules has a takeOver.
+func (c *Config) TakesOverAnything() bool {
+	return c.spec.TakeOver != nil || slices.ContainsFunc(c.rules, func(r rule) bool { return r.TakeOver != nil })
 }
 
 // Defeated returns those of the webhook's skips that keep out pods which the policy asks for.

@@ -152,3 +152,9 @@ func unlabelled(r reason.Unlabelled) string {
 	return "a Windows node that the pod may use has no " + corev1.LabelWindowsBuild + " label, so its build is not known; " +
 		"label it, or set the policy's nodes.backfillBuildLabel"
 }
+
+// NoBuildToGoBy is for a move of containers whose images name no build.
+func NoBuildToGoBy(containers podimages.Containers) string {
+	return Line(fmt.Sprintf("the image of %s names no Windows build, so winfit cannot tell where it runs; "+
+		"keep any selector that holds it, and set its os.version, or list it in the policy's images", containerNames(containers)))
+}

@@ -44,9 +44,6 @@ func ofNodes(r reason.Reason) string {
 		return fails(r)
 	case reason.KeptOff:
 		return keptOff(r)
-	case reason.Narrowed:
-		return fmt.Sprintf("the pod is not scheduled, and the placement that it was given is narrower than a new pod's: it leaves out some of %s; "+
-			"delete the pod, and winfit will place its replacement", nodesThatRun(r.Nodes))
 	case reason.PinWouldDrop:
 		return fmt.Sprintf("left as it is, since one placement would take it off the node %s, where it runs; "+
 			"split it into a DaemonSet for each kind of node", quoted(r.Node))
@@ -114,8 +111,7 @@ func keptOff(r reason.KeptOff) string {
 		if obstacle.Declared.Build != 0 {
 			return fmt.Sprintf("%s, which leaves out %s; correct or remove that annotation", sentence(obstacle), nodes)
 		}
-		return fmt.Sprintf("the placement that the pod was given fits no open node any more, and leaves out %s; "+
-			"delete the pod, and winfit will place its replacement", nodes)
+		return fmt.Sprintf("the placement that the pod was given fits no open node any more, and leaves out %s", nodes)
 	case reason.Tainted:
 		return fmt.Sprintf("%s have the taint %s; add a toleration for it to the pod's template, or remove the taint", nodes, obstacle.Taint.ToString())
 	case reason.Closed:
@@ -171,9 +167,9 @@ func fix(f reason.Fix) string {
 	case reason.Enforce:
 		return "let winfit place it, with a policy in Enforce mode"
 	case reason.ReplacePod:
-		return "delete the pod, and winfit will place its replacement, unless its template sets nodeName"
+		return replacePod(f)
 	case reason.EnforceAndReplacePod:
-		return "set the policy's mode to Enforce, then delete the pod"
+		return "set the policy's mode to Enforce, and then " + replacePod(f)
 	case reason.FixNewPod:
 		// The last reason is the one that has a fix.
 		return "a new pod would not start either: " + sentence(f.Because[len(f.Because)-1])

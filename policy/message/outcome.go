@@ -122,6 +122,8 @@ func unresolved(r reason.Unresolved) string {
 	switch {
 	case r.KeepsEarlier:
 		return causes + " (the pod keeps the placement that it got before its images changed)"
+	case r.KeepsPins:
+		return causes + " (until it can be read, winfit does not take over the pod's selectors)"
 	case r.OS == "":
 		return causes + " (the pod is not placed, and " + inventory(r.Cluster) + ")"
 	case r.Waiting != nil:

@@ -59,3 +59,15 @@ func Unseen(skip v1alpha1.WebhookSkip) string {
 func PreferencesIgnored(paths []string) string {
 	return fmt.Sprintf("winfit ignores %s, since builds.allow leaves that build out; allow it, or prefer another", text.FirstFew(paths, mostNodes))
 }
+
+// BuildsUnavailable words the lists of allowed builds that have no node, given by their paths. It returns "" for none.
+func BuildsUnavailable(lists map[string][]platform.Build) string {
+	var parts []string
+	for _, path := range slices.Sorted(maps.Keys(lists)) {
+		parts = append(parts, fmt.Sprintf("%s (%s)", path, Builds(lists[path])))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "no node or declared pool has a build of " + text.FirstFew(parts, 10) + ", so its pods wait; correct the list, or add or declare such a pool"
+}

@@ -45,6 +45,8 @@ type Future struct {
 	*corev1.Node
 	// Copied holds the keys of the labels that come from the old node, in order.
 	Copied []string
+	// Dropped holds those of the old node's labels that it lacks.
+	Dropped map[string]string
 	// Renamed holds the taints whose values named the old release.
 	Renamed []RenamedTaint
 }
@@ -75,6 +77,8 @@ func (d Description) Successor(old *corev1.Node, build platform.Build) Future {
 			future.Copied = append(future.Copied, key)
 		}
 	}
+	future.Dropped = maps.Clone(old.Labels)
+	maps.DeleteFunc(future.Dropped, func(key, _ string) bool { return labels.Set(future.Labels).Has(key) })
 	for _, taint := range old.Spec.Taints {
 		described := slices.ContainsFunc(d.Taints, func(given corev1.Taint) bool { return given.MatchTaint(&taint) })
 		if described || IsTransient(&taint) {

@@ -4,6 +4,7 @@ package nodespec
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,7 +51,10 @@ func NamesPool(key string) bool {
 		return false
 	}
 	name := strings.ToLower(path.Base(key))
-	return strings.Contains(name, "pool") || strings.Contains(name, "group")
+	// A security group or a resource group outlives a pool.
+	name = strings.NewReplacer("-", "", "_", "").Replace(name)
+	holds := func(word string) bool { return strings.Contains(name, word) }
+	return name == "group" || slices.ContainsFunc([]string{"pool", "nodegroup", "instancegroup"}, holds)
 }
 
 // namesNodeOrOS reports whether a label holds the name of one node, or of the image that it boots.

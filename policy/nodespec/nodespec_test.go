@@ -17,7 +17,7 @@ func TestTheLabelsOfASuccessor(t *testing.T) {
 	old := Node("2022")
 	maps.Copy(old.Labels, map[string]string{
 		"agentpool": "a", "eks.amazonaws.com/nodegroup": "b", "kubernetes.azure.com/os-sku": "Windows", "size": "m5.xlarge", "year": "2019",
-		"fleet": "windows-2022", "short": "Win22", "number": "b20348", "serial": "120221",
+		"fleet": "windows-2022", "short": "Win22", "number": "b20348", "serial": "120221", "security-group": "pci", "group": "a",
 	})
 	labelsOf := func(d nodespec.Description) []string {
 		future := d.Successor(old, platform.Server2025)
@@ -25,12 +25,12 @@ func TestTheLabelsOfASuccessor(t *testing.T) {
 		return slices.DeleteFunc(slices.Collect(maps.Keys(future.Labels)), nodespec.IsPlatformLabel)
 	}
 	g := NewWithT(t)
-	g.Expect(labelsOf(nodespec.Description{})).To(ConsistOf("size", "year", "serial"))
-	g.Expect(labelsOf(nodespec.Description{InPlace: true})).To(ConsistOf("size", "year", "serial", "agentpool", "eks.amazonaws.com/nodegroup"))
+	g.Expect(labelsOf(nodespec.Description{})).To(ConsistOf("size", "year", "serial", "security-group"))
+	g.Expect(labelsOf(nodespec.Description{InPlace: true})).To(ConsistOf("size", "year", "serial", "security-group", "group", "agentpool", "eks.amazonaws.com/nodegroup"))
 
 	described := nodespec.Description{Labels: map[string]string{"size": "large", "fleet": "next"}}.Successor(old, platform.Server2025)
 	g.Expect(described.Labels).To(And(HaveKeyWithValue("size", "large"), HaveKeyWithValue("fleet", "next")))
-	g.Expect(described.Copied).To(ConsistOf("year", "serial"))
+	g.Expect(described.Copied).To(ConsistOf("year", "serial", "security-group"))
 }
 
 func TestTheTaintsOfASuccessor(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 )
 
 // DropSelectors takes some label keys out of the nodeSelector of a shallow copy of a pod, and returns what it took.
-func DropSelectors(pod *corev1.Pod, drops func(key string) bool) (dropped map[string]string) {
+func DropSelectors(pod *corev1.Pod, drops func(corev1.NodeSelectorRequirement) bool) (dropped map[string]string) {
 	kept := map[string]string{}
 	dropped = map[string]string{}
 	for key, value := range pod.Spec.NodeSelector {
-		if drops(key) {
+		if drops(Equals(key, value)) {
 			dropped[key] = value
 		} else {
 			kept[key] = value

@@ -1,7 +1,9 @@
 package podspec
 
 import (
+	"cmp"
 	"slices"
+
 	//nolint:depguard // for its types only
 	corev1 "k8s.io/api/core/v1"
 )
@@ -55,4 +57,46 @@ func HasStarted(state corev1.ContainerState) bool {
 
 func statuses(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+// ConditionOf returns one of a pod's conditions, which is zero if the pod lacks it.
+func ConditionOf(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// IsReady reports whether a stored pod has the condition Ready.
+func IsReady(pod *corev1.Pod) bool {
+	return ConditionOf(pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+// WasRejected reports whether kubelet refused a pod before it made any container. One that it evicts later has had containers.
+func WasRejected(pod *corev1.Pod) bool {
+	if pod.Status.Phase != corev1.PodFailed || pod.Status.Reason == "" {
+		return false
+	}
+	return len(statuses(pod)) == 0
+}
+
+// IsFailing reports whether a container has ended badly or waits after an error.
+// For much of a back-off kubelet shows the last run, and not CrashLoopBackOff.
+func IsFailing(state corev1.ContainerState) bool {
+	if state.Waiting != nil {
+		return !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, state.Waiting.Reason)
+	}
+	return state.Terminated != nil && state.Terminated.ExitCode != 0
+}
+
+// HasEverStarted reports whether kubelet has ever tried to run one of a pod's containers.
+func HasEverStarted(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(statuses(pod), func(status corev1.ContainerStatus) bool {
+		if status.RestartCount > 0 {
+			return true
+		}
+		return cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated) != nil || status.State.Running != nil
+	})
 }

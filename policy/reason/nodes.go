@@ -36,12 +36,6 @@ type RuledOut struct {
 	NotAllowed bool
 }
 
-// Narrowed is for an unscheduled pod whose stored placement leaves out open nodes that a new pod may use.
-type Narrowed struct {
-	notSelected
-	Nodes []string
-}
-
 // Tainted is for nodes with a lasting taint that the pod does not tolerate.
 type Tainted struct{ Taint corev1.Taint }
 
@@ -122,6 +116,8 @@ type Fix struct {
 	Declared DeclaredBuild
 	// Template goes with SetInTemplate. It holds just the fields to set.
 	Template *corev1.PodSpec
+	// IsBare is set for a stored pod that nothing would replace.
+	IsBare bool
 	// Because goes with FixNewPod.
 	Because []Reason
 }

@@ -73,6 +73,8 @@ type Unresolved struct {
 	OS platform.OS
 	// Waiting is set if the rest already fits no node.
 	Waiting Reason
+	// KeepsPins is set if takeOver names something of the pod's, and has to wait for the images.
+	KeepsPins bool
 	// KeepsEarlier is set if it stays as an earlier call placed it.
 	KeepsEarlier bool
 	Cluster      Inventory

@@ -5,6 +5,7 @@
 //	pod.go      what a pod says of itself, and what the API server refuses
 //	images.go   what its images hold, and where that runs
 //	nodes.go    what keeps it off a node
+//	stored.go   what has become of a stored pod
 //	choice.go   why winfit chose an OS, or one build
 //	classes.go  classes that are someone else's
 //	outcome.go  what winfit did, and what it warns of
@@ -43,6 +44,8 @@ const (
 	CodeImageUnknown Code = "ImageUnknown"
 	CodeBuildUnknown Code = "BuildUnknown"
 	CodeClassUnknown Code = "ClassUnknown"
+	// CodeNotRunning is for a stored pod that does not run, for a cause that winfit does not know.
+	CodeNotRunning Code = "NotRunning"
 )
 
 // The codes that only a decision has.
@@ -54,7 +57,7 @@ const (
 
 // IsDoubt reports whether the code is of something that could not be checked.
 func (c Code) IsDoubt() bool {
-	return slices.Contains([]Code{CodeImageUnknown, CodeBuildUnknown, CodeClassUnknown}, c)
+	return slices.Contains([]Code{CodeImageUnknown, CodeBuildUnknown, CodeClassUnknown, CodeNotRunning}, c)
 }
 
 // A reason gets its code by embedding one of these.

@@ -32,6 +32,7 @@ func (s *PolicySpec) WithDefaults() *PolicySpec {
 		})
 	}
 
+	s.Repair.Evict = cmp.Or(s.Repair.Evict, new(true))
 	s.Repair.After = cmp.Or(s.Repair.After, &metav1.Duration{Duration: 2 * time.Minute})
 	s.Repair.MaxPerMinute = cmp.Or(s.Repair.MaxPerMinute, 10)
 	return s

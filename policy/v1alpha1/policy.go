@@ -181,9 +181,9 @@ type Rule struct {
 // Repair configures the handling of stranded pods. They are always reported.
 type Repair struct {
 	// Evict a stranded pod when its owner's next one would start.
-	// +kubebuilder:default=false
-	Evict bool `json:"evict,omitempty"`
-	// How old a pod must be to count as stranded.
+	// +kubebuilder:default=true
+	Evict *bool `json:"evict,omitempty"`
+	// How old a stranded pod must be for the manager to report or evict it.
 	// +kubebuilder:default="2m"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

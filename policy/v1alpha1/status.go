@@ -21,6 +21,8 @@ const (
 	ConditionUnknownBuilds = "UnknownBuilds"
 	// ConditionHandlerMissing names Windows nodes that lack the handler of a class that selects them.
 	ConditionHandlerMissing = "HandlerMissing"
+	// ConditionBuildsUnavailable names each builds.allow of which no build has a node or a declared pool.
+	ConditionBuildsUnavailable = "BuildsUnavailable"
 	// ConditionPreferenceIgnored names each builds.prefer that its builds.allow leaves out.
 	ConditionPreferenceIgnored = "PreferenceIgnored"
 	// ConditionPodsNotSeen means that the policy asks for pods which the webhook's filters keep out.

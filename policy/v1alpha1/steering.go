@@ -14,16 +14,23 @@ type Builds struct {
 
 // TakeOver names what winfit may remove from a Windows pod, if it can then place the pod itself.
 type TakeOver struct {
-	// Label keys, to remove from the pod's nodeSelector and required node affinity.
+	// Labels to remove from the pod's nodeSelector and required node affinity. A key takes any
+	// value. key=value takes only that one, and in an affinity an In that lists no other.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
-	Selectors []LabelKey `json:"selectors,omitempty"`
+	Selectors []TakenLabel `json:"selectors,omitempty"`
 	// RuntimeClasses with the process handler, to remove with their selectors,
 	// tolerations and overhead. This needs the chart's webhook.ownClasses.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Classes []ClassName `json:"classes,omitempty"`
 }
+
+// TakenLabel is the key of a label, or key=value.
+//
+// +kubebuilder:validation:MaxLength=381
+// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$`
+type TakenLabel string
 
 // ClassName is the name of a RuntimeClass.
 //

@@ -45,7 +45,7 @@ func steering(percent int32) func(*v1alpha1.PolicySpec) {
 		spec.Rules = []v1alpha1.Rule{
 			{
 				Name: "canary", NamespaceSelector: inFleet, Percent: &percent, Builds: allow("2025"),
-				TakeOver: &v1alpha1.TakeOver{Selectors: []v1alpha1.LabelKey{corev1.LabelWindowsBuild, "agentpool"}},
+				TakeOver: &v1alpha1.TakeOver{Selectors: []v1alpha1.TakenLabel{corev1.LabelWindowsBuild, "agentpool"}},
 			},
 			{Name: "held-back", NamespaceSelector: inFleet, Builds: allow("2019", "2022")},
 		}

@@ -48,6 +48,7 @@ func TestCompatAnUpgradeLosesNothing(t *testing.T) {
 
 		e.Expect(r.secret()).To(Equal(secret))
 		e.Expect(e.policy()).To(And(HaveField("UID", policy.UID), HaveField("Spec", policy.Spec)))
+		e.Expect(e.policy().Spec.Repair.Evict).To(HaveValue(BeFalse()), "an upgrade must not turn eviction on")
 		keepsAll(t, "metrics", series, r.series())
 		for _, pod := range pods {
 			e.expectRecordOpens(pod)

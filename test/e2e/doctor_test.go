@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	certutil "k8s.io/client-go/util/cert"
 
+	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/test/support/fixture"
 	"github.com/winfit/winfit/test/support/install"
 	"github.com/winfit/winfit/test/support/process"
@@ -78,7 +79,15 @@ func TestDoctorFindsFaultsOfThePolicyTheNodesAndThePods(t *testing.T) {
 	policy := func(spec string) func() { return func() { e.storePolicy(spec) } }
 	e.plant("policy fail: there is no policy", e.running("delete", "runtimeclasspolicy", "default"), policy(hyperV))
 	e.plant("policy warn: the mode is Audit", policy("mode: Audit"), policy(hyperV))
-	e.plant("policy warn: .*webhook.ownClasses.*rbac.evictPods", policy("{takeOver: {classes: [house]}, repair: {evict: true}}"), policy(hyperV))
+	e.plant("policy warn: .*webhook.ownClasses", policy("takeOver: {classes: [house]}"), policy(hyperV))
+	e.plant("policy fail: .*spec.builds.allow", func() {
+		e.storePolicy("builds: {allow: [20222]}")
+		e.Eventually(e.status).Should(haveCondition(v1alpha1.ConditionBuildsUnavailable, "20222"))
+	}, policy(hyperV))
+	e.plant("policy warn: repair.evict is false", policy("repair: {evict: false}"), func() {
+		e.kubectl("patch", "runtimeclasspolicy", "default", "--type", "merge", "-p", `{"spec":{"repair":{"evict":true}}}`)
+	})
+	policy(hyperV)()
 	e.plant("classes fail: the class windows-2022 is not winfit's",
 		e.running("label", "runtimeclass", "windows-2022", "app.kubernetes.io/managed-by-"), e.running("label", "runtimeclass", "windows-2022", "app.kubernetes.io/managed-by=winfit"))
 
@@ -103,12 +112,12 @@ func TestDoctorFindsFaultsOfThePolicyTheNodesAndThePods(t *testing.T) {
 	}
 
 	deletePods := e.running("delete", "pods", "--all", "-n", namespace)
-	e.plant("pods fail: team/lost: stranded", func() { e.create(barePod("lost", "spec: {nodeName: win-2022}", image2025)) }, deletePods)
-	e.plant("pods warn: team/unseen: on Windows, and never seen", func() {
+	e.plant("pods fail: 1 pod, team/lost: stranded", func() { e.create(barePod("lost", "spec: {nodeName: win-2022}", image2025)) }, deletePods)
+	e.plant("pods warn: 1 pod, team/unseen: on Windows, and never seen", func() {
 		e.create(barePod("unseen", `{metadata: {labels: {winfit.io/skip: "true"}}, spec: {nodeName: win-2022}}`, image2022))
 		e.kubectl("label", "pod", "-n", namespace, "unseen", "winfit.io/skip-")
 	}, deletePods)
-	e.plant("pods warn: team/early: Waiting", func() {
+	e.plant("pods warn: 1 pod, team/early: Waiting", func() {
 		e.create(barePod("early", "", image2019))
 		e.Eventually(e.metric("winfit_waiting_pods")).Should(Equal(1.0))
 	}, deletePods)
@@ -135,11 +144,14 @@ func TestDoctorFindsFaultsOfTheInstall(t *testing.T) {
 	resource := func(name string) func() { return func() { e.patchWebhook("/webhooks/0/rules/0/resources/0", name) } }
 	e.plant("webhook fail: winfit did not see the dry run", resource("podtemplates"), resource("pods"))
 
+	e.kubectl("delete", "validatingadmissionpolicybinding", "winfit-refuse")
+	e.doctorFinds("install fail: missing: the binding winfit-refuse")
+
 	t.Log("The manager would cure the rest.")
 	e.must(e.manager.Stop())
 	longAgo := metav1.NewMicroTime(time.Now().Add(-time.Hour)).UTC().Format(metav1.RFC3339Micro)
 	e.kubectl("patch", "lease", "-n", install.Namespace, "winfit", "-p", `{"spec": {"renewTime": "`+longAgo+`"}}`)
-	e.doctorFinds("install fail: the Lease is stale")
+	e.doctorFinds("install fail: .*the Lease is stale")
 	e.kubectl("patch", "runtimeclasspolicy", "default", "--subresource=status", "--type=merge", "-p", `{"status": {"version": "v0.0.1"}}`)
 	e.doctorFinds("install fail: .*is from winfit v0.0.1")
 	e.doctorFinds("webhook fail: the API server cannot call winfit")

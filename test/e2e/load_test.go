@@ -78,7 +78,6 @@ func TestNoPodIsRejectedByAViewThatAnOutageLeftStale(t *testing.T) {
 func TestRepairHeedsTheRegistryTheNodeAndABudget(t *testing.T) {
 	const repushed, held = "apps/repushed:1", "apps/held:1"
 	e := newEnv(t, apiOnly(), "mode: Disabled", node2019(), node2022())
-	e.grant("rbac.evictPods=true")
 	e.fleet.Stop()
 	e.must(e.registry.Push(repushed, registrytest.Single(registrytest.WS2019)))
 	e.must(e.registry.Push(held, registrytest.Single(registrytest.WS2022)))

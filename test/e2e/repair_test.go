@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	reportOnly = "repair: {after: 1s}"
+	reportOnly = "repair: {after: 1s, evict: false}"
 	evicting   = "repair: {after: 1s, evict: true, maxPerMinute: 600}"
 	evictions  = "pods/eviction"
 )
@@ -32,7 +32,8 @@ func (e *env) setState(app string, state corev1.ContainerState) {
 func TestStrandedPodsAreReportedAndOnRequestRepaired(t *testing.T) {
 	e := newCluster(t, withControllers(), node2022())
 	e.installWinfit()
-	job := &batchv1.Job{ObjectMeta: named("job")}
+	e.grant("rbac.evictPods=false")
+	job := &batchv1.Job{ObjectMeta: named("job"), Spec: batchv1.JobSpec{BackoffLimit: new(int32(0))}}
 	_, job.Spec.Template = templateOf("job", "spec: {restartPolicy: Never}", image2019)
 	set := &appsv1.StatefulSet{ObjectMeta: named("db")}
 	set.Spec.Selector, set.Spec.Template = templateOf("db", "", image2019)
@@ -89,7 +90,6 @@ func TestStrandedPodsAreReportedAndOnRequestRepaired(t *testing.T) {
 func TestAPodPinnedToABuildThatHasGoneIsRepaired(t *testing.T) {
 	const onlyOn2022 = "\ncompatibility: [{host: 2025, runs: [2025]}, {host: 23h2, runs: [2025]}]"
 	e := newEnv(t, withControllers(), reportOnly+onlyOn2022, node2022())
-	e.grant("rbac.evictPods=true")
 	e.create(deployment("shop", 2, "spec: {containers: [{resources: {requests: {cpu: 10}}}]}", image2022))
 	e.Eventually(e.states("shop")).Should(ConsistOf("Running win-2022 windows-2022", "Pending windows-2022"))
 
@@ -107,9 +107,8 @@ func TestTheRateAndTheBackoffHoldAcrossLeaders(t *testing.T) {
 	const pods, perMinute = 200, 600
 	e := newCluster(t, withControllers(), node2022())
 	e.installWinfit()
-	e.grant("rbac.evictPods=true")
-	// Without the webhook, and with the one node that suits them full, every replacement strands again.
-	e.kubectl("delete", "mutatingwebhookconfiguration", "00-winfit")
+	// With the webhook deaf to pods, and the one node that suits them full, every replacement strands again.
+	e.patchWebhook("/webhooks/0/rules/0/resources/0", "podtemplates")
 	e.join(simnode.Node{Name: "full", Build: simnode.WS2019})
 	e.editNode("full", func(node *corev1.Node) {
 		node.Status.Allocatable[corev1.ResourcePods] = *resource.NewQuantity(0, resource.DecimalSI)

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/test/support/fixture"
 	"github.com/winfit/winfit/test/support/registrytest"
 	"github.com/winfit/winfit/test/support/simnode"
 )
@@ -97,9 +98,13 @@ func TestVerifyTakesNoSlowPodForAResultAndCleansUpOnCtrlC(t *testing.T) {
 	e.Expect(awaitEnd(ended)).To(MatchError("exit status 1"))
 	e.Expect(output.String()).To(ContainSubstring("0 agree with winfit, 0 disagree, and 6 were not tested"))
 
-	_, process, ended := start("1h")
-	e.Eventually(pods).Should(HaveLen(3))
+	t.Log("A run removes what a killed one left.")
+	left := fixture.Overlay(&corev1.Namespace{}, `metadata: {generateName: winfit-verify-, labels: {winfit.io/skip: "true"}}`)
+	e.create(left)
+	output, process, ended := start("1h")
+	e.Eventually(pods).Should(And(HaveLen(3), HaveEach(HaveField("Spec.ActiveDeadlineSeconds", Not(BeNil())))))
 	e.must(process.Signal(os.Interrupt))
 	e.Expect(awaitEnd(ended)).To(MatchError("exit status 2"))
-	e.Expect(e.verifysLeftovers()).To(BeEmpty())
+	e.Expect(output.String()).To(ContainSubstring("6 were not tested"), "the table so far")
+	e.Eventually(e.verifysLeftovers).Should(BeEmpty())
 }

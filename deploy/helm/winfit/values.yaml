@@ -87,7 +87,10 @@ rbac:
   # Needed by the policy's nodes.backfillBuildLabel.
   labelNodes: false
   # Needed by the policy's repair.evict.
-  evictPods: false
+  evictPods: true
+  # Who gets the ClusterRole winfit-reader, and so may use kubectl winfit in a namespace that they can view.
+  # These are RBAC subjects, such as {kind: Group, name: developers}.
+  readers: []
 
 # Read ECR, ACR or Artifact Registry with a cloud identity of winfit's own. See docs/registries.md.
 cloudLogin:

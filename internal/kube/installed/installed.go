@@ -18,3 +18,15 @@ const (
 	PodEntry           = "pods.winfit.io"
 	SelfCheckEntry     = "self-check.winfit.io"
 )
+
+// NoWorkloadCheck is an annotation of the mutating configuration. It tells that the chart left the validating one out on purpose.
+const NoWorkloadCheck = "winfit.io/no-workload-check"
+
+// The ValidatingAdmissionPolicies. Each has a binding of the same name.
+const (
+	RefusePolicy           = "winfit-refuse"
+	RequireIsolationPolicy = "winfit-require-isolation"
+)
+
+// ReaderRole is the ClusterRole that lets a team use the plugin.
+const ReaderRole = "winfit-reader"

@@ -11,6 +11,16 @@ import (
 
 // Trim drops from a stored pod the bulk that winfit never reads, so that it can be kept in memory.
 func Trim(pod *corev1.Pod) {
+	TrimSpec(pod)
+	pod.Status = corev1.PodStatus{
+		Phase:                 pod.Status.Phase,
+		InitContainerStatuses: trimStatuses(pod.Status.InitContainerStatuses),
+		ContainerStatuses:     trimStatuses(pod.Status.ContainerStatuses),
+	}
+}
+
+// TrimSpec is Trim for a pod whose status is to be quoted.
+func TrimSpec(pod *corev1.Pod) {
 	pod.ManagedFields = nil
 	pod.Spec.EphemeralContainers = nil
 	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool { return !isRead(key) })
@@ -25,11 +35,6 @@ func Trim(pod *corev1.Pod) {
 		for i, c := range containers {
 			containers[i] = fieldsOf(c).core()
 		}
-	}
-	pod.Status = corev1.PodStatus{
-		Phase:                 pod.Status.Phase,
-		InitContainerStatuses: trimStatuses(pod.Status.InitContainerStatuses),
-		ContainerStatuses:     trimStatuses(pod.Status.ContainerStatuses),
 	}
 }
 

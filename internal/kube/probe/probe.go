@@ -7,6 +7,7 @@ package probe
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,6 +45,9 @@ type Fault struct {
 	Message string
 }
 
+// ErrNotAsked means that the webhook's configuration is in order, and that the dry run was refused before it could tell.
+var ErrNotAsked = errors.New("the dry run failed")
+
 // Webhook returns no fault if winfit answered. It returns an error if it could not tell.
 func Webhook(ctx context.Context, api kubernetes.Interface) (*Fault, error) {
 	configuration, err := api.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, installed.MutatingWebhooks, metav1.GetOptions{})
@@ -60,7 +64,7 @@ func Webhook(ctx context.Context, api kubernetes.Interface) (*Fault, error) {
 	case err != nil && strings.Contains(err.Error(), fmt.Sprintf("failed calling webhook %q", installed.SelfCheckEntry)):
 		return faultOf(err.Error()), nil
 	case err != nil:
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrNotAsked, err)
 	case class.Labels[Label] == "asked":
 		return misconfigured("is not in effect, or leads to a winfit of another version"), nil
 	default:

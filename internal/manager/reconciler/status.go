@@ -85,6 +85,7 @@ func (p *reconciliation) problems(backfillErr error) []policystatus.Problem {
 	}
 	return []policystatus.Problem{
 		{Type: v1alpha1.ConditionNameClash, Message: message.All(p.clashReasons[:min(len(p.clashReasons), mostClashes)])},
+		{Type: v1alpha1.ConditionBuildsUnavailable, Message: message.BuildsUnavailable(config.UnavailableBuilds(p.snapshot.Cluster.Platforms()))},
 		when(len(config.IgnoredPreferences()) > 0, v1alpha1.ConditionPreferenceIgnored, "%s", message.PreferencesIgnored(config.IgnoredPreferences())),
 		when(len(unseen) > 0, v1alpha1.ConditionPodsNotSeen, "%s", strings.Join(unseen, ". Also, ")),
 		when(m.NoHyperVNodes, v1alpha1.ConditionNoHyperVNodes,

@@ -60,3 +60,8 @@ func (b backoffs) withoutOld(now time.Time) backoffs {
 	}
 	return b
 }
+
+// withoutSince forgets the rounds that began after some time.
+func (b backoffs) withoutSince(since time.Time) backoffs {
+	return slices.DeleteFunc(slices.Clone(b), func(round v1alpha1.Backoff) bool { return round.Since.After(since) })
+}

@@ -26,6 +26,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winfit/winfit/internal/manager/live"
@@ -109,7 +110,7 @@ func (c *Controller) newLeaderState(d deps) *leaderState {
 		backlog:    workqueue.NewTyped[types.NamespacedName](),
 		fineAt:     map[replicas]fingerprint{},
 		// The last leader may have evicted a moment ago.
-		evictor: evictor{lastEviction: c.Clock.Now()},
+		evictor: evictor{lastEviction: c.Clock.Now(), jobFailures: lru.New(maxOwners)},
 	}
 }
 

@@ -7,15 +7,20 @@ import (
 	"fmt"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winfit/winfit/internal/manager/live"
 	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/injection"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/policy/workload"
 )
@@ -25,6 +30,8 @@ const (
 	retryAfter = time.Minute
 	// betweenTries spares the API server and registries a rush of tries that evict nothing.
 	betweenTries = 50 * time.Millisecond
+	// unnoticedOutage is the longest that the self-check takes to raise WebhookUnreachable.
+	unnoticedOutage = 2 * time.Minute
 )
 
 // evictor is the state of the one loop that evicts and writes the status.
@@ -32,6 +39,8 @@ type evictor struct {
 	resumed      bool
 	backoffs     backoffs
 	lastEviction time.Time
+	// jobFailures holds the failures that each Job will have counted after the latest eviction, which its status may not show yet.
+	jobFailures *lru.Cache
 	// forbidden is whether eviction was refused at accessChecked.
 	forbidden     bool
 	accessChecked time.Time
@@ -49,11 +58,20 @@ func (l *leaderState) act(ctx context.Context) (time.Duration, error) {
 	if err := l.resume(ctx); err != nil {
 		return tick, err
 	}
+	outage := webhookOutage(snapshot)
+	if outage != nil {
+		// If the replacements of those rounds are stranded too, that was no fault of their owners.
+		l.backoffs = l.backoffs.withoutSince(outage.LastTransitionTime.Add(-unnoticedOutage))
+	}
 	if err := errors.Join(l.checkAccess(ctx, snapshot), l.writeStatus(ctx, snapshot)); err != nil {
 		return tick, err
 	}
 	settings := snapshot.Cluster.Config().Spec().Repair
-	if !settings.Evict || l.forbidden {
+	if !*settings.Evict || l.forbidden {
+		return tick, nil
+	}
+	// A replacement would not be placed.
+	if outage != nil {
 		return tick, nil
 	}
 	if wait := time.Minute/time.Duration(settings.MaxPerMinute) - l.Clock.Since(l.lastEviction); wait > 0 {
@@ -64,6 +82,10 @@ func (l *leaderState) act(ctx context.Context) (time.Duration, error) {
 		return tick, nil
 	}
 	return betweenTries, l.evictIfSafe(ctx, snapshot, key)
+}
+
+func webhookOutage(snapshot *live.Snapshot) *metav1.Condition {
+	return meta.FindStatusCondition(snapshot.Policy.Status.Conditions, v1alpha1.ConditionWebhookUnreachable)
 }
 
 // takeTurn picks the oldest pod of those that were tried least lately, so that none starves another.
@@ -122,46 +144,87 @@ func (l *leaderState) evictIfSafe(ctx context.Context, snapshot *live.Snapshot, 
 	if evaluator.Cluster.Examine(pod, namespace).Settings().Mode != v1alpha1.ModeEnforce {
 		return nil
 	}
-	next, err := nextPod(ctx, l.API, pod, owner)
-	// The cache goes first, so that pods that cannot be helped cost their registry nothing.
-	if next == nil || !l.wouldStart(ctx, evaluator, next, l.oldestAnswer()) {
+	controller, err := readController(ctx, l.API, pod)
+	if controller.object == nil {
 		return err
 	}
-	now := l.Clock.Now()
-	if why, _ := l.whyStranded(ctx, evaluator, pod, now); why == nil {
-		l.queue.Add(key)
-		return nil
+	job, isJob := controller.object.(*batchv1.Job)
+	if isJob {
+		l.countEarlierEvictions(job)
 	}
-	if !l.wouldStart(ctx, evaluator, next, now) {
+	if !l.evictionHelps(ctx, evaluator, pod, controller) {
 		return nil
 	}
 	// The admin may have just turned eviction off.
 	if current := l.snapshot(); current.Cluster == nil || current.Cluster.Config() != snapshot.Cluster.Config() {
 		return nil
 	}
-	return l.evictNow(ctx, snapshot, pod, owner)
+	hasEvicted, err := l.evictNow(ctx, snapshot, pod, owner)
+	if hasEvicted && isJob {
+		l.jobFailures.Add(job.UID, failuresOf(job)+1)
+	}
+	return err
+}
+
+// countEarlierEvictions adds to a Job's status the evictions that its controller has yet to count.
+func (l *leaderState) countEarlierEvictions(job *batchv1.Job) {
+	if expected, ok := l.jobFailures.Get(job.UID); ok {
+		job.Status.Failed += max(0, expected.(int32)-failuresOf(job))
+	}
+}
+
+// evictionHelps reports whether a pod is still stranded, and its replacement is sure to come and to start.
+func (l *leaderState) evictionHelps(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod, owner controller) bool {
+	next := owner.replacement(pod)
+	if next == nil {
+		return false
+	}
+	// The cache goes first, so that pods that cannot be helped cost their registry nothing.
+	if !l.wouldStart(ctx, evaluator, next, l.oldestAnswer()) {
+		return false
+	}
+	// What the pod has beyond its template came from another webhook, which would add it again.
+	if pod.Spec.NodeName == "" && !owner.hasChangedSince(pod) {
+		if !l.wouldStart(ctx, evaluator, injection.Unscheduled(pod), l.oldestAnswer()) {
+			return false
+		}
+	}
+	now := l.Clock.Now()
+	if why, _ := l.whyStranded(ctx, evaluator, pod, next, now); why == nil {
+		l.queue.Add(client.ObjectKeyFromObject(pod))
+		return false
+	}
+	return l.wouldStart(ctx, evaluator, next, now)
 }
 
 func (l *leaderState) wouldStart(ctx context.Context, evaluator verdict.Evaluator, next *corev1.Pod, since time.Time) bool {
-	evaluator.Answers, _ = l.images(ctx, evaluator, next, credentials.OfTemplate(next), since)
+	evaluator.Answers, _ = l.images(ctx, evaluator.Cluster.Config(), evaluator.Lookups(next), credentials.OfTemplate(next), since)
 	result := evaluator.Evaluate(workload.Workload{Kind: workload.Pod, Pod: next})
 	return result.WouldBePlaced()
 }
 
-func (l *leaderState) evictNow(ctx context.Context, snapshot *live.Snapshot, pod *corev1.Pod, owner *metav1.OwnerReference) error {
+// evictNow reports whether the pod may have been evicted.
+func (l *leaderState) evictNow(ctx context.Context, snapshot *live.Snapshot, pod *corev1.Pod, owner *metav1.OwnerReference) (bool, error) {
 	// The back-off is stored first, so that it holds even if this leader dies next.
 	l.backoffs = l.backoffs.after(owner.UID, pod.CreationTimestamp.Time, l.Clock.Now())
 	if err := l.writeStatus(ctx, snapshot); err != nil {
-		return err
+		return false, err
 	}
 	err := l.evict(ctx, &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
-		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}},
+		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}},
 	})
 	// A refusal uses up no turn. A request that got no answer may have evicted.
-	if status := apierrors.APIStatus(nil); !errors.As(err, &status) || apierrors.IsTimeout(err) {
+	var status apierrors.APIStatus
+	mayHaveEvicted := !errors.As(err, &status) || apierrors.IsTimeout(err)
+	if mayHaveEvicted {
 		l.lastEviction = l.Clock.Now()
 	}
+	return mayHaveEvicted, l.reportEviction(ctx, pod, owner, err)
+}
+
+// reportEviction takes the API server's answer.
+func (l *leaderState) reportEviction(ctx context.Context, pod *corev1.Pod, owner *metav1.OwnerReference, err error) error {
 	switch budget, isProtected := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); {
 	case err == nil:
 		return l.recordEviction(ctx, pod, owner)
@@ -171,7 +234,11 @@ func (l *leaderState) evictNow(ctx context.Context, snapshot *live.Snapshot, pod
 			note: "the pod is stranded, but may not be evicted: " + budget.Message + "; " +
 				"delete the pod, or give the budget unhealthyPodEvictionPolicy: AlwaysAllow",
 		})
-	case apierrors.IsNotFound(err), apierrors.IsConflict(err), apierrors.IsTooManyRequests(err):
+	case apierrors.IsConflict(err):
+		// The pod has changed since it was read, and is read again at its next turn.
+		l.update(client.ObjectKeyFromObject(pod), pod.UID, func(p *trackedPod) { p.mayRetry = true })
+		return nil
+	case apierrors.IsNotFound(err), apierrors.IsTooManyRequests(err):
 		return nil
 	case apierrors.IsForbidden(err):
 		l.accessChecked = time.Time{}

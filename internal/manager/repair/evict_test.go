@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/winfit/winfit/policy/v1alpha1"
 	. "github.com/winfit/winfit/test/support/fixture"
 )
 
@@ -76,19 +77,21 @@ func TestABudgetStarvesNoOtherPodAndIsNamed(t *testing.T) {
 	r.Expect(r.evicted).To(HaveLen(13))
 }
 
-func TestAStatefulSetsPodsAreCountedFromItsFirstOrdinal(t *testing.T) {
-	r := newRig(t, "")
-	set := Overlay(&appsv1.StatefulSet{}, `
-metadata: {namespace: team, name: db, uid: db}
-spec: {replicas: 3, ordinals: {start: 5}, updateStrategy: {rollingUpdate: {partition: 2}}, template: {spec: {containers: [{name: a, image: new}]}}}
-status: {updateRevision: new}`)
-	r.Expect(r.API.Create(t.Context(), set)).To(Succeed())
-	for name, want := range map[string]string{"db-4": "", "db-5": "old", "db-6": "old", "db-7": "new", "db-8": ""} {
-		pod := Pod("metadata: {name: "+name+", labels: {controller-revision-hash: old}}", "old")
-		image := ""
-		if next := Must(nextPod(t.Context(), r.API, pod, metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("StatefulSet")))); next != nil {
-			image = next.Spec.Containers[0].Image
-		}
-		r.Expect(image).To(Equal(want), name)
-	}
+func TestNothingIsEvictedWhileTheWebhookIsUnreachable(t *testing.T) {
+	r := newRig(t, evicting, NodesOf("2019", "2022")...)
+	owner := Overlay(&appsv1.ReplicaSet{}, "{metadata: {name: web}, spec: {template: {spec: {containers: [{name: a, image: 'single:2019'}]}}}}")
+	r.addOwned("first", time.Hour, onNode("2022", "single:2019"), owner)
+	r.pass(10 * time.Second)
+	r.Expect(r.evicted).To(ConsistOf("first"), "before the outage was noticed")
+
+	r.addOwned("replacement", 0, onNode("2022", "single:2019"), owner)
+	r.policy.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionWebhookUnreachable, LastTransitionTime: metav1.NewTime(r.clock.Now())}}
+	r.Eventually(func() int { r.pass(10 * time.Second); return r.count(evictable) }).Should(Equal(1))
+	r.pass(10 * time.Second)
+	r.Expect(r.evicted).To(HaveLen(1))
+	r.Expect(r.backoffs).To(BeEmpty())
+
+	r.policy.Status.Conditions = nil
+	r.settle()
+	r.Expect(r.evicted).To(ConsistOf("first", "replacement"))
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/internal/manager/live"
 	"github.com/winfit/winfit/internal/registry/credentials"
@@ -80,7 +81,15 @@ func (l *leaderState) judgeOverdue(ctx context.Context, key types.NamespacedName
 		l.release(key, p.uid)
 		return true, nil
 	}
-	why, settled := l.confirmedFinding(ctx, j.evaluator(), pod)
+	evaluator := j.evaluator()
+	var next *corev1.Pod
+	if evaluator.HasNoOpenNode(pod) && !isSkipped(evaluator, pod) {
+		next, err = l.nextPodOf(ctx, pod)
+		if err != nil {
+			return false, err
+		}
+	}
+	why, settled := l.confirmedFinding(ctx, evaluator, pod, next)
 	j.state = stateOf(pod, why)
 	j.scope = scopeOf(pod, j.state)
 	l.conclude(key, p.uid, j)
@@ -145,15 +154,15 @@ func (l *leaderState) conclude(key types.NamespacedName, uid types.UID, j judgem
 }
 
 // confirmedFinding judges no pod by an answer that is older than the pod, unless the registry is out.
-func (l *leaderState) confirmedFinding(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod) (why reason.Reason, allRead bool) {
+func (l *leaderState) confirmedFinding(ctx context.Context, evaluator verdict.Evaluator, pod, next *corev1.Pod) (why reason.Reason, allRead bool) {
 	// Creation times are in whole seconds.
 	since := pod.CreationTimestamp.Add(time.Second)
 	if oldest := l.oldestAnswer(); oldest.After(since) {
 		since = oldest
 	}
-	why, allRead = l.whyStranded(ctx, evaluator, pod, since)
+	why, allRead = l.whyStranded(ctx, evaluator, pod, next, since)
 	if !allRead {
-		why, _ = l.whyStranded(ctx, evaluator, pod, time.Time{})
+		why, _ = l.whyStranded(ctx, evaluator, pod, next, time.Time{})
 	}
 	return why, allRead
 }
@@ -162,21 +171,29 @@ func (l *leaderState) confirmedFinding(ctx context.Context, evaluator verdict.Ev
 // each tag as often as the webhook does would make a large backlog a load on its registries.
 func (l *leaderState) oldestAnswer() time.Time { return l.Clock.Now().Add(-sweepInterval / 2) }
 
-// whyStranded goes by answers since some time. It returns nil for a pod that winfit skips, whatever becomes of it.
-func (l *leaderState) whyStranded(ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod, since time.Time) (why reason.Reason, allRead bool) {
-	if evaluator.Cluster.ExamineUnlessFiltered(pod, evaluator.Namespace).Skipped() {
+func isSkipped(evaluator verdict.Evaluator, pod *corev1.Pod) bool {
+	return evaluator.Cluster.ExamineUnlessFiltered(pod, evaluator.Namespace).Skipped()
+}
+
+// whyStranded goes by answers since some time. It returns nil for a pod that winfit skips, whatever becomes of it. next may be nil.
+func (l *leaderState) whyStranded(ctx context.Context, evaluator verdict.Evaluator, pod, next *corev1.Pod, since time.Time) (why reason.Reason, allRead bool) {
+	if isSkipped(evaluator, pod) {
 		return nil, true
 	}
-	evaluator.Answers, allRead = l.images(ctx, evaluator, pod, credentials.OfPod(pod), since)
-	return evaluator.Stranded(pod, l.Clock.Now()), allRead
+	images := evaluator.Lookups(pod)
+	if next != nil {
+		images = sets.List(sets.New(images...).Insert(evaluator.Lookups(next)...))
+	}
+	evaluator.Answers, allRead = l.images(ctx, evaluator.Cluster.Config(), images, credentials.OfPod(pod), since)
+	return evaluator.Stranded(pod, next), allRead
 }
 
 func (l *leaderState) images(
-	ctx context.Context, evaluator verdict.Evaluator, pod *corev1.Pod, refs credentials.PullSecretRefs, since time.Time,
+	ctx context.Context, config *policy.Config, images []string, refs credentials.PullSecretRefs, since time.Time,
 ) (answers policy.Answers, allRead bool) {
 	ctx, cancel := context.WithTimeout(ctx, l.LookupTimeout)
 	defer cancel()
-	answers = l.lookup(ctx, since, evaluator.Cluster.Config(), evaluator.Lookups(pod), refs)
+	answers = l.lookup(ctx, since, config, images, refs)
 	for _, answer := range answers {
 		if answer.Err != nil {
 			return answers, false

@@ -14,7 +14,7 @@ import (
 )
 
 func TestAPodIsReportedWhenOldEnoughAndAgainEachHalfHour(t *testing.T) {
-	r := newRig(t, "repair: {after: 1m}", NodesOf("2019", "2022")...)
+	r := newRig(t, "repair: {after: 1m, evict: false}", NodesOf("2019", "2022")...)
 	r.add("web", 0, onNode("2022", "single:2019"))
 	r.settle()
 	r.Expect(r.count(young)).To(Equal(1))
@@ -59,7 +59,7 @@ func TestOnlyAChangeThatBearsOnAPodHasItJudgedAgain(t *testing.T) {
 			r.add("any", time.Hour, waiting(""))
 			r.add("pooled", time.Hour, waiting("spec: {nodeSelector: {pool: a}}"))
 			r.add("bound", time.Hour, onNode("2022-c", "index:2022"))
-			r.add("unplaced", time.Hour, Pod("", "index:2022"))
+			r.add("skipped", time.Hour, Pod("spec: {nodeSelector: {kubernetes.io/os: linux}}", "index:linux"))
 			r.Expect(r.settle()).To(Equal(3))
 			r.setNodes(c.nodes...)
 			r.Expect(r.settle()).To(Equal(c.judged))

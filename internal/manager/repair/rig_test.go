@@ -32,7 +32,8 @@ import (
 	. "github.com/winfit/winfit/test/support/fixture"
 )
 
-const evicting = "repair: {evict: true, maxPerMinute: 10}"
+// evicting is the default policy.
+const evicting = ""
 
 // rig is a leaderState whose steps a test takes one by one, on a clock that it moves.
 type rig struct {
@@ -72,6 +73,7 @@ func newRig(t *testing.T, spec string, nodes ...*corev1.Node) *rig {
 		eachPod:   func(context.Context, string, func(*corev1.Pod)) error { return nil },
 		lookup:    r.answer,
 		evict: func(_ context.Context, eviction *policyv1.Eviction) error {
+			r.Expect(eviction.DeleteOptions.Preconditions).To(HaveField("ResourceVersion", HaveValue(Not(BeEmpty()))))
 			err := r.refusal(eviction.Name)
 			if err == nil {
 				r.evicted = append(r.evicted, eviction.Name)
@@ -102,12 +104,21 @@ func (r *rig) setNodes(nodes ...*corev1.Node) {
 
 // add stores a Pending pod of some age, with a ReplicaSet of its own.
 func (r *rig) add(name string, age time.Duration, template *corev1.Pod) {
-	owner := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: name, UID: types.UID("owner-" + name)}}
+	owner := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	owner.Spec.Template.Spec.Containers = template.Spec.Containers
+	r.addOwned(name, age, template, owner)
+}
+
+// addOwned stores a Pending pod, and its controller unless that is there.
+func (r *rig) addOwned(name string, age time.Duration, template *corev1.Pod, owner client.Object) {
+	owner.SetNamespace("team")
+	owner.SetUID(types.UID("owner-" + owner.GetName()))
 	pod := template.DeepCopy()
 	pod.Name, pod.UID, pod.CreationTimestamp = name, types.UID(name), metav1.NewTime(r.clock.Now().Add(-age))
-	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
-	r.Expect(r.API.Create(r.t.Context(), owner)).To(Succeed())
+	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, Must(r.API.GroupVersionKindFor(owner)))}
+	if owner.GetResourceVersion() == "" {
+		r.Expect(r.API.Create(r.t.Context(), owner)).To(Succeed())
+	}
 	r.Expect(r.API.Create(r.t.Context(), pod)).To(Succeed())
 	r.pendingChanged(client.ObjectKeyFromObject(pod), nil, r.keep(pod))
 }

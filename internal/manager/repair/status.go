@@ -29,7 +29,7 @@ func (l *leaderState) resume(ctx context.Context) error {
 // checkAccess asks beforehand, so that the admin learns of a missing permission
 // when they turn eviction on, and not at the first stranded pod.
 func (l *leaderState) checkAccess(ctx context.Context, snapshot *live.Snapshot) error {
-	if !snapshot.Cluster.Config().Spec().Repair.Evict {
+	if !*snapshot.Cluster.Config().Spec().Repair.Evict {
 		l.forbidden = false
 		l.accessChecked = time.Time{}
 		return nil
@@ -59,11 +59,11 @@ func (l *leaderState) measure() (stranded int32) {
 	waiting := 0
 	example := types.NamespacedName{}
 	for key, p := range l.tracked {
-		if p.state == reported || p.state == evictable {
+		if p.state.isStranded() {
 			stranded++
 		}
 		if p.isWaiting {
-			waiting = waiting + 1
+			waiting++
 			example = key
 		}
 	}
@@ -81,7 +81,7 @@ func (l *leaderState) writeStatus(ctx context.Context, snapshot *live.Snapshot) 
 	l.backoffs = l.backoffs.withoutOld(l.Clock.Now())
 	forbidden := policystatus.Problem{Type: v1alpha1.ConditionEvictionForbidden}
 	if l.forbidden {
-		forbidden.Message = "spec.repair.evict is set, but winfit may not evict pods, so it only reports them; the chart's rbac.evictPods allows it"
+		forbidden.Message = "spec.repair.evict is on, but winfit may not evict pods, so it only reports them; the chart's rbac.evictPods allows it"
 	}
 	writer := policystatus.Writer{API: l.API, Recorder: l.Recorder, Log: l.Log, Action: "Repair"}
 	_, err := writer.Write(ctx, snapshot.Policy, []policystatus.Problem{forbidden}, func(status *v1alpha1.PolicyStatus) {

@@ -15,7 +15,6 @@ import (
 	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/injection"
-	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -31,7 +30,7 @@ type podSummary struct {
 	uid     types.UID
 	created time.Time
 	spec    specHash
-	// mayCrash is set for a pod on Windows that winfit did not place, which may leave Pending only to crash.
+	// mayCrash is set for a bound pod that winfit did not place, which may leave Pending only to crash.
 	mayCrash bool
 	// isWaiting is set for an unscheduled pod that no node fitted.
 	isWaiting bool
@@ -61,7 +60,9 @@ func (l *leaderState) keep(pod *corev1.Pod) *podSummary {
 			}
 		}
 	}
-	if !verdict.MayBeStranded(pod) {
+	// winfit skips a pod that selects Linux by itself, under any policy.
+	wasPlaced := injection.WasPlaced(pod)
+	if !verdict.MayBeStranded(pod) || (!wasPlaced && podspec.SelectsLinux(pod)) {
 		return nil
 	}
 	podfields.Trim(pod)
@@ -70,21 +71,12 @@ func (l *leaderState) keep(pod *corev1.Pod) *podSummary {
 	}}
 	spec, err := shared.Marshal()
 	hash := sha256.Sum256(spec)
-	s := &podSummary{uid: pod.UID, created: pod.CreationTimestamp.Time, spec: specHash(hash[:]), mayCrash: !injection.WasPlaced(pod) && l.isOnWindows(pod)}
+	s := &podSummary{uid: pod.UID, created: pod.CreationTimestamp.Time, spec: specHash(hash[:]), mayCrash: !wasPlaced && pod.Spec.NodeName != ""}
 	s.isWaiting = outcome == v1alpha1.Waiting && pod.Spec.NodeName == ""
 	if err == nil && len(spec) <= largestSpec {
 		l.specs.SetIfAbsent(s.spec, spec)
 	}
 	return s
-}
-
-func (l *leaderState) isOnWindows(pod *corev1.Pod) bool {
-	cluster := l.snapshot().Cluster
-	if cluster == nil {
-		return false
-	}
-	host, _ := cluster.Host(pod.Spec.NodeName)
-	return host.OS == platform.Windows
 }
 
 // load returns a tracked pod, or nil if it has gone or can no longer be stranded.
@@ -113,6 +105,6 @@ func (l *leaderState) read(ctx context.Context, key types.NamespacedName, uid ty
 	if pod.UID != uid || !verdict.MayBeStranded(&pod) {
 		return nil, nil
 	}
-	podfields.Trim(&pod)
+	podfields.TrimSpec(&pod)
 	return &pod, nil
 }

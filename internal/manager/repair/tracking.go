@@ -123,13 +123,10 @@ func (l *leaderState) count(s state) (count int) {
 }
 
 // sweep finds the pods that the watch cannot: a single manifest of the wrong
-// build pulls, and then crash-loops in phase Running.
+// platform pulls, and then crash-loops in phase Running.
 func (l *leaderState) sweep(ctx context.Context) error {
 	l.nextSweep = l.Clock.Now().Add(time.Minute)
 	err := l.eachPod(ctx, "status.phase=Running", func(pod *corev1.Pod) {
-		if !l.isOnWindows(pod) {
-			return
-		}
 		if s := l.keep(pod); s != nil {
 			l.mu.Lock()
 			defer l.mu.Unlock()

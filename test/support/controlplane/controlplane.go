@@ -68,7 +68,7 @@ func Start(ctx context.Context, dir string, options Options) (*Cluster, error) {
 	return c, errors.Join(
 		c.run("kube-scheduler", common...),
 		c.run("kube-controller-manager", append(common, "--node-monitor-period=1s",
-			"--controllers=deployment,replicaset,daemonset,statefulset,job,cronjob,replicationcontroller,serviceaccount,"+
+			"--controllers=deployment,replicaset,daemonset,statefulset,job,cronjob,replicationcontroller,serviceaccount,clusterrole-aggregation,"+
 				"nodelifecycle,taint-eviction-controller,podgc,garbagecollector,namespace,disruption,resourcequota")...),
 	)
 }

@@ -27,11 +27,12 @@ const (
 	Unresolved    Risk = "Unresolved"
 	SupportEnded  Risk = "SupportEnded"
 	SupportEnding Risk = "SupportEnding"
+	NotRunning    Risk = "NotRunning"
 	None          Risk = "None"
 )
 
 func worstFirst() []Risk {
-	return []Risk{Stranded, FitsNowhere, MayNotStart, Unresolved, SupportEnded, SupportEnding, None}
+	return []Risk{Stranded, FitsNowhere, MayNotStart, Unresolved, SupportEnded, SupportEnding, NotRunning, None}
 }
 
 // Report is the output of audit -o json. Scripts read it, so fields may be added but not changed.
@@ -71,7 +72,7 @@ func Audit(snapshot *cluster.Snapshot, owners []*cluster.Owner, now time.Time) *
 		report.Totals[item.Risk]++
 		if item.Risk != None {
 			report.Items = append(report.Items, item)
-		} else if item.Verdict == verdict.Unknown {
+		} else if slices.ContainsFunc(item.Reasons, isUnchecked) {
 			report.Unchecked = append(report.Unchecked, item)
 		}
 	}
@@ -82,7 +83,7 @@ func Audit(snapshot *cluster.Snapshot, owners []*cluster.Owner, now time.Time) *
 func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Item {
 	evaluator := snapshot.Evaluator(owner.Namespace)
 	for _, pod := range owner.Pods {
-		if why := evaluator.Stranded(pod, now); why != nil {
+		if why := snapshot.Stranded(pod); why != nil {
 			return podItem(Stranded, pod, verdict.WontStart, why)
 		}
 	}
@@ -103,18 +104,39 @@ func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Ite
 			return stuck
 		}
 	}
+	// The verdict of a bare pod is also Unknown if it merely does not run.
+	isInDoubt := slices.ContainsFunc(item.Reasons, isUnchecked)
 	onWindows := result.Where(func(g verdict.Group) bool { return g.Fits() && g.OS == platform.Windows })
 	switch {
 	case len(onWindows) == 0:
 		item.Risk = None
-	case result.Verdict == verdict.Unknown:
+	case isInDoubt:
 		item.Risk = Unresolved
 		item.hasUnreadImage = result.UnreadOnWindows
 	default:
 		item.Risk, item.Message = support(evaluator.Cluster.Config().Containers(result.Pod, evaluator.Answers), onWindows, now)
 	}
+	if item.Risk == None && len(onWindows) > 0 {
+		return withNotRunning(item, owner)
+	}
 	return item
 }
+
+// withNotRunning is for a workload that has no other risk. A rejected pod is history once another is Ready.
+func withNotRunning(item Item, owner *cluster.Owner) Item {
+	pods := owner.Pods
+	if !slices.ContainsFunc(pods, podspec.IsReady) {
+		pods = slices.Concat(pods, owner.Rejected)
+	}
+	for _, pod := range pods {
+		if why := verdict.WhyNotRunning(pod); why != nil {
+			return podItem(NotRunning, pod, verdict.Unknown, why)
+		}
+	}
+	return item
+}
+
+func isUnchecked(why cluster.Reason) bool { return why.Code != reason.CodeNotRunning }
 
 func podItem(risk Risk, pod *corev1.Pod, v verdict.Verdict, why reason.Reason) Item {
 	return Item{Risk: risk, Judgement: cluster.JudgementOf(v, why), Message: pod.Name + ": " + message.Of(why)}
@@ -130,19 +152,12 @@ func stuckUnresolved(evaluator verdict.Evaluator, pod *corev1.Pod, now time.Time
 	_, unresolved := evaluator.Cluster.Config().Images(pod, evaluator.Answers)
 	waiting := unresolved.Where(func(c podimages.Container) bool { return !podspec.HasStarted(podspec.StateOf(pod, c.Name)) })
 	isStuck := func(c podimages.Container) bool {
-		return hasFailed(podspec.StateOf(pod, c.Name)) || evaluator.IsOverdue(pod, now)
+		return podspec.IsFailing(podspec.StateOf(pod, c.Name)) || evaluator.IsOverdue(pod, now)
 	}
 	if !slices.ContainsFunc(waiting, isStuck) {
 		return nil
 	}
 	return reason.Unreadable{Containers: waiting}
-}
-
-func hasFailed(state corev1.ContainerState) bool {
-	if state.Waiting != nil {
-		return !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, state.Waiting.Reason)
-	}
-	return state.Terminated != nil
 }
 
 // stopsPods is false for an end of support, and for a doubt that is not about an image.

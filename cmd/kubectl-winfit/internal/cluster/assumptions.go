@@ -8,6 +8,8 @@ import (
 
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/nodespec"
+	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/reason"
 )
 
 // IsAdded reports whether a node is one that a Change has added.
@@ -19,29 +21,54 @@ func (s *Snapshot) IsAdded(node *corev1.Node) bool {
 // Assumptions says what a workload's result takes for granted of the nodes that a Change has added.
 func (s *Snapshot) Assumptions(owner *Owner, result *verdict.Result) []string {
 	onAdded := result.Where(func(g verdict.Group) bool { return s.IsAdded(g.Sample) })
+	// It does not matter what keeps a workload off them if it has other nodes, unless it is meant for every node.
+	needsThem := result.Verdict.IsBad() || owner.Next.Kind.OnEachNode()
 	sentences := sets.New[string]()
 	for _, g := range verdict.Closest(onAdded, verdict.Group.Blockers) {
-		future := s.added[g.Sample.Name]
-		for _, taint := range future.Renamed {
-			if g.IsKeptOffBy(taint.New) {
-				sentences.Insert(s.describeRenamed(taint))
-			}
-		}
-		if !g.Fits() {
-			continue
-		}
-		for _, key := range future.Copied {
-			if s.Evaluator(owner.Namespace).NeedsLabel(owner.Next, result, future.Node, key) {
-				sentences.Insert(fmt.Sprintf("this assumes that the new nodes keep the label %s=%s", key, future.Labels[key]))
-			}
+		if g.Fits() {
+			sentences.Insert(s.whyItFits(owner, result, s.added[g.Sample.Name])...)
+		} else if needsThem {
+			sentences.Insert(s.whyItDoesNot(owner, g)...)
 		}
 	}
 	return sets.List(sentences)
 }
 
-func (s *Snapshot) describeRenamed(taint nodespec.RenamedTaint) string {
+func (s *Snapshot) whyItFits(owner *Owner, result *verdict.Result, future nodespec.Future) (sentences []string) {
+	for _, key := range future.Copied {
+		if s.Evaluator(owner.Namespace).NeedsLabel(owner.Next, result, future.Node, key) {
+			sentences = append(sentences, fmt.Sprintf("this assumes that the new nodes keep the label %s=%s", key, future.Labels[key]))
+		}
+	}
+	for key := range podspec.SelectorKeys(owner.Next.Pod) {
+		if _, isDropped := future.Dropped[key]; isDropped && podspec.SelectorKeys(result.Pod).Has(key) {
+			sentences = append(sentences, "this assumes that the new nodes lack the label "+key)
+		}
+	}
+	return sentences
+}
+
+func (s *Snapshot) whyItDoesNot(owner *Owner, g verdict.Group) (sentences []string) {
+	future := s.added[g.Sample.Name]
+	for _, taint := range future.Renamed {
+		if g.IsKeptOffBy(taint.New) {
+			sentences = append(sentences, s.describeRenamed(owner, taint))
+		}
+	}
+	for _, why := range g.Blockers() {
+		unmet, _ := why.(reason.NotSelected)
+		key := unmet.Constraint.Key
+		if _, isDropped := future.Dropped[key]; isDropped && key != corev1.LabelHostname {
+			sentences = append(sentences, fmt.Sprintf("the new nodes are taken to lack the label %s; if they will have it, say so with --label", key))
+		}
+	}
+	return sentences
+}
+
+func (s *Snapshot) describeRenamed(owner *Owner, taint nodespec.RenamedTaint) string {
 	words := fmt.Sprintf("the taint %s names the old release, and is taken to become %s", taint.Old.ToString(), taint.New.ToString())
-	if s.Cluster.Config().IsOSTaint(taint.New) {
+	// A DaemonSet's controller sees only its template.
+	if s.Cluster.Config().IsOSTaint(taint.New) || owner.Next.Kind.OnEachNode() {
 		return words
 	}
 	return words + "; the policy's classes.tolerations can tolerate it"

@@ -22,6 +22,8 @@ type Change struct {
 	Added nodespec.Description
 	// Policy is the one in force afterwards.
 	Policy *v1alpha1.PolicySpec
+	// Uninstall takes winfit's webhook and admission policies away. Its classes stay.
+	Uninstall bool
 }
 
 // Apply returns the snapshot after the change.
@@ -46,9 +48,22 @@ func (c *Change) Apply(before *Snapshot) (*Snapshot, error) {
 		build, _ := platform.ParseBuild(pool.Build.String())
 		return slices.Contains(c.RemoveBuilds, build)
 	})
+	if c.Uninstall {
+		spec = WithoutWinfit(spec)
+		changed.namespaces = withoutRequiredIsolation(changed.namespaces)
+	}
 	after := changed.WithPolicy(spec, true)
 	after.added = added
 	return after, nil
+}
+
+func withoutRequiredIsolation(namespaces map[string]*corev1.Namespace) map[string]*corev1.Namespace {
+	plain := map[string]*corev1.Namespace{}
+	for name, namespace := range namespaces {
+		plain[name] = namespace.DeepCopy()
+		delete(plain[name].Labels, v1alpha1.RequireIsolationLabel)
+	}
+	return plain
 }
 
 func (c *Change) removes(node *corev1.Node) bool {

@@ -80,11 +80,21 @@ func (s *Snapshot) LookUp(ctx context.Context, wanted Wanted, timeout time.Durat
 func (s *Snapshot) ImagesOf(owners []*Owner) Wanted {
 	wanted := Wanted{}
 	for _, owner := range owners {
-		for _, pod := range append([]*corev1.Pod{owner.Next.Pod}, owner.Pods...) {
-			wanted.Add(pod, s.Evaluator(owner.Namespace).Lookups(pod))
-		}
+		s.Want(wanted, owner.Next.Pod)
+		s.Want(wanted, owner.Pods...)
 	}
 	return wanted
+}
+
+// Want adds the images of some templates or stored pods, and of what would replace those.
+func (s *Snapshot) Want(wanted Wanted, pods ...*corev1.Pod) {
+	for _, pod := range pods {
+		evaluator := s.Evaluator(pod.Namespace)
+		wanted.Add(pod, evaluator.Lookups(pod))
+		if next := s.nextPods[pod]; next != nil {
+			wanted.Add(next, evaluator.Lookups(next))
+		}
+	}
 }
 
 // ImagesOfWorkloads returns all the images of some templates and stored pods.
@@ -92,7 +102,7 @@ func (s *Snapshot) ImagesOfWorkloads(workloads []*manifest.Workload) Wanted {
 	wanted := Wanted{}
 	for _, w := range workloads {
 		// Only the stored pod has the status that names the images which its node holds.
-		wanted.Add(w.Pod, s.Evaluator(w.Pod.Namespace).Lookups(cmp.Or(w.Stored, w.Pod)))
+		s.Want(wanted, cmp.Or(w.Stored, w.Pod))
 	}
 	return wanted
 }

@@ -17,15 +17,18 @@ import (
 	"github.com/winfit/winfit/policy/workload"
 )
 
-const offlineHint = "to work from saved files instead, use --cluster"
+const (
+	offlineHint = "to work from saved files instead, use --cluster"
+	readerHint  = "; the ClusterRole " + installed.ReaderRole + " allows that"
+)
 
 // FromCluster reads a cluster, in which winfit need not be installed. Only the nodes are essential.
 func FromCluster(ctx context.Context, api *API) (*State, error) {
 	s := newState(api)
 	nodes, err := api.list(ctx, core("nodes"), "")
 	if apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("you may not list nodes; ask someone who may for the output of "+
-			"'kubectl get nodes,namespaces,runtimeclasses,runtimeclasspolicies -o yaml', and give it with --cluster: %w", err)
+		return nil, fmt.Errorf("you may not list nodes; ask an admin for the ClusterRole %s, which the chart's rbac.readers grants, or for the output of "+
+			"'kubectl get nodes,namespaces,runtimeclasses,runtimeclasspolicies -o yaml' to give with --cluster: %w", installed.ReaderRole, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("listing nodes (%s): %w", offlineHint, err)
 	}
@@ -35,7 +38,7 @@ func FromCluster(ctx context.Context, api *API) (*State, error) {
 
 	classes, err := api.list(ctx, nodev1.SchemeGroupVersion.WithResource("runtimeclasses"), "")
 	s.classesUnknown = err != nil
-	if err := s.tolerate(err, "list RuntimeClasses, so pods get none here"); err != nil {
+	if err := s.tolerate(err, "list RuntimeClasses, so pods get none here"+readerHint); err != nil {
 		return nil, err
 	}
 	resource := schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: "runtimeclasspolicies"}
@@ -43,7 +46,7 @@ func FromCluster(ctx context.Context, api *API) (*State, error) {
 	if apierrors.IsForbidden(err) {
 		s.PolicyErr = err
 	}
-	if err := s.tolerate(err, "read the policy"); err != nil {
+	if err := s.tolerate(err, "read the policy"+readerHint); err != nil {
 		return nil, err
 	}
 	for _, object := range policies {

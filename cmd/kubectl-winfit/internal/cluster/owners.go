@@ -22,6 +22,8 @@ type Owner struct {
 	Next workload.Workload
 	// Pods are stored and unfinished.
 	Pods []*corev1.Pod
+	// Rejected are those of its pods that kubelet refused.
+	Rejected []*corev1.Pod
 
 	labels map[string]string
 }
@@ -51,6 +53,14 @@ func Owners(all []*manifest.Workload, selector labels.Selector) []*Owner {
 		}
 		if one.Stored != nil {
 			owners[ref].Pods = append(owners[ref].Pods, one.Stored)
+		}
+	}
+	for _, one := range all {
+		if one.Stored == nil || !podspec.WasRejected(one.Stored) {
+			continue
+		}
+		if ref, _ := topOf(one, byRef); owners[ref] != nil {
+			owners[ref].Rejected = append(owners[ref].Rejected, one.Stored)
 		}
 	}
 	return slices.SortedFunc(maps.Values(owners), compareOwners)

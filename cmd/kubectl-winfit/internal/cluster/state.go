@@ -40,6 +40,11 @@ type State struct {
 	// Notes are what the user should know about the gaps in all this.
 	Notes []string
 
+	// IsAbsent is set if winfit is known not to be admitting pods.
+	IsAbsent bool
+
+	// nextPods holds what would replace each unscheduled pod, where that was read.
+	nextPods map[*corev1.Pod]*corev1.Pod
 	// skips are the pods that the installed webhook is not called for, as the policy's status tells.
 	skips      []v1alpha1.WebhookSkip
 	namespaces map[string]*corev1.Namespace
@@ -52,7 +57,14 @@ type State struct {
 }
 
 func newState(api *API) *State {
-	return &State{api: api, Namespace: DefaultNamespace, namespaces: map[string]*corev1.Namespace{}, volumes: newVolumes(), classesUnknown: api == nil}
+	return &State{
+		api:            api,
+		Namespace:      DefaultNamespace,
+		nextPods:       map[*corev1.Pod]*corev1.Pod{},
+		namespaces:     map[string]*corev1.Namespace{},
+		volumes:        newVolumes(),
+		classesUnknown: api == nil,
+	}
 }
 
 // Empty returns a cluster of which nothing is known.

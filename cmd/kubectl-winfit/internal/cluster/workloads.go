@@ -79,15 +79,23 @@ func (s *State) read(ctx context.Context, r workload.Resource, namespace, name s
 // Finder returns one that looks in the cluster for what a Rollout refers to.
 func (s *State) Finder(ctx context.Context, namespace string) manifest.Finder {
 	return manifest.Finder{Namespace: namespace, Elsewhere: func(ref manifest.Reference) *manifest.Object {
-		r, isKnown := workload.ResourceOf(ref.Kind)
-		if !isKnown || !r.IsBuiltIn() {
-			return nil
-		}
-		if found, err := s.Workloads(ctx, r, ref.Namespace, ref.Name); err == nil && len(found.Workloads) > 0 {
-			return found.Workloads[0].Object
+		if w := s.lookUpWorkload(ctx, ref); w != nil {
+			return w.Object
 		}
 		return nil
 	}}
+}
+
+// lookUpWorkload returns one of a kind of Kubernetes' own, or nil if it cannot be read.
+func (s *State) lookUpWorkload(ctx context.Context, ref manifest.Reference) *manifest.Workload {
+	r, isKnown := workload.ResourceOf(ref.Kind)
+	if !isKnown || !r.IsBuiltIn() {
+		return nil
+	}
+	if found, err := s.Workloads(ctx, r, ref.Namespace, ref.Name); err == nil && len(found.Workloads) > 0 {
+		return found.Workloads[0]
+	}
+	return nil
 }
 
 // IsSavedWithoutWorkloads reports whether the cluster comes from files that hold no workload or pod.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/audit"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 func (c *invocation) auditCommand() *cobra.Command {
@@ -17,7 +16,7 @@ func (c *invocation) auditCommand() *cobra.Command {
 		Long: `List the workloads whose pods are stranded, fit nowhere, may be scheduled where they cannot start,
 or are on a build whose security updates have ended or end within a year.
 
-Pods that winfit does not place are judged as they stand. Without a policy, that is all of them.`,
+Pods that winfit does not place are judged as they stand. Without a policy, or while winfit is not admitting pods, that is all of them.`,
 		Example: `  # Before installing winfit
   kubectl winfit audit -A
 
@@ -60,12 +59,19 @@ Pods that winfit does not place are judged as they stand. Without a policy, that
 	return command
 }
 
-// snapshotToday assumes no policy where there is none: the defaults would hide the very risks that winfit removes.
+// snapshotToday assumes neither a policy nor a winfit where there is none: that would hide the very risks that winfit removes.
 func (c *invocation) snapshotToday(ctx context.Context, state *cluster.State) (*cluster.Snapshot, error) {
-	if state.Policy != nil || c.policyFile != "" {
+	state.CheckAdmission(ctx)
+	switch {
+	case state.Policy == nil && c.policyFile == "":
+		state.Notes = append(state.Notes, "there is no policy, so every workload is judged as it stands, with the defaults for what runs where; --policy tries one")
+	case c.goesWithoutWinfit(state):
+		state.Notes = append(state.Notes, judgedAsTheyStand)
+	default:
 		return c.snapshot(ctx, state)
 	}
-	state.Notes = append(state.Notes, "there is no policy, so every workload is judged as it stands, with the defaults for what runs where; --policy tries one")
 	c.printNotes(state)
-	return state.WithPolicy(&v1alpha1.PolicySpec{Mode: v1alpha1.ModeDisabled}, false), nil
+	return state.WithPolicy(cluster.WithoutWinfit(state.Policy), false), nil
 }
+
+const judgedAsTheyStand = "without winfit the policy places no pod, so every workload is judged as it stands"

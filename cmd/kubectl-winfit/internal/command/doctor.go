@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/doctor"
-	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/policy/workload"
@@ -60,30 +63,35 @@ func (c *invocation) checker(ctx context.Context) (*doctor.Checker, error) {
 	if checker.ProbeNamespace, err = c.namespace(false); err != nil {
 		return nil, err
 	}
-	inNamespace := func(name string) workload.Workload {
-		return workload.New(workload.Pod, name, "", &corev1.Pod{})
+	var pods []*manifest.Workload
+	if found, err := state.AllPods(ctx); err != nil {
+		checker.PodsErr = err
+	} else {
+		pods = slices.DeleteFunc(found.Workloads, func(w *manifest.Workload) bool { return w.Stored == nil || !podspec.ShouldRun(w.Stored) })
 	}
-	namespaces := []workload.Workload{inNamespace(checker.ProbeNamespace), inNamespace(metav1.NamespaceDefault)}
-	found, err := state.AllPods(ctx)
-	checker.PodsErr = err
-	if err == nil {
-		for _, w := range found.Workloads {
-			if w.Stored != nil && podspec.ShouldRun(w.Stored) {
-				checker.Pods = append(checker.Pods, w.Stored)
-				namespaces = append(namespaces, w.Workload)
-			}
+	spec := cmp.Or(state.Policy, &v1alpha1.PolicySpec{})
+	var workloads []*manifest.Workload
+	if compiled.New(spec).TakesOverAnything() {
+		if found, err := state.AllWorkloads(ctx, metav1.NamespaceAll); err != nil {
+			checker.OwnersErr = err
+		} else {
+			workloads = found.Workloads
 		}
 	}
-	if err := state.ReadFor(ctx, namespaces); err != nil {
+	inNamespace := func(name string) *manifest.Workload {
+		return &manifest.Workload{Workload: workload.New(workload.Pod, name, "", &corev1.Pod{})}
+	}
+	probed := []*manifest.Workload{inNamespace(checker.ProbeNamespace), inNamespace(metav1.NamespaceDefault)}
+	if err := readFor(ctx, state, slices.Concat(probed, pods, slices.DeleteFunc(slices.Clone(workloads), isStored))); err != nil {
 		return nil, err
 	}
-	checker.Snapshot = state.WithPolicy(cmp.Or(state.Policy, &v1alpha1.PolicySpec{}), false)
-	wanted := cluster.Wanted{}
-	for _, pod := range checker.Pods {
-		if verdict.MayBeStranded(pod) {
-			wanted.Add(pod, checker.Evaluator(pod.Namespace).Lookups(pod))
-		}
+	checker.Snapshot = state.WithPolicy(spec, false)
+	checker.Owners = cluster.Owners(workloads, labels.Everything())
+	for _, w := range pods {
+		checker.Pods = append(checker.Pods, w.Stored)
 	}
-	c.lookUp(ctx, checker.Snapshot, wanted)
+	c.lookUp(ctx, checker.Snapshot, checker.Images())
 	return checker, nil
 }
+
+func isStored(w *manifest.Workload) bool { return w.Stored != nil }

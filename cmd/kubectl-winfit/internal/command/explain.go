@@ -54,12 +54,7 @@ func (c *invocation) explainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		snapshot, err := c.snapshot(ctx, state)
-		if err != nil {
-			return err
-		}
-		c.lookUp(ctx, snapshot, snapshot.ImagesOfWorkloads(found.Workloads))
-		report, err := explain.Explain(snapshot, found)
+		report, err := c.explain(ctx, state, found)
 		if err != nil {
 			return err
 		}
@@ -71,6 +66,28 @@ func (c *invocation) explainCommand() *cobra.Command {
 		return c.printExplanation(report, *output, style, *strict)
 	}
 	return command
+}
+
+func (c *invocation) explain(ctx context.Context, state *cluster.State, found *manifest.Found) (*explain.Report, error) {
+	state.CheckAdmission(ctx)
+	snapshot, err := c.snapshot(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	c.lookUp(ctx, snapshot, snapshot.ImagesOfWorkloads(found.Workloads))
+	report, err := explain.Explain(snapshot, found)
+	if err != nil || !state.IsLive() {
+		return report, err
+	}
+	if c.goesWithoutWinfit(state) {
+		without := state.WithPolicy(cluster.WithoutWinfit(state.Policy), false)
+		without.Answers = snapshot.Answers
+		report.FailThoseThatNeedWinfit(without)
+	}
+	for _, note := range report.AskAPIServer(ctx, state.API()) {
+		c.err.Linef("Note: %s", note)
+	}
+	return report, nil
 }
 
 func (c *invocation) printExplanation(report *explain.Report, output format, style explain.Style, strict bool) (err error) {

@@ -97,6 +97,11 @@ func (c *invocation) snapshot(ctx context.Context, state *cluster.State) (*clust
 	return state.WithPolicy(spec, !inForce), nil
 }
 
+// goesWithoutWinfit reports whether workloads are to be judged as they stand. With --policy, the user asks what winfit would do.
+func (c *invocation) goesWithoutWinfit(state *cluster.State) bool {
+	return state.IsAbsent && c.policyFile == ""
+}
+
 func (c *invocation) printNotes(state *cluster.State) {
 	for _, note := range state.Notes {
 		c.err.Linef("Note: %s", note)

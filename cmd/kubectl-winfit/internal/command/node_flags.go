@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,9 @@ func (f *nodeFlags) parse() (nodespec.Description, error) {
 				return description, fmt.Errorf("--label: the key %s is given twice, and a node has one value; "+
 					"for several pools, use --in-place, or declare them in a --policy", key)
 			}
+			if key == corev1.LabelOSStable || key == corev1.LabelWindowsBuild {
+				return description, fmt.Errorf("--label: %s follows from the build of the new nodes; leave it out", key)
+			}
 			description.Labels[key] = value
 		}
 	}
@@ -48,6 +52,9 @@ func (f *nodeFlags) parse() (nodespec.Description, error) {
 		taint, err := parseTaint(text)
 		if err != nil {
 			return description, fmt.Errorf("--taint %q: %w; write it like os=windows:NoSchedule", text, err)
+		}
+		if slices.ContainsFunc(description.Taints, func(given corev1.Taint) bool { return given.MatchTaint(&taint) }) {
+			return description, fmt.Errorf("--taint: the key %s is given twice with one effect, and a node has one value", taint.Key)
 		}
 		description.Taints = append(description.Taints, taint)
 	}

@@ -16,7 +16,7 @@ import (
 
 func (c *invocation) planCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "plan [--remove-build BUILD] [--add-build BUILD] [--remove-nodes SELECTOR] [--policy FILE]",
+		Use:   "plan [--remove-build BUILD] [--add-build BUILD] [--remove-nodes SELECTOR] [--without-winfit] [--policy FILE]",
 		Short: "Say what a change of nodes or policy would do",
 		Long: `Say of each workload whether it stays, moves, moves to Hyper-V or is stranded, and which classes come and go.
 
@@ -30,6 +30,9 @@ labels that name the old pool, its OS or its release. --label, --taint and --in-
 
   # Drain one pool
   kubectl winfit plan --remove-nodes agentpool=win19
+
+  # Before an uninstall
+  kubectl winfit plan --without-winfit
 
   # Change the policy, and see what each workload's pods would get
   kubectl winfit plan --policy canary.yaml -o wide`,
@@ -45,7 +48,7 @@ labels that name the old pool, its OS or its release. --label, --taint and --in-
 			return err
 		}
 		if flags.isEmpty() && c.policyFile == "" {
-			return errors.New("give a change to plan: --remove-build, --add-build, --remove-nodes or --policy")
+			return errors.New("give a change to plan: --remove-build, --add-build, --remove-nodes, --without-winfit or --policy")
 		}
 		namespace, err := c.namespace(*all || *c.kube.Namespace == "")
 		if err != nil {
@@ -74,10 +77,15 @@ func (c *invocation) plan(ctx context.Context, change *cluster.Change, in *input
 	if err != nil {
 		return nil, err
 	}
+	state.CheckAdmission(ctx)
+	current := cmp.Or(state.Policy, &v1alpha1.PolicySpec{})
 	if state.Policy == nil {
 		state.Notes = append(state.Notes, "the cluster has no policy, so the defaults stand for it")
+	} else if c.goesWithoutWinfit(state) {
+		// The pods that a drain moves would not be placed.
+		current = cluster.WithoutWinfit(current)
+		state.Notes = append(state.Notes, judgedAsTheyStand)
 	}
-	current := cmp.Or(state.Policy, &v1alpha1.PolicySpec{})
 	before := state.WithPolicy(current, true)
 	change.Policy = cmp.Or(tried, current)
 	state.Notes = append(state.Notes, state.NotesOn(change.Policy)...)
@@ -94,5 +102,5 @@ func (c *invocation) plan(ctx context.Context, change *cluster.Change, in *input
 			before.Answers[container.ImageName] = policy.Answer{Image: container.Whole, Err: container.Err}
 		}
 	}
-	return plan.Compare(before, after, owners, c.clock.Now()), nil
+	return plan.Compare(before, after, owners), nil
 }

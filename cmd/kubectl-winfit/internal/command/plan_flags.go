@@ -45,11 +45,15 @@ func addChangeFlags(command *cobra.Command) *changeFlags {
 	flags.Var((*builds)(&f.change.RemoveBuilds), "remove-build", "Remove the nodes and declared pools of a build")
 	flags.Var((*builds)(&f.change.AddBuilds), "add-build", "Add nodes of a build")
 	flags.StringVar(&f.removeNodes, "remove-nodes", "", "Remove the nodes that match a label selector")
+	flags.BoolVar(&f.change.Uninstall, "without-winfit", false, "Take winfit away, as an uninstall does")
 	completeBuilds(command, "remove-build", "add-build")
 	return f
 }
 
 func (f *changeFlags) isEmpty() bool {
+	if f.change.Uninstall {
+		return false
+	}
 	return len(f.change.RemoveBuilds)+len(f.change.AddBuilds) == 0 && f.removeNodes == ""
 }
 

@@ -81,6 +81,7 @@ func (c *invocation) report(ctx context.Context, in *input, all bool, target rep
 	if err != nil {
 		return nil, err
 	}
+	state.CheckAdmission(ctx)
 	snapshot, err := c.snapshot(ctx, state)
 	if err != nil {
 		return nil, err

@@ -48,23 +48,28 @@ This is the one command that writes to a cluster. It creates a namespace with po
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "Print the trials and the predictions, and create nothing")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		report, err := c.verify(command.Context(), flags)
-		if err != nil {
+		if report == nil {
 			return err
 		}
 		c.unfit = !flags.dryRun && !report.Passes()
-		switch {
-		case output.isData():
-			return encode(c.out, report, *output)
-		case *output == asMarkdown:
-			c.out.Document(report.Markdown())
-			return nil
-		default:
-			return report.Print(c.out, *output == asWide)
-		}
+		return errors.Join(c.printTrials(report, *output), err)
 	}
 	return command
 }
 
+func (c *invocation) printTrials(report *verify.Report, output format) error {
+	switch {
+	case output.isData():
+		return encode(c.out, report, output)
+	case output == asMarkdown:
+		c.out.Document(report.Markdown())
+		return nil
+	default:
+		return report.Print(c.out, output == asWide)
+	}
+}
+
+// verify returns a report beside an error, if the run began and did not end well.
 func (c *invocation) verify(ctx context.Context, flags verifyFlags) (*verify.Report, error) {
 	if named, err := reference.ParseNormalizedNamed(flags.repository); err != nil || !reference.IsNameOnly(named) {
 		return nil, fmt.Errorf("--image-repository is %q; write it like registry.corp.example/nanoserver, with no tag", flags.repository)
@@ -99,7 +104,7 @@ func (c *invocation) verify(ctx context.Context, flags verifyFlags) (*verify.Rep
 	defer stop()
 	runner := verify.Runner{API: state.API().CoreV1(), Timeout: flags.timeout, Tell: c.err.Linef}
 	if err := runner.Run(ctx, report); err != nil {
-		return nil, err
+		return report, err
 	}
 	report.Suggest(snapshot.Cluster.Config(), state.Nodes)
 	return report, nil

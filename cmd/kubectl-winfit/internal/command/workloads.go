@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/cli-runtime/pkg/resource"
 
@@ -80,9 +81,14 @@ func (c *invocation) notePassedOver(found *manifest.Found) {
 
 func readFor(ctx context.Context, state *cluster.State, found []*manifest.Workload) error {
 	workloads := make([]workload.Workload, len(found))
+	var stored []*corev1.Pod
 	for i, w := range found {
 		workloads[i] = w.Workload
+		if w.Stored != nil {
+			stored = append(stored, w.Stored)
+		}
 	}
+	state.ReadControllers(ctx, stored)
 	return state.ReadFor(ctx, workloads)
 }
 
@@ -115,9 +121,12 @@ func (c *invocation) owners(ctx context.Context, in *input, namespace string) (*
 		state.Notes = append(state.Notes, fmt.Sprintf("the namespace %q has no workload%s, or does not exist", namespace, in.withSelector()))
 	}
 	workloads := make([]workload.Workload, len(owners))
+	var stored []*corev1.Pod
 	for i, owner := range owners {
 		workloads[i] = owner.Next
+		stored = append(stored, owner.Pods...)
 	}
+	state.ReadControllers(ctx, stored)
 	return state, owners, state.ReadFor(ctx, workloads)
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/text"
 )
@@ -46,12 +47,34 @@ type Check struct {
 type Checker struct {
 	*cluster.Snapshot
 	API kubernetes.Interface
-	// Pods are those that should run, with the images of those that may be stranded looked up. PodsErr is why they could not be listed.
+	// Pods are those that should run. PodsErr is why they could not be listed.
 	Pods    []*corev1.Pod
 	PodsErr error
+	// Owners are read only if the policy has a takeOver. OwnersErr is why they could not be.
+	Owners    []*cluster.Owner
+	OwnersErr error
 	// ProbeNamespace is where a pod's dry run is made.
 	ProbeNamespace string
 	Now            time.Time
+
+	// hasNoReplica is set by the check install, if winfit's Deployment has none that is ready.
+	hasNoReplica bool
+}
+
+// Images returns those that the checks need answers for.
+func (c *Checker) Images() cluster.Wanted {
+	wanted := cluster.Wanted{}
+	for _, pod := range c.Pods {
+		if verdict.MayBeStranded(pod) {
+			c.Want(wanted, pod)
+		}
+	}
+	for _, owner := range c.Owners {
+		if c.examine(owner.Next.Pod).MayTakeOver() {
+			c.Want(wanted, owner.Next.Pod)
+		}
+	}
+	return wanted
 }
 
 // findings gathers what one check has found.
@@ -73,15 +96,35 @@ func (f *findings) unchecked(what string, err error) {
 	}
 }
 
-// Run runs every check. Each returns what to say if it finds nothing.
+// checkFunc returns what to say if it finds nothing.
+type checkFunc func(context.Context, *findings) string
+
+// needingReplica is for a check of the manager's work, which would only repeat that there is no manager.
+func (c *Checker) needingReplica(check checkFunc) checkFunc {
+	return func(ctx context.Context, f *findings) string {
+		if c.hasNoReplica {
+			f.warnf("not checked, since no replica is ready")
+			return ""
+		}
+		return check(ctx, f)
+	}
+}
+
+// Run runs every check.
 func (c *Checker) Run(ctx context.Context) *Report {
 	report := &Report{}
 	for _, check := range []struct {
 		name string
-		run  func(context.Context, *findings) string
+		run  checkFunc
 	}{
-		{"install", c.checkInstall}, {"webhook", c.checkWebhook}, {"certificate", c.checkCertificate}, {"policy", c.checkPolicy},
-		{"classes", c.checkClasses}, {"nodes", c.checkNodes}, {"registries", c.checkRegistries}, {"pods", c.checkPods},
+		{"install", c.checkInstall},
+		{"webhook", c.needingReplica(c.checkWebhook)},
+		{"certificate", c.needingReplica(c.checkCertificate)},
+		{"policy", c.checkPolicy},
+		{"classes", c.needingReplica(c.checkClasses)},
+		{"nodes", c.checkNodes},
+		{"registries", c.needingReplica(c.checkRegistries)},
+		{"pods", c.checkPods},
 	} {
 		var found findings
 		result := Check{Name: check.name, Status: OK, Message: check.run(ctx, &found)}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,7 @@ import (
 	"github.com/winfit/winfit/internal/version"
 	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/policy/workload"
 	"github.com/winfit/winfit/runtimeclasses"
 	. "github.com/winfit/winfit/test/support/fixture"
 )
@@ -76,25 +78,48 @@ func TestInstall(t *testing.T) {
 		deployment := fmt.Sprintf("{metadata: {namespace: winfit-system, name: winfit}, spec: {replicas: 2}, status: {readyReplicas: %d}}", ready)
 		lease := Overlay(&coordinationv1.Lease{}, "metadata: {namespace: winfit-system, name: "+installed.Lease+"}")
 		lease.Spec.RenewTime = &metav1.MicroTime{Time: time.Now().Add(-renewed)}
-		return []runtime.Object{Overlay(&appsv1.Deployment{}, deployment), lease}
+		objects := []runtime.Object{
+			Overlay(&appsv1.Deployment{}, deployment), lease, Overlay(&registrationv1.ValidatingWebhookConfiguration{}, "metadata: {name: winfit}"),
+		}
+		for _, name := range []string{installed.RefusePolicy, installed.RequireIsolationPolicy} {
+			named := metav1.ObjectMeta{Name: name}
+			objects = append(objects, &registrationv1.ValidatingAdmissionPolicy{ObjectMeta: named}, &registrationv1.ValidatingAdmissionPolicyBinding{ObjectMeta: named})
+		}
+		return objects
 	}
+	without := func(i int) []runtime.Object { return slices.Delete(install(2, 0), i, i+1) }
+	turnedOff := Overlay(&registrationv1.MutatingWebhookConfiguration{}, "metadata: {name: 00-winfit, annotations: {"+installed.NoWorkloadCheck+": 'true'}}")
+	check(t, "classes", map[string]situation{"no replica": {objects: install(0, 0), status: doctor.Warn, says: "not checked"}})
 	check(t, "install", map[string]situation{
-		"all is well":     {objects: install(2, 0), status: doctor.OK},
-		"one is down":     {objects: install(1, 0), status: doctor.Warn, says: "1 of 2"},
-		"both are":        {objects: install(0, 0), status: doctor.Fail, says: "no replica is ready"},
-		"a stale Lease":   {objects: install(2, time.Hour), status: doctor.Fail, says: "Lease is stale"},
-		"no install":      {status: doctor.Warn, says: "no Deployment"},
-		"another version": {objects: install(2, 0), change: func(c *doctor.Checker) { c.Stored.Status.Version = "v9" }, status: doctor.Warn, says: "winfit v9"},
+		"all is well":           {objects: install(2, 0), status: doctor.OK},
+		"one is down":           {objects: install(1, 0), status: doctor.Warn, says: "1 of 2"},
+		"both are":              {objects: install(0, 0), status: doctor.Fail, says: "no replica is ready"},
+		"a stale Lease":         {objects: install(2, time.Hour), status: doctor.Fail, says: "Lease is stale"},
+		"no Deployment":         {objects: without(0), status: doctor.Warn, says: "no Deployment"},
+		"no validating webhook": {objects: without(2), status: doctor.Fail, says: "validating webhook"},
+		"on purpose":            {objects: append(without(2), turnedOff), status: doctor.OK},
+		"no admission policy":   {objects: without(3), status: doctor.Fail, says: "admission policy winfit-refuse"},
+		"no binding":            {objects: without(6), status: doctor.Fail, says: "binding winfit-require-isolation"},
+		"another version":       {objects: install(2, 0), change: func(c *doctor.Checker) { c.Stored.Status.Version = "v9" }, status: doctor.Warn, says: "winfit v9"},
 	})
 }
 
 func TestPolicyAndClasses(t *testing.T) {
+	const takesOver = "takeOver: {selectors: [pool]}"
+	addPinned := func(c *doctor.Checker) {
+		c.Owners = []*cluster.Owner{{Next: workload.New(workload.Deployment, "team", "w", Pod("spec: {nodeSelector: {pool: old}}", "index:2022"))}}
+		c.Answers = Answers(slices.Collect(maps.Keys(c.Images())))
+	}
 	check(t, "policy", map[string]situation{
-		"enforced":    {status: doctor.OK},
-		"audited":     {policy: "mode: Audit", status: doctor.Warn, says: "Audit"},
-		"missing":     {change: func(c *doctor.Checker) { c.Stored = nil }, status: doctor.Fail, says: "no policy"},
-		"just edited": {change: func(c *doctor.Checker) { c.Stored.Generation++ }, status: doctor.Warn, says: "latest edit"},
-		"unreadable":  {change: func(c *doctor.Checker) { c.PolicyErr = errors.New("timeout") }, status: doctor.Warn, says: "not checked"},
+		"enforced":             {status: doctor.OK},
+		"audited":              {policy: "mode: Audit", status: doctor.Warn, says: "Audit"},
+		"missing":              {change: func(c *doctor.Checker) { c.Stored = nil }, status: doctor.Fail, says: "no policy"},
+		"a mistyped build":     {policy: "builds: {allow: [20222]}", nodes: NodesOf("2022"), status: doctor.Fail, says: "spec.builds.allow"},
+		"no eviction":          {policy: "repair: {evict: false}", status: doctor.Warn, says: "kubectl patch"},
+		"takeOver, healed":     {policy: takesOver, nodes: NodesOf("2022"), change: addPinned, status: doctor.OK, says: "only by takeOver: 1"},
+		"takeOver, not healed": {policy: takesOver + "\nrepair: {evict: false}", nodes: NodesOf("2022"), change: addPinned, status: doctor.Warn, says: "stay Pending"},
+		"just edited":          {change: func(c *doctor.Checker) { c.Stored.Generation++ }, status: doctor.Warn, says: "latest edit"},
+		"unreadable":           {change: func(c *doctor.Checker) { c.PolicyErr = errors.New("timeout") }, status: doctor.Warn, says: "not checked"},
 	})
 	check(t, "classes", map[string]situation{
 		"current":   {nodes: NodesOf("2022"), status: doctor.OK, says: "all 2"},
@@ -130,13 +155,19 @@ func TestNodes(t *testing.T) {
 func TestPods(t *testing.T) {
 	nodes := NodesOf("2019", "2022")
 	one := func(overlay, image string) []*corev1.Pod { return []*corev1.Pod{Pod(overlay, image)} }
+	skipNamespace := func(c *doctor.Checker) {
+		const namespace = `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team", "labels": {"winfit.io/skip": "true"}}}`
+		Must(c, c.Add(Must(manifest.FromJSON("namespace", []byte(namespace)))))
+	}
 	const placed = `{metadata: {annotations: {winfit.io/outcome: Placed}}, spec: {nodeName: "2019"}}`
 	check(t, "pods", map[string]situation{
-		"placed":       {nodes: nodes, pods: one(placed, "index:2019"), status: doctor.OK},
-		"stranded":     {nodes: nodes, pods: one(placed, "index:2022"), status: doctor.Fail, says: "team/pod: stranded"},
-		"never seen":   {nodes: nodes, pods: one(`spec: {nodeName: "2019"}`, "index:2019"), status: doctor.Warn, says: "never seen"},
-		"skipped":      {nodes: nodes, pods: one(`{metadata: {namespace: kube-system}, spec: {nodeName: "2019"}}`, "index:2019"), status: doctor.OK},
-		"waiting":      {nodes: nodes, pods: one("metadata: {annotations: {winfit.io/outcome: Waiting}}", "index:2016"), status: doctor.Warn, says: "Waiting"},
-		"not readable": {change: func(c *doctor.Checker) { c.PodsErr = errors.New("timeout") }, status: doctor.Warn, says: "not checked"},
+		"placed":                 {nodes: nodes, pods: one(placed, "index:2019"), status: doctor.OK},
+		"stranded":               {nodes: nodes, pods: one(placed, "index:2022"), status: doctor.Fail, says: "team/pod: stranded"},
+		"never seen":             {nodes: nodes, pods: one(`spec: {nodeName: "2019"}`, "index:2019"), status: doctor.Warn, says: "never seen"},
+		"in Audit mode":          {policy: "mode: Audit", nodes: nodes, pods: one(`spec: {nodeName: "2019"}`, "index:2019"), status: doctor.Warn, says: "no pod is placed"},
+		"in a skipped namespace": {nodes: nodes, pods: one(placed, "index:2022"), change: skipNamespace, status: doctor.OK},
+		"skipped":                {nodes: nodes, pods: one(`{metadata: {namespace: kube-system}, spec: {nodeName: "2019"}}`, "index:2019"), status: doctor.OK},
+		"waiting":                {nodes: nodes, pods: one("metadata: {annotations: {winfit.io/outcome: Waiting}}", "index:2016"), status: doctor.Warn, says: "Waiting"},
+		"not readable":           {change: func(c *doctor.Checker) { c.PodsErr = errors.New("timeout") }, status: doctor.Warn, says: "not checked"},
 	})
 }

@@ -10,16 +10,18 @@ import (
 
 	"github.com/winfit/winfit/internal/kube/installed"
 	"github.com/winfit/winfit/internal/version"
+	"github.com/winfit/winfit/policy/text"
 )
 
 // staleLease is four of the Lease's terms, which allows for this machine's clock.
 const staleLease = time.Minute
 
 func (c *Checker) checkInstall(ctx context.Context, f *findings) string {
-	if c.Stored != nil && c.Stored.Status.Version != version.String() {
+	if c.Stored != nil && !version.AreOne(c.Stored.Status.Version, version.String()) {
 		f.warnf("this plugin is %s, but the policy's status is from %s, so they may decide differently; "+
 			"install the same version of both", version.String(), managerOf(c.Stored.Status.Version))
 	}
+	c.checkAdmissionObjects(ctx, f)
 	deployment, err := c.API.AppsV1().Deployments(c.Namespace).Get(ctx, installed.Deployment, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
@@ -28,6 +30,8 @@ func (c *Checker) checkInstall(ctx context.Context, f *findings) string {
 		f.unchecked("read winfit's Deployment", err)
 	case deployment.Status.ReadyReplicas == 0:
 		f.failf("no replica is ready; see kubectl describe deployment,replicaset,pod -n %s", c.Namespace)
+		c.hasNoReplica = true
+		return ""
 	case deployment.Status.ReadyReplicas < *deployment.Spec.Replicas:
 		f.warnf("only %d of %d replicas are ready; see kubectl describe pod -n %s", deployment.Status.ReadyReplicas, *deployment.Spec.Replicas, c.Namespace)
 	}
@@ -47,4 +51,35 @@ func managerOf(version string) string {
 		return "an older winfit, or none"
 	}
 	return "winfit " + version
+}
+
+// checkAdmissionObjects is about those whose loss no pod would show. Without them nothing is denied, and kubectl apply warns of nothing.
+func (c *Checker) checkAdmissionObjects(ctx context.Context, f *findings) {
+	api := c.API.AdmissionregistrationV1()
+	var missing []string
+	var unread error
+	note := func(what string, err error) {
+		if apierrors.IsNotFound(err) {
+			missing = append(missing, what)
+		} else if err != nil {
+			unread = err
+		}
+	}
+	for _, name := range []string{installed.RefusePolicy, installed.RequireIsolationPolicy} {
+		_, err := api.ValidatingAdmissionPolicies().Get(ctx, name, metav1.GetOptions{})
+		note("the admission policy "+name, err)
+		_, err = api.ValidatingAdmissionPolicyBindings().Get(ctx, name, metav1.GetOptions{})
+		note("the binding "+name, err)
+	}
+	mutating, err := api.MutatingWebhookConfigurations().Get(ctx, installed.MutatingWebhooks, metav1.GetOptions{})
+	if err != nil || mutating.Annotations[installed.NoWorkloadCheck] == "" {
+		_, err := api.ValidatingWebhookConfigurations().Get(ctx, installed.ValidatingWebhooks, metav1.GetOptions{})
+		note("the validating webhook "+installed.ValidatingWebhooks, err)
+	}
+	if len(missing) > 0 {
+		f.failf("missing: %s; restore them with helm upgrade, or apply install.yaml again", text.List(missing))
+	}
+	if unread != nil {
+		f.unchecked("read winfit's admission policies and its validating webhook", unread)
+	}
 }

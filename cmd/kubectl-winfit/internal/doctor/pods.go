@@ -7,22 +7,29 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/platform"
-	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-func (c *Checker) podsWhere(test func(*corev1.Pod) bool) (names []string, first *corev1.Pod) {
+// podsWhere leaves out the pods of namespaces that are labelled to be skipped, such as verify's.
+func (c *Checker) podsWhere(test func(*corev1.Pod) bool) (pods []*corev1.Pod) {
 	for _, pod := range c.Pods {
-		if test(pod) {
-			names = append(names, pod.Namespace+"/"+pod.Name)
-			if first == nil {
-				first = pod
-			}
+		if !policy.HasSkipLabel(c.Evaluator(pod.Namespace).Namespace.Labels) && test(pod) {
+			pods = append(pods, pod)
 		}
 	}
-	return names, first
+	return pods
+}
+
+// count says how many pods there are, and names the first.
+func count(pods []*corev1.Pod) string {
+	first := pods[0].Namespace + "/" + pods[0].Name
+	if len(pods) == 1 {
+		return "1 pod, " + first
+	}
+	return fmt.Sprintf("%d pods, such as %s", len(pods), first)
 }
 
 func hasOutcome(pod *corev1.Pod, outcome v1alpha1.Outcome) bool {
@@ -40,35 +47,50 @@ func (c *Checker) checkRegistries(_ context.Context, f *findings) string {
 	if c.PodsErr != nil {
 		f.unchecked("list pods", c.PodsErr)
 	}
-	if names, first := c.podsWhere(func(pod *corev1.Pod) bool { return hasOutcome(pod, v1alpha1.Unresolved) }); first != nil {
-		f.warnf("%s: not placed by their images, and must be replaced once those can be read; "+
-			"the first says: %s", some(names), first.Annotations[v1alpha1.MessageAnnotation])
+	if pods := c.podsWhere(func(pod *corev1.Pod) bool { return hasOutcome(pod, v1alpha1.Unresolved) }); len(pods) > 0 {
+		f.warnf("%s: not placed by their images, and must be replaced once those can be read; the first says: %s",
+			count(pods), pods[0].Annotations[v1alpha1.MessageAnnotation])
 	}
 	return "the manager reports no failing look-up, and no pod is Unresolved"
 }
 
 func (c *Checker) checkPods(_ context.Context, f *findings) string {
+	const lists = "kubectl winfit audit -A lists them"
 	if c.PodsErr != nil {
 		f.unchecked("list pods", c.PodsErr)
 		return ""
 	}
-	if names, first := c.podsWhere(func(pod *corev1.Pod) bool { return c.whyStranded(pod) != nil }); first != nil {
-		f.failf("%s: stranded; %s. kubectl winfit audit -A lists all", some(names), message.Of(c.whyStranded(first)))
-	} else if c.Stored != nil && c.Stored.Status.StrandedPods > 0 {
-		f.failf("the manager counts %d stranded pods; see kubectl get events -A --field-selector reason=Stranded", c.Stored.Status.StrandedPods)
+	if pods := c.podsWhere(func(pod *corev1.Pod) bool { return c.Stranded(pod) != nil }); len(pods) > 0 {
+		f.failf("%s: stranded; %s. %s", count(pods), message.Of(c.Stranded(pods[0])), lists)
+	} else if c.managersCount() > 0 {
+		f.failf("the manager counts %d stranded pods; see kubectl get events -A --field-selector reason=Stranded", c.managersCount())
 	}
-	if names, first := c.podsWhere(isWaiting); first != nil {
-		f.warnf("%s: Waiting; the first says: %s", some(names), first.Annotations[v1alpha1.MessageAnnotation])
+	if pods := c.podsWhere(isWaiting); len(pods) > 0 {
+		f.warnf("%s: Waiting; %s. %s", count(pods), pods[0].Annotations[v1alpha1.MessageAnnotation], lists)
 	}
-	if names, first := c.podsWhere(c.wasNeverSeen); first != nil {
-		f.warnf("%s: on Windows, and never seen by winfit, since they came before its policy or while it was not called; "+
-			"their replacements will be placed", some(names))
+	if pods := c.podsWhere(c.wasNeverSeen); len(pods) > 0 {
+		f.warnf("%s: on Windows, and never seen by winfit, since they came before its policy or while it was not called; %s", count(pods), c.whatFollows(pods[0]))
 	}
 	return fmt.Sprintf("none of %d is stranded or was missed", len(c.Pods))
 }
 
-func (c *Checker) whyStranded(pod *corev1.Pod) reason.Reason {
-	return c.Evaluator(pod.Namespace).Stranded(pod, c.Now)
+// managersCount is zero if no manager keeps it current.
+func (c *Checker) managersCount() int32 {
+	if c.Stored == nil || c.hasNoReplica {
+		return 0
+	}
+	return c.Stored.Status.StrandedPods
+}
+
+func (c *Checker) examine(pod *corev1.Pod) *policy.Examination {
+	return c.Cluster.ExamineUnlessFiltered(pod, c.Evaluator(pod.Namespace).Namespace)
+}
+
+func (c *Checker) whatFollows(pod *corev1.Pod) string {
+	if c.examine(pod).Settings().Mode != v1alpha1.ModeEnforce {
+		return "no pod is placed until the mode is Enforce"
+	}
+	return "their replacements will be placed"
 }
 
 func isWaiting(pod *corev1.Pod) bool {
@@ -82,5 +104,5 @@ func (c *Checker) wasNeverSeen(pod *corev1.Pod) bool {
 	if host, _ := c.Cluster.Host(pod.Spec.NodeName); host.OS != platform.Windows {
 		return false
 	}
-	return !c.Cluster.ExamineUnlessFiltered(pod, c.Evaluator(pod.Namespace).Namespace).Skipped()
+	return !c.examine(pod).Skipped()
 }

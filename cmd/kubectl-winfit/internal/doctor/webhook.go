@@ -54,7 +54,7 @@ func (c *Checker) checkWebhook(ctx context.Context, f *findings) string {
 func wasSeen(admitted *corev1.Pod, err error) bool {
 	if err != nil {
 		// Only winfit's mark gets a pod denied by winfit-refuse.
-		return strings.Contains(err.Error(), "winfit-refuse")
+		return strings.Contains(err.Error(), installed.RefusePolicy)
 	}
 	return admitted.Annotations[v1alpha1.OutcomeAnnotation] != ""
 }
@@ -70,7 +70,7 @@ func (c *Checker) probePod() *corev1.Pod {
 		},
 	}
 	for _, pod.Namespace = range []string{c.ProbeNamespace, metav1.NamespaceDefault} {
-		if c.Stored != nil && !c.Cluster.ExamineUnlessFiltered(pod, c.Evaluator(pod.Namespace).Namespace).Skipped() {
+		if c.Stored != nil && !c.examine(pod).Skipped() {
 			return pod
 		}
 	}

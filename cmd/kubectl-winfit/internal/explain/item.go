@@ -49,6 +49,9 @@ type Item struct {
 	injected     []cluster.Field
 	// written is Pod before admission.
 	written json.RawMessage
+	subject *manifest.Workload
+	// storedWarning is the one of Warnings that is about the stored pod, and not about a new one.
+	storedWarning string
 }
 
 // Image is what a container's image holds, or why that is not known.
@@ -111,6 +114,7 @@ func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err 
 		TakenOver:  decision.TakenOver,
 		Images:     imagesOf(evaluator, w.Workload),
 		NodeGroups: nodeGroups(next.Groups),
+		subject:    w,
 		next:       &next,
 		judged:     &next,
 		injected:   snapshot.Injected(decision),
@@ -119,9 +123,7 @@ func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err 
 		item.Message = message.Of(next.Denial)
 	}
 	if w.Stored != nil {
-		item.judged = new(evaluator.EvaluateStored(w.Stored))
-		item.Stored = storedOf(w.Stored, item)
-		item.PresentNode = presentNodeOf(w.Stored, item.judged)
+		item.judgeStored(snapshot)
 	}
 	item.Judgement = cluster.JudgementOf(item.judged.Verdict, item.judged.Reasons...)
 	item.written, err = writtenPod(w)
@@ -130,6 +132,27 @@ func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err 
 	}
 	item.Pod, err = manifest.Patched(item.written, injection.Patch(w.Pod, decision.Pod))
 	return item, err
+}
+
+// overrule replaces an item's forecast by something that was seen, and that no waiting cures.
+func (item *Item) overrule(v verdict.Verdict, why reason.Reason) {
+	item.judged.Verdict = v
+	item.judged.Reasons = []reason.Reason{why}
+	item.judged.Curable = false
+	item.Judgement = cluster.JudgementOf(v, why)
+}
+
+// FailThoseThatNeedWinfit is for a cluster where it is not admitting pods. The snapshot is one without it.
+func (r *Report) FailThoseThatNeedWinfit(without *cluster.Snapshot) {
+	for _, item := range r.Items {
+		if item.Stored != nil || item.Verdict.IsBad() {
+			continue
+		}
+		asItStands := without.Evaluator(item.Namespace).Evaluate(item.subject.Workload)
+		if asItStands.Verdict.IsBad() {
+			item.overrule(asItStands.Verdict, reason.NeedsWinfit{Without: asItStands.Reasons[0]})
+		}
+	}
 }
 
 // warningsOf adds to the decision's warnings the reasons that scripts are promised

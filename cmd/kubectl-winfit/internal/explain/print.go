@@ -105,6 +105,9 @@ func (item *Item) printStored(out *terminal.Writer, wide bool) {
 	for _, why := range item.Reasons {
 		out.Toned(item.tone(), fmt.Sprintf("  %s: %s", why.Code, why.Message))
 	}
+	if item.storedWarning != "" {
+		out.Toned(terminal.Warning, "  Warning: "+item.storedWarning)
+	}
 	if stored := item.Stored; stored.Outcome != "" {
 		out.Linef("  When it was created: %s: %s", stored.Outcome, stored.Message)
 	} else {

@@ -6,6 +6,7 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -25,6 +26,21 @@ type PresentNode struct {
 	Name   string `json:"name"`
 	CanRun bool   `json:"canRun"`
 	Reason string `json:"reason,omitempty"`
+}
+
+// judgeStored makes the item's verdict that of its pod as it is.
+func (item *Item) judgeStored(snapshot *cluster.Snapshot) {
+	pod := item.subject.Stored
+	item.judged = new(snapshot.Evaluator(pod.Namespace).EvaluateStored(pod))
+	switch why := snapshot.Stranded(pod).(type) {
+	case reason.NoNodeTakesIt:
+		item.overrule(verdict.WontStart, why)
+	case reason.Narrowed:
+		item.storedWarning = message.Of(why)
+		item.Warnings = append(item.Warnings, item.storedWarning)
+	}
+	item.Stored = storedOf(pod, item)
+	item.PresentNode = presentNodeOf(pod, item.judged)
 }
 
 func storedOf(pod *corev1.Pod, item *Item) *Stored {

@@ -61,7 +61,7 @@ func (o *Object) workload(t template, namespace string) (*Workload, error) {
 		if w.Stored, err = Decode[corev1.Pod](o); err != nil {
 			return nil, err
 		}
-		podfields.Trim(w.Stored)
+		podfields.TrimSpec(w.Stored)
 		w.Stored.Namespace = namespace
 		pod = injection.Unscheduled(pod)
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/compiled"
+	"github.com/winfit/winfit/policy/podimages"
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -17,6 +19,10 @@ type comparison struct {
 	before, after *cluster.Snapshot
 	owner         *cluster.Owner
 	was, will     verdict.Result
+	// judged is the pod that will is about. That is its template's, unless oldPod is set.
+	judged *corev1.Pod
+	// oldPod is one of an older revision, which the change treats worse than the template.
+	oldPod *corev1.Pod
 	// nodes are those of its pods or, if none is bound, those that its next ones could start on.
 	nodes []string
 	// displaced is set if one of them goes, or if it had nowhere to run.
@@ -26,7 +32,7 @@ type comparison struct {
 }
 
 func compare(before, after *cluster.Snapshot, owner *cluster.Owner) *comparison {
-	c := &comparison{before: before, after: after, owner: owner, was: before.Evaluate(owner)}
+	c := &comparison{before: before, after: after, owner: owner, judged: owner.Next.Pod, was: before.Evaluate(owner)}
 	for _, pod := range owner.Pods {
 		if pod.Spec.NodeName != "" {
 			c.nodes = append(c.nodes, pod.Spec.NodeName)
@@ -43,10 +49,42 @@ func compare(before, after *cluster.Snapshot, owner *cluster.Owner) *comparison 
 	} else {
 		c.will = after.Evaluate(owner)
 	}
+	if losesNode && !c.will.Verdict.IsBad() {
+		c.judgeOldPods()
+	}
 	c.from = hostNames(c.presentHosts())
 	c.to = hostNames(hostsOf(c.will.Where(verdict.Group.MayUse)))
 	return c
 }
+
+// judgeOldPods is for a rollout that is stuck. The old pods are then what serves, and their controller makes them again as they were.
+func (c *comparison) judgeOldPods() {
+	if c.isDaemonSet() {
+		return
+	}
+	evaluator := c.after.Evaluator(c.owner.Namespace)
+	for _, pod := range c.owner.Pods {
+		if !podspec.IsReady(pod) || !c.isRemoved(pod.Spec.NodeName) {
+			continue
+		}
+		again := evaluator.EvaluateNext(pod)
+		isNewDoubt := again.UnreadOnWindows && !c.will.UnreadOnWindows
+		if again.Verdict.IsBad() || isNewDoubt {
+			c.will = again
+			c.judged = pod
+			c.oldPod = pod
+		}
+		if c.will.Verdict.IsBad() {
+			return
+		}
+	}
+}
+
+func (c *comparison) namingNoBuild() podimages.Containers {
+	return c.after.Evaluator(c.owner.Namespace).NamingNoBuild(c.judged)
+}
+
+func (c *comparison) gainsHost() bool { return !sets.New(c.from...).HasAll(c.to...) }
 
 func (c *comparison) isRemoved(node string) bool {
 	_, existed := c.before.Cluster.Host(node)
@@ -83,6 +121,9 @@ func (c *comparison) effect() Effect {
 		}
 		return Stays
 	}
+	if c.isAffected() && c.gainsHost() && len(c.namingNoBuild()) > 0 {
+		return Unresolved
+	}
 	switch {
 	case !c.changesIsolation():
 	case compiled.IsolationOfPod(c.will.Pod) == v1alpha1.IsolationHyperV:
@@ -98,7 +139,7 @@ func (c *comparison) effect() Effect {
 
 func (c *comparison) changesHost() bool {
 	if c.isDaemonSet() {
-		return c.displaced && !sets.New(c.from...).HasAll(c.to...)
+		return c.displaced && c.gainsHost()
 	}
 	return c.isAffected()
 }

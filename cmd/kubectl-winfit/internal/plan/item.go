@@ -1,8 +1,8 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -32,7 +32,7 @@ type Item struct {
 	TakenOver reason.TakenOver `json:"takenOver,omitzero"`
 }
 
-func (c *comparison) item(now time.Time) Item {
+func (c *comparison) item() Item {
 	decision := &c.will.Decision
 	item := Item{
 		Ref:       c.owner.Ref,
@@ -50,13 +50,17 @@ func (c *comparison) item(now time.Time) Item {
 	if item.Effect.isBad() {
 		item.Rebuild = c.needingRebuild().ImageNames()
 	}
-	item.Message = message.Join(c.why(item.Effect, now), message.Join(c.after.Assumptions(c.owner, &c.will)...))
+	item.Message = message.Join(c.why(item.Effect), message.Join(c.after.Assumptions(c.owner, &c.will)...))
 	return item
 }
 
-func (c *comparison) why(effect Effect, now time.Time) string {
+func (c *comparison) why(effect Effect) string {
 	reasons := message.All(c.will.Reasons)
-	switch {
+	switch buildless := c.namingNoBuild(); {
+	case effect.isBad() && c.oldPod != nil:
+		return fmt.Sprintf("its rollout has not finished, and its Ready pod %s would be made again as it is: %s", c.oldPod.Name, reasons)
+	case effect.isBad() && len(buildless) > 0 && c.isAffected():
+		return message.NoBuildToGoBy(buildless)
 	case effect == Stranded && !c.will.Verdict.IsBad():
 		return "no node is left that the DaemonSet selects"
 	case effect == Stranded && c.was.Verdict == verdict.WontStart:
@@ -69,16 +73,15 @@ func (c *comparison) why(effect Effect, now time.Time) string {
 		return reasons
 	case effect == Moves && c.isSteeredAway():
 		return c.whySteered()
-	case effect == Stays && c.hasStrandedPod(now):
+	case effect == Stays && c.hasStrandedPod():
 		return "but some of its pods cannot start where they are today; see kubectl winfit audit"
 	default:
 		return reasons
 	}
 }
 
-func (c *comparison) hasStrandedPod(now time.Time) bool {
-	evaluator := c.before.Evaluator(c.owner.Namespace)
-	return slices.ContainsFunc(c.owner.Pods, func(pod *corev1.Pod) bool { return evaluator.Stranded(pod, now) != nil })
+func (c *comparison) hasStrandedPod() bool {
+	return slices.ContainsFunc(c.owner.Pods, func(pod *corev1.Pod) bool { return c.before.Stranded(pod) != nil })
 }
 
 // needingRebuild asks about the Windows nodes of the builds that the workload is allowed after the change.
@@ -87,13 +90,5 @@ func (c *comparison) needingRebuild() podimages.Containers {
 	allowed := slices.DeleteFunc(c.after.Cluster.Hosts(platform.Windows), func(host compiled.Host) bool {
 		return host.Build == 0 || !builds.Allows(host.Build)
 	})
-	containers := c.after.Evaluator(c.owner.Namespace).NeedingRebuild(c.owner.Next.Pod, allowed)
-	if len(builds.Allow) == 0 {
-		return containers
-	}
-	// An image of a newer build than any that is allowed is held back, and needs no rebuild.
-	isAhead := func(build platform.Build) bool { return build > slices.Max(builds.Allow) }
-	return containers.Where(func(container podimages.Container) bool {
-		return !slices.ContainsFunc(container.Image.Builds(), isAhead)
-	})
+	return c.after.Evaluator(c.owner.Namespace).NeedingRebuild(c.judged, allowed)
 }

@@ -3,7 +3,6 @@ package plan
 
 import (
 	"slices"
-	"time"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/internal/verdict"
@@ -41,7 +40,7 @@ type Report struct {
 }
 
 // Compare judges owners in two snapshots.
-func Compare(before, after *cluster.Snapshot, owners []*cluster.Owner, now time.Time) *Report {
+func Compare(before, after *cluster.Snapshot, owners []*cluster.Owner) *Report {
 	report := &Report{
 		Items:          []Item{},
 		Totals:         map[Effect]int{},
@@ -55,7 +54,7 @@ func Compare(before, after *cluster.Snapshot, owners []*cluster.Owner, now time.
 	moving := demand{}
 	for _, owner := range owners {
 		c := compare(before, after, owner)
-		item := c.item(now)
+		item := c.item()
 		moving.add(c, item.Effect)
 		report.Totals[item.Effect]++
 		report.Items = append(report.Items, item)

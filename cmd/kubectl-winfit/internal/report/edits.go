@@ -5,12 +5,10 @@ import (
 	"strings"
 
 	"github.com/winfit/winfit/internal/verdict"
-	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
-	"github.com/winfit/winfit/policy/text"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -40,14 +38,14 @@ func edits(next *verdict.Result, blockers []reason.Reason) []string {
 	}
 }
 
-// mayBeTakenOver reports whether a reason is a selector of the author's own, whose key takeOver names.
+// mayBeTakenOver reports whether a reason is a selector of the author's own, which takeOver names.
 func mayBeTakenOver(why reason.Reason, settings compiled.Settings) bool {
 	unmet, ok := why.(reason.NotSelected)
 	if !ok {
 		return false
 	}
 	isAuthors := unmet.Constraint.Origin == podspec.FromNodeSelector || unmet.Constraint.Origin == podspec.FromAffinity
-	return isAuthors && settings.TakesOver(unmet.Constraint.Key)
+	return isAuthors && settings.TakesOver(unmet.Constraint.NodeSelectorRequirement)
 }
 
 // fieldOf returns "" for a reason that no one field causes.
@@ -87,11 +85,4 @@ func constraintField(c podspec.Constraint) string {
 	default:
 		return strings.TrimSpace("nodeAffinity: " + message.Requirement(c.NodeSelectorRequirement))
 	}
-}
-
-func takenOver(decision *policy.Decision) string {
-	if decision.TakenOver.IsZero() {
-		return ""
-	}
-	return "winfit takes over " + text.List(message.TakenOver(decision.TakenOver))
 }

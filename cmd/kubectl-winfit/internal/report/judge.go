@@ -1,16 +1,20 @@
 package report
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/platform"
-	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
+	"github.com/winfit/winfit/policy/text"
 )
 
 // judge gives a workload its state, in the cluster as it would be after the move.
@@ -19,36 +23,62 @@ func (s *subject) judge(moved *cluster.Snapshot, to platform.Build) Item {
 	if len(s.unresolved) > 0 {
 		item.State = Unknown
 		item.Message = message.Of(reason.Unreadable{Containers: s.unresolved[:1]})
-		return item
+	} else {
+		s.judgeByImages(&item, moved, to)
 	}
+	s.noteTakeOver(&item, moved, to)
+	return item
+}
+
+func (s *subject) judgeByImages(item *Item, moved *cluster.Snapshot, to platform.Build) {
+	evaluator := moved.Evaluator(s.owner.Namespace)
 	next := s.evaluate(moved)
-	targets := next.Where(func(g verdict.Group) bool { return g.Build == to })
-	closest := verdict.Closest(targets, verdict.Group.Blockers)[0]
-	if !closest.Fits() {
-		item.Rebuild = s.needingRebuild(moved, to)
+	target := s.decisiveTarget(evaluator, next.Where(func(g verdict.Group) bool { return g.Build == to }))
+	if !target.Fits() {
+		hosts := slices.DeleteFunc(moved.Cluster.Hosts(platform.Windows), func(host compiled.Host) bool { return host.Build != to })
+		item.Rebuild = evaluator.NeedingRebuild(s.owner.Next.Pod, hosts).ImageNames()
 	}
+	buildless := evaluator.NamingNoBuild(s.owner.Next.Pod)
 	switch {
-	case s.namesNoBuild() && !s.isDone(to):
-		// A selector that holds it is all that tells which build it needs, so to remove that would do harm.
+	case len(buildless) > 0 && !s.isDone(to):
 		item.State = Unknown
-		item.Message = "an image names no Windows build; set its os.version, or list it in the policy's images"
+		item.Message = message.NoBuildToGoBy(buildless)
+		return
 	case len(item.Rebuild) > 0:
 		item.State = NeedsRebuild
-	case len(closest.Blockers()) > 0:
+	case len(target.Blockers()) > 0:
 		item.State = NeedsEdit
-		item.Edit = edits(&next, closest.Blockers())
+		item.Edit = edits(&next, target.Blockers())
 	case s.isDone(to):
 		item.State = Done
 		item.Message = otherNodesWarning(&next)
-	case closest.Doubt != nil:
+	case target.Doubt != nil:
 		item.State = Unknown
-		item.Message = message.Of(closest.Doubt)
+		item.Message = message.Of(target.Doubt)
 	default:
 		item.State = Ready
-		item.Message = cmp.Or(takenOver(&next.Decision), otherNodesWarning(&next))
+		item.Message = otherNodesWarning(&next)
 	}
 	item.Message = message.Join(item.Message, message.Join(moved.Assumptions(s.owner, &next)...))
-	return item
+}
+
+// decisiveTarget returns the nodes of the new build that a workload is closest to running on.
+// A DaemonSet goes to all that it selects, so for it one that fails comes first.
+func (s *subject) decisiveTarget(evaluator verdict.Evaluator, targets []verdict.Group) verdict.Group {
+	if !s.owner.Next.Kind.OnEachNode() {
+		return verdict.Closest(targets, verdict.Group.Blockers)[0]
+	}
+	if i := slices.IndexFunc(targets, verdict.Group.Fails); i >= 0 {
+		return targets[i]
+	}
+	// Its verdict does not try the images on a pool that has no node.
+	able := slices.DeleteFunc(slices.Clone(targets), func(g verdict.Group) bool {
+		return g.Declared && len(evaluator.NeedingRebuild(s.owner.Next.Pod, []compiled.Host{g.Host})) > 0
+	})
+	if len(able) == 0 {
+		return targets[0]
+	}
+	return verdict.Closest(able, verdict.Group.Blockers)[0]
 }
 
 func otherNodesWarning(next *verdict.Result) string {
@@ -58,12 +88,33 @@ func otherNodesWarning(next *verdict.Result) string {
 	return "while other nodes remain, it may land on one that cannot start it; see kubectl winfit audit"
 }
 
-// namesNoBuild is false for a HostProcess pod, whose images run on any build.
-func (s *subject) namesNoBuild() bool {
-	return !podspec.IsHostProcess(s.owner.Next.Pod) && len(s.images.NamingNoBuild()) > 0
+// noteTakeOver is for a workload that would not start without a takeOver, today or on the new build.
+func (s *subject) noteTakeOver(item *Item, moved *cluster.Snapshot, to platform.Build) {
+	neededIn := func(snapshot *cluster.Snapshot, on platform.Build) reason.TakenOver {
+		evaluator := snapshot.Evaluator(s.owner.Namespace)
+		evaluator.AssumeEnforce = true
+		return evaluator.NeedsTakeOver(s.owner.Next, s.owner.Pods, on)
+	}
+	taken := neededIn(s.today, 0)
+	if taken.IsZero() {
+		taken = neededIn(moved, to)
+	}
+	if taken.IsZero() {
+		return
+	}
+	item.TakenOver = taken
+	item.Unpin = unpinCommand(taken)
+	item.Message = message.Join(item.Message, fmt.Sprintf("it depends on winfit to take over %s; %s ends that", text.List(message.TakenOver(taken)), item.Unpin))
 }
 
-func (s *subject) needingRebuild(moved *cluster.Snapshot, to platform.Build) []string {
-	hosts := slices.DeleteFunc(moved.Cluster.Hosts(platform.Windows), func(host compiled.Host) bool { return host.Build != to })
-	return moved.Evaluator(s.owner.Namespace).NeedingRebuild(s.owner.Next.Pod, hosts).ImageNames()
+func unpinCommand(taken reason.TakenOver) string {
+	command := "kubectl winfit unpin -f FILE"
+	keys := sets.KeySet(taken.NodeSelector).Insert(taken.Affinity...).Delete(corev1.LabelWindowsBuild)
+	for _, key := range sets.List(keys) {
+		// A pod's record can be forged, and this is meant to be pasted.
+		if len(validation.IsQualifiedName(key)) == 0 {
+			command += " --selector-key " + key
+		}
+	}
+	return command
 }

@@ -22,14 +22,14 @@ type table struct {
 func groupName(name string) string { return cmp.Or(name, "(none)") }
 
 func (item *Item) todo() string {
-	switch item.State {
-	case NeedsRebuild:
-		return message.Join("rebuild "+strings.Join(item.Rebuild, ", "), item.Message)
-	case NeedsEdit:
-		return message.Join("edit "+strings.Join(item.Edit, "; "), item.Message)
-	default:
-		return item.Message
+	var rebuild, edit string
+	if len(item.Rebuild) > 0 {
+		rebuild = "rebuild " + strings.Join(item.Rebuild, ", ")
 	}
+	if len(item.Edit) > 0 {
+		edit = "edit " + strings.Join(item.Edit, "; ")
+	}
+	return message.Join(rebuild, edit, item.Message)
 }
 
 func (r *Report) workloads() table {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/policy/reason"
 )
 
 // State is the first of these that applies to a workload.
@@ -56,6 +57,9 @@ type Item struct {
 	Rebuild     []string `json:"rebuild,omitempty"`
 	Edit        []string `json:"edit,omitempty"`
 	Message     string   `json:"message,omitempty"`
+	// TakenOver is set if it would not start without a takeOver. Unpin is the command that ends that.
+	TakenOver reason.TakenOver `json:"takenOver,omitzero"`
+	Unpin     string           `json:"unpin,omitempty"`
 }
 
 // Build judges owners for a move to a build. groupBy is a label, or "" for the namespace.

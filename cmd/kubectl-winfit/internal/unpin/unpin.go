@@ -38,9 +38,11 @@ func Unpin(cluster *policy.Cluster, template *corev1.Pod, keys []string) (_ *cor
 			saidWindows = true
 		}
 	}
-	drops := func(key string) bool { return key == corev1.LabelWindowsBuild || slices.Contains(keys, key) }
+	drops := func(r corev1.NodeSelectorRequirement) bool {
+		return r.Key == corev1.LabelWindowsBuild || slices.Contains(keys, r.Key)
+	}
 	dropsRequirement := func(r corev1.NodeSelectorRequirement) bool {
-		return drops(r.Key) && !podspec.RulesOutEveryBuild(r)
+		return drops(r) && !podspec.RulesOutEveryBuild(r)
 	}
 	loosened := len(podspec.DropSelectors(&pod, drops))+len(podspec.DropRequirements(&pod, dropsRequirement)) > 0
 	dropPreferences(&pod, dropsRequirement)

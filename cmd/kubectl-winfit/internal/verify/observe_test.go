@@ -53,3 +53,13 @@ func TestAFailureForAnotherReasonIsNoAgreement(t *testing.T) {
 	NewWithT(t).Expect(trial.observe(fixture.Pod("", "image"), []corev1.Event{event})).To(BeTrue())
 	NewWithT(t).Expect(trial).To(And(HaveField("Observed", NotTested), HaveField("Cause", OtherFault)))
 }
+
+func TestEachClassMustStartAPod(t *testing.T) {
+	started := &Trial{Class: "windows", Predicted: Starts, Observed: Starts}
+	for cause, passes := range map[Cause]bool{TooSlow: false, OtherFault: false, NotAdmitted: false, NodeClosed: true} {
+		report := Report{Items: []*Trial{started, {Class: "windows-2022-hyperv", Predicted: Starts, Observed: NotTested, Cause: cause}}}
+		NewWithT(t).Expect(report.Passes()).To(Equal(passes), string(cause))
+	}
+	oneOfTwo := Report{Items: []*Trial{started, {Class: "windows", Predicted: Starts, Observed: NotTested, Cause: TooSlow}}}
+	NewWithT(t).Expect(oneOfTwo.Passes()).To(BeTrue())
+}

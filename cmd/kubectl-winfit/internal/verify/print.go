@@ -43,6 +43,9 @@ func (r *Report) Print(out *terminal.Writer, wide bool) error {
 	out.Table("", []string{"AGREES", "NODE", "CLASS", "IMAGE", "PREDICTED", "OBSERVED", "WHY"}, rows)
 	out.Linef("")
 	out.Linef("%s", r.summary())
+	if classes := r.classesThatStartedNothing(); len(classes) > 0 {
+		out.Toned(terminal.Bad, "No pod started under "+text.List(classes)+", though some should have.")
+	}
 	for _, advice := range r.Advice {
 		out.Toned(terminal.Warning, advice)
 	}

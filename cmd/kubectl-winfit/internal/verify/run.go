@@ -21,7 +21,8 @@ import (
 const (
 	pollInterval = 500 * time.Millisecond
 	// longestRemoval is how long to wait for pods or the namespace to go.
-	longestRemoval = time.Minute
+	longestRemoval  = time.Minute
+	namespacePrefix = "winfit-verify-"
 )
 
 // Runner runs trials in a namespace of its own.
@@ -38,9 +39,10 @@ type Runner struct {
 // Run fills in what is observed. It removes its namespace even if the context has ended.
 func (r *Runner) Run(ctx context.Context, report *Report) (err error) {
 	lasting := context.WithoutCancel(ctx)
+	r.removeLeftovers(ctx)
 	// winfit must leave the pods alone, or it would deny or move those that it expects to fail.
 	namespace, err := r.API.Namespaces().Create(lasting, &corev1.Namespace{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "winfit-verify-", Labels: map[string]string{v1alpha1.SkipLabel: "true"}},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: namespacePrefix, Labels: map[string]string{v1alpha1.SkipLabel: "true"}},
 	}, metav1.CreateOptions{})
 	if err != nil {
 		return fmt.Errorf("creating a namespace: %w", err)
@@ -64,6 +66,24 @@ func (r *Runner) Run(ctx context.Context, report *Report) (err error) {
 	return nil
 }
 
+// removeLeftovers deletes the namespace of an earlier run that was killed.
+func (r *Runner) removeLeftovers(ctx context.Context) {
+	skipped, err := r.API.Namespaces().List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.SkipLabel + "=true"})
+	if err != nil {
+		r.Tell("Whether an earlier run left a namespace could not be checked: %v", err)
+		return
+	}
+	for _, namespace := range skipped.Items {
+		if namespace.GenerateName != namespacePrefix || namespace.DeletionTimestamp != nil {
+			continue
+		}
+		r.Tell("Deleting the namespace %s, which an earlier run left.", namespace.Name)
+		if err := r.API.Namespaces().Delete(ctx, namespace.Name, metav1.DeleteOptions{}); err != nil {
+			r.Tell("That failed: %v", err)
+		}
+	}
+}
+
 // start returns the trials that have a pod, by its name.
 func (r *Runner) start(ctx context.Context, trials []*Trial) map[string]*Trial {
 	started := map[string]*Trial{}
@@ -74,6 +94,8 @@ func (r *Runner) start(ctx context.Context, trials []*Trial) map[string]*Trial {
 		if t.Cause != NotRun {
 			continue
 		}
+		// If this run is killed, kubelet ends the pod, and its tries to pull.
+		t.pod.Spec.ActiveDeadlineSeconds = new(int64((r.Timeout + longestRemoval).Seconds()))
 		if pod, err := r.API.Pods(r.namespace).Create(ctx, t.pod, metav1.CreateOptions{}); err != nil {
 			t.Cause = NotAdmitted
 			t.Message = err.Error()

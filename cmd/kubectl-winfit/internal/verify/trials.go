@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/policy"
@@ -211,7 +212,24 @@ func (r *Report) Nodes() (names []string) {
 	return slices.Compact(names)
 }
 
-// Passes reports whether some pod started, and none disagreed. Refusals alone prove little, since they need no layer to be pulled.
+// Passes reports whether none disagreed, and each class started a pod. Refusals alone prove little, since they need no layer to be pulled.
 func (r *Report) Passes() bool {
-	return !slices.ContainsFunc(r.Items, (*Trial).disagrees) && slices.ContainsFunc(r.Items, func(t *Trial) bool { return t.Observed == Starts })
+	if slices.ContainsFunc(r.Items, (*Trial).disagrees) || len(r.classesThatStartedNothing()) > 0 {
+		return false
+	}
+	return slices.ContainsFunc(r.Items, func(t *Trial) bool { return t.Observed == Starts })
+}
+
+// classesThatStartedNothing returns those that had pods which should start, whatever kept them from it.
+func (r *Report) classesThatStartedNothing() []string {
+	tried := sets.New[string]()
+	started := sets.New[string]()
+	for _, t := range r.Items {
+		if t.Observed == Starts {
+			started.Insert(t.Class)
+		} else if t.Predicted == Starts && !slices.Contains([]Cause{NotRun, NodeClosed}, t.Cause) {
+			tried.Insert(t.Class)
+		}
+	}
+	return sets.List(tried.Difference(started))
 }

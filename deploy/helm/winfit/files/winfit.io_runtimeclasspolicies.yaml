@@ -762,7 +762,8 @@ spec:
                 properties:
                   after:
                     default: 2m
-                    description: How old a pod must be to count as stranded.
+                    description: How old a stranded pod must be for the manager to
+                      report or evict it.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -770,7 +771,7 @@ spec:
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                         >= duration('0s')
                   evict:
-                    default: false
+                    default: true
                     description: Evict a stranded pod when its owner's next one would
                       start.
                     type: boolean
@@ -1021,12 +1022,13 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         selectors:
-                          description: Label keys, to remove from the pod's nodeSelector
-                            and required node affinity.
+                          description: |-
+                            Labels to remove from the pod's nodeSelector and required node affinity. A key takes any
+                            value. key=value takes only that one, and in an affinity an In that lists no other.
                           items:
-                            description: LabelKey is the key of a label or a taint.
-                            maxLength: 317
-                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            description: TakenLabel is the key of a label, or key=value.
+                            maxLength: 381
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$
                             type: string
                           maxItems: 32
                           type: array
@@ -1062,12 +1064,13 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   selectors:
-                    description: Label keys, to remove from the pod's nodeSelector
-                      and required node affinity.
+                    description: |-
+                      Labels to remove from the pod's nodeSelector and required node affinity. A key takes any
+                      value. key=value takes only that one, and in an affinity an In that lists no other.
                     items:
-                      description: LabelKey is the key of a label or a taint.
-                      maxLength: 317
-                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      description: TakenLabel is the key of a label, or key=value.
+                      maxLength: 381
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$
                       type: string
                     maxItems: 32
                     type: array

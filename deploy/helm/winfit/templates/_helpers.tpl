@@ -39,6 +39,10 @@ subjects:
 {{- if .Values.certManager.enabled }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/winfit" .Release.Namespace) }}
 {{- end }}
+{{- if not .Values.webhook.checkWorkloads }}
+{{- /* So that kubectl winfit doctor does not miss the validating webhook. */}}
+{{- $_ := set $annotations "winfit.io/no-workload-check" "true" }}
+{{- end }}
 {{- range $key, $value := .Values.webhook.annotations }}
 {{- $_ := set $annotations $key (toString $value) }}
 {{- end }}

@@ -39,11 +39,12 @@ rules:
   {{- if .Values.rbac.labelNodes }}
   - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
   {{- end }}
+  # To see what would replace a stranded pod.
+  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+  - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
   {{- if .Values.rbac.evictPods }}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
-  # To see what would replace an evicted pod.
-  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get]}
-  - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
   {{- end }}
   {{- if .Values.pullSecrets.clusterWide }}
   - {apiGroups: [""], resources: [secrets, serviceaccounts], verbs: [get]}
