@@ -7,7 +7,10 @@
 //	judge.go       the work queue's step: judge one pod, and report it
 //	scope.go       what a judgement rests on, and which pods a change bears on
 //	replicas.go    one judgement for pods that are alike
-//	evict.go       the next eviction; owner.go and backoff.go say whether it helps
+//	evict.go       whose turn it is to be evicted, and the request
+//	safety.go      whether an eviction is safe, and helps
+//	owner.go       what a pod's controller would make in its place
+//	backoff.go     owners whose replacements were stranded too
 //	status.go      the policy's status; events.go writes events
 package repair
 

@@ -125,14 +125,6 @@ func failuresOf(job *batchv1.Job) int32 {
 	return job.Status.Failed + int32(len(uncounted.Failed)) + ptr.Deref(job.Status.Terminating, 0)
 }
 
-// mayBeEvicted reports whether a pod's own fields allow an eviction. A gate holds a pod on purpose, and its next would have it too.
-func mayBeEvicted(pod *corev1.Pod) bool {
-	if podspec.IsReady(pod) || len(pod.Spec.SchedulingGates) > 0 {
-		return false
-	}
-	return workload.HasTemplateOf(pod)
-}
-
 // nextPodOf returns the next pod of a pod's owner, as of the last minute, or nil. A backlog costs one read for each owner.
 func (l *leaderState) nextPodOf(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {
 	if !workload.HasTemplateOf(pod) {

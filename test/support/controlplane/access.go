@@ -76,7 +76,7 @@ func (c *Cluster) RunKubectl(ctx context.Context, args ...string) (stdout, stder
 	return process.Output(ctx, c.Kubectl, append([]string{"--kubeconfig=" + c.Kubeconfig, "--cache-dir=" + c.path("kubectl-cache")}, args...)...)
 }
 
-// Writes returns each write that Options.AuditUser has tried, but for dry runs, such as "patch nodes win-a 200".
+// Writes returns each write that Options.AuditUser has tried, but for dry runs and access reviews, such as "patch nodes win-a 200".
 func (c *Cluster) Writes() ([]string, error) {
 	log, err := os.ReadFile(c.path("audit.log"))
 	var writes []string

@@ -84,6 +84,7 @@ func (c *Cluster) prepare(address, etcd string, options Options) error {
 	for name, content := range map[string][]byte{
 		"apiserver.crt": certificate, "apiserver.key": key, "tokens.csv": []byte(token + ",admin,admin,system:masters\n"),
 		"audit.yaml": []byte("apiVersion: audit.k8s.io/v1\nkind: Policy\nomitStages: [RequestReceived]\nrules: [" +
+			"{level: None, resources: [{group: authorization.k8s.io}]}, " +
 			"{level: Metadata, users: ['" + options.AuditUser + "'], verbs: [create, update, patch, delete]}]"),
 	} {
 		if err := os.WriteFile(c.path(name), content, 0o600); err != nil {
