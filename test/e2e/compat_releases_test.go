@@ -40,10 +40,10 @@ func checkOut(commit string, format int) release {
 	return r
 }
 
-func mustRun(dir, program string, args ...string) string {
+func mustRun(dir, program string, args ...string) {
 	command := exec.Command(program, args...) //nolint:noctx // releases outlives any one test
 	command.Dir, command.Stderr = dir, os.Stderr
-	return string(fixture.Must(command.Output()))
+	fixture.Must(command, command.Run())
 }
 
 func forEachRelease(t *testing.T, test func(*testing.T, release)) {

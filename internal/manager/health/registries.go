@@ -123,7 +123,7 @@ func (s *FailingImages) retry(ctx context.Context, name string, images map[strin
 	if failure == nil {
 		delete(s.hosts, name)
 	} else {
-		host.failedRounds = host.failedRounds + 1
+		host.failedRounds++
 		host.why = text.Truncate(failure.Error(), longestReason)
 	}
 }

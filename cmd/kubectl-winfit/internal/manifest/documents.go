@@ -82,8 +82,8 @@ func Parse(name, text string) (*File, error) {
 			start = offset + len(next)
 			startLine = line + countLineEnds(next)
 		}
-		offset = offset + len(current)
-		line = line + 1
+		offset += len(current)
+		line++
 	}
 	if err := file.add(separator, text[start:], startLine); err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (f *File) add(separator, text string, line int) error {
 			return err
 		}
 		f.documents = append(f.documents, d)
-		line = line + countLineEnds(d.text)
+		line += countLineEnds(d.text)
 	}
 	return nil
 }

@@ -113,7 +113,8 @@ func (f Finder) workloadsOf(o *Object) (_ []*Workload, isWhole bool, _ error) {
 	isFromTemplate := o.unexpanded != nil
 	switch w, err := o.workload(t, f.Namespace); {
 	case err != nil && isFromTemplate:
-		return nil, false, nil //nolint:nilerr // a parameter may stand where a number belongs
+		// A parameter may stand where a number belongs.
+		return nil, false, nil
 	case err != nil:
 		return nil, false, err
 	case isFromTemplate && w.dependsOnParameters():

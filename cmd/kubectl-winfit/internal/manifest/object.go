@@ -60,7 +60,8 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 	itemKind, isList := strings.CutSuffix(o.Kind, "List")
 	var items []json.RawMessage
 	// A kind of another project may end in List and hold no items.
-	if !isList || json.Unmarshal(header.Items, &items) != nil {
+	hasItems := json.Unmarshal(header.Items, &items) == nil
+	if !isList || !hasItems {
 		return append(objects, o), nil
 	}
 	if depth == maxListNesting {
