@@ -84,5 +84,9 @@ func (e Evaluator) fixForBound(pod *corev1.Pod) reason.Fix {
 
 // replacing returns a fix that takes a new pod, which only a controller makes by itself.
 func replacing(pod *corev1.Pod, action reason.Action) reason.Fix {
-	return reason.Fix{Action: action, IsBare: workload.ControllerOf(pod) == nil}
+	controller := workload.ControllerOf(pod)
+	if controller == nil {
+		return reason.Fix{Action: action, IsBare: true}
+	}
+	return reason.Fix{Action: action, IsOfJob: workload.Kind(controller.Kind) == workload.Job}
 }

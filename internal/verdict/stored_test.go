@@ -55,6 +55,7 @@ func TestWhichPodsAreStranded(t *testing.T) {
 	}{
 		"on the wrong build":                 {Pod(`spec: {nodeName: "2019"}`, "single:2022"), NodesOf("2019", "2022"), "create it again from its manifest"},
 		"and with a controller":              {Overlay(Pod(`spec: {nodeName: "2019"}`, "single:2022"), ofReplicaSet), NodesOf("2019", "2022"), "winfit will place its replacement"},
+		"or a Job":                           {Overlay(Pod(`spec: {nodeName: "2019"}`, "single:2022"), strings.Replace(ofReplicaSet, "ReplicaSet", "Job", 1)), NodesOf("2019", "2022"), "no retry left"},
 		"of another architecture":            {Pod(`{spec: {nodeName: linux}, status: {phase: Running}}`, "single:linux.arm64"), NodesOf("linux", "linux.arm64"), "cannot start on linux"},
 		"never seen, and with no toleration": {Pod("", "index:2022"), nodes{Node("2022", Taint("os", "windows"))}, "does not tolerate the taint os=windows"},
 		"never seen, and free to go":         {Pod("", "index:2022"), NodesOf("linux", "2022"), ""},

@@ -78,8 +78,12 @@ func (e Evaluator) shutOut(pod, next *corev1.Pod) reason.Reason {
 	if result.Verdict != Starts {
 		return nil
 	}
+	action := reason.ReplacePod
+	if next != nil && e.EvaluateNext(pod).Verdict != Starts {
+		action = reason.ReplaceFromTemplate
+	}
 	groups := result.Where(Group.TakesItNow)
-	return reason.NoNodeTakesIt{Obstacle: e.obstacleTo(pod, &groups[0].Group), Nodes: NodeNames(groups), Fix: replacing(pod, reason.ReplacePod)}
+	return reason.NoNodeTakesIt{Obstacle: e.obstacleTo(pod, &groups[0].Group), Nodes: NodeNames(groups), Fix: replacing(pod, action)}
 }
 
 // obstacleTo returns what keeps a stored pod off some nodes now, or nil.

@@ -166,7 +166,7 @@ func fix(f reason.Fix) string {
 		return "add the handler to their containerd, or take them out of hyperV.nodeSelector"
 	case reason.Enforce:
 		return "let winfit place it, with a policy in Enforce mode"
-	case reason.ReplacePod:
+	case reason.ReplacePod, reason.ReplaceFromTemplate:
 		return replacePod(f)
 	case reason.EnforceAndReplacePod:
 		return "set the policy's mode to Enforce, and then " + replacePod(f)

@@ -5,10 +5,11 @@ import (
 
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/text"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // longestQuote leaves room in a message for what follows the words of Kubernetes.
-const longestQuote = 600
+const longestQuote = 400
 
 // ofStored words what has become of a pod in a cluster.
 func ofStored(r reason.Reason) string {
@@ -33,7 +34,14 @@ func replacePod(f reason.Fix) string {
 	if f.IsBare {
 		return "delete the pod and create it again from its manifest, with no nodeName, since nothing replaces it"
 	}
-	return "delete the pod, and winfit will place its replacement, unless its template sets nodeName"
+	words := "delete the pod, and winfit will place its replacement, unless its template sets nodeName"
+	if f.Action == reason.ReplaceFromTemplate {
+		words = "its template does not have that, so delete the pod if the template was changed, or else change the webhook that adds it"
+	}
+	if f.IsOfJob {
+		words += "; its Job counts a deletion as a failure, so create the Job again if it has no retry left"
+	}
+	return words
 }
 
 func notRunning(r reason.NotRunning) string {
@@ -58,6 +66,9 @@ func refusedByCluster(r reason.RefusedByCluster) string {
 	words := "the API server refused a dry run of the pod: " + text.Truncate(r.Words, longestQuote)
 	if r.PassesAsWritten {
 		return words + "; the pod as written would pass, so have that rule allow what winfit adds"
+	}
+	if r.OtherWords != "" {
+		return words + "; as written, and labelled " + v1alpha1.SkipLabel + ", it is refused otherwise: " + r.OtherWords
 	}
 	return words + "; the pod as written would not pass either"
 }

@@ -116,8 +116,8 @@ type Fix struct {
 	Declared DeclaredBuild
 	// Template goes with SetInTemplate. It holds just the fields to set.
 	Template *corev1.PodSpec
-	// IsBare is set for a stored pod that nothing would replace.
-	IsBare bool
+	// IsBare is set for a stored pod that nothing would replace, and IsOfJob for one whose deletion counts as a failure.
+	IsBare, IsOfJob bool
 	// Because goes with FixNewPod.
 	Because []Reason
 }
@@ -139,6 +139,8 @@ const (
 	Enforce
 	ReplacePod
 	EnforceAndReplacePod
+	// ReplaceFromTemplate is for a pod that is held by something which its template does not have.
+	ReplaceFromTemplate
 	FixNewPod
 )
 

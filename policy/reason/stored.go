@@ -35,6 +35,8 @@ type RefusedByCluster struct {
 	Words string
 	// PassesAsWritten is set if the pod is admitted without winfit's changes.
 	PassesAsWritten bool
+	// OtherWords are set if it is then refused for something else, which may be the label that kept winfit from it.
+	OtherWords string
 }
 
 // Code implements Reason.

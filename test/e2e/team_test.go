@@ -42,6 +42,7 @@ func TestATeamNeedsOnlyTheReaderRoleAndView(t *testing.T) {
 			stdout, stderr, err := asTeam(strings.Fields(command)...)
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(stdout).To(ContainSubstring(want))
+			g.Expect(stderr).To(ContainSubstring("taken to be running"))
 			g.Expect(stderr).NotTo(Or(ContainSubstring("you may not"), ContainSubstring("not admitting")))
 		}).Should(Succeed(), command)
 	}
@@ -82,6 +83,7 @@ func TestExplainAsksTheAPIServer(t *testing.T) {
   validations: [
     {expression: "object.metadata.labels.app != 'strict' || !has(object.spec.runtimeClassName)", message: no classes here},
     {expression: "object.metadata.labels.app != 'banned'", message: not that app},
+    {expression: "object.metadata.labels.app != 'db' || object.metadata.labels['statefulset.kubernetes.io/pod-name'] == 'db-0'"},
     {expression: "has(object.metadata.generateName) && object.metadata.ownerReferences[0].kind in ['ReplicaSet', 'StatefulSet']", message: no bare pods}]}}
 ---
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: house}, spec: {policyName: house, validationActions: [Deny]}}`))

@@ -37,13 +37,15 @@ func TestWhichStrandedPodsAreEvicted(t *testing.T) {
 		pod     []string
 		evicted bool
 	}{
-		"on the wrong node":            {replicaSet(plain), []string{misplaced}, true},
-		"beside a container that runs": {replicaSet(plain), []string{misplaced, "status: {initContainerStatuses: [{name: mesh, state: {running: {}}}]}"}, true},
-		"Ready all the same":           {replicaSet(plain), []string{misplaced, "status: {conditions: [{type: Ready, status: 'True'}]}"}, false},
-		"it missed takeOver":           {replicaSet(inOldPool), []string{"spec: {nodeSelector: {pool: old}}"}, true},
-		"and has a gate":               {replicaSet(inOldPool), []string{"spec: {nodeSelector: {pool: old}, schedulingGates: [{name: queue}]}"}, false},
-		"another webhook pinned it":    {replicaSet(plain), []string{pinned}, false},
-		"an older revision did":        {set(rolling, changed), []string{pinned, ofOld}, true},
+		"on the wrong node":               {replicaSet(plain), []string{misplaced}, true},
+		"beside a container that runs":    {replicaSet(plain), []string{misplaced, "status: {initContainerStatuses: [{name: mesh, state: {running: {}}}]}"}, true},
+		"Ready all the same":              {replicaSet(plain), []string{misplaced, "status: {conditions: [{type: Ready, status: 'True'}]}"}, false},
+		"it missed takeOver":              {replicaSet(inOldPool), []string{"spec: {nodeSelector: {pool: old}}"}, true},
+		"and has a gate":                  {replicaSet(inOldPool), []string{"spec: {nodeSelector: {pool: old}, schedulingGates: [{name: queue}]}"}, false},
+		"another webhook pinned it":       {replicaSet(plain), []string{pinned}, false},
+		"or gave it a Linux sidecar":      {replicaSet(plain), []string{misplaced, "spec: {initContainers: [{name: mesh, image: 'index:linux'}]}"}, false},
+		"its template has a better image": {replicaSet(plain), []string{misplaced, "spec: {containers: [{image: 'single:2016'}]}"}, true},
+		"an older revision pinned it":     {set(rolling, changed), []string{pinned, ofOld}, true},
 
 		"a Job's":                         {job("", ""), []string{misplaced}, true},
 		"that has started once":           {job("", ""), []string{misplaced, started}, false},

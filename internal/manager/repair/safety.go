@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -80,11 +81,9 @@ func (l *leaderState) evictionHelps(ctx context.Context, evaluator verdict.Evalu
 	if !l.wouldStart(ctx, evaluator, next, l.oldestAnswer()) {
 		return false
 	}
-	// What the pod has beyond its template came from another webhook, which would add it again.
-	if pod.Spec.NodeName == "" && !owner.hasChangedSince(pod) {
-		if !l.wouldStart(ctx, evaluator, injection.Unscheduled(pod), l.oldestAnswer()) {
-			return false
-		}
+	// What the pod has beyond its template, such as a selector or a sidecar, came from another webhook, which would add it again.
+	if !owner.hasChangedSince(pod) && !l.wouldStart(ctx, evaluator, withImagesOf(next, injection.Unscheduled(pod)), l.oldestAnswer()) {
+		return false
 	}
 	now := l.Clock.Now()
 	if why, _ := l.whyStranded(ctx, evaluator, pod, next, now); why == nil {
@@ -92,6 +91,24 @@ func (l *leaderState) evictionHelps(ctx context.Context, evaluator verdict.Evalu
 		return false
 	}
 	return l.wouldStart(ctx, evaluator, next, now)
+}
+
+// withImagesOf returns a pod whose containers have the images of those of the same name in another.
+func withImagesOf(other, pod *corev1.Pod) *corev1.Pod {
+	images := imagesByContainer(other)
+	pod = pod.DeepCopy()
+	for container := range podspec.Containers(pod) {
+		container.Image = cmp.Or(images[container.Name], container.Image)
+	}
+	return pod
+}
+
+func imagesByContainer(pod *corev1.Pod) map[string]string {
+	images := map[string]string{}
+	for container := range podspec.Containers(pod) {
+		images[container.Name] = container.Image
+	}
+	return images
 }
 
 func (l *leaderState) wouldStart(ctx context.Context, evaluator verdict.Evaluator, next *corev1.Pod, since time.Time) bool {

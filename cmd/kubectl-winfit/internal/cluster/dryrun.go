@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,7 +25,8 @@ func (a *API) DryRun(ctx context.Context, namespace string, pod []byte) *Refusal
 	if err == nil || apierrors.IsAlreadyExists(err) {
 		return nil
 	}
-	words := err.Error()
+	// The pod's name is made up anew for each request.
+	words := regexp.MustCompile(`^pods "[^"]*" is forbidden: `).ReplaceAllString(err.Error(), "")
 	says := func(part string) bool { return strings.Contains(words, part) }
 	return &Refusal{Words: words, ByRule: slices.ContainsFunc([]string{"denied request", "denied the request", "violates PodSecurity"}, says)}
 }

@@ -25,7 +25,20 @@ type Owner struct {
 	// Rejected are those of its pods that kubelet refused.
 	Rejected []*corev1.Pod
 
-	labels map[string]string
+	// top is the last of the chain whose template is known.
+	top *manifest.Workload
+}
+
+// RemakesFromTemplate reports whether a deleted pod would be made from Next, and not from an older revision.
+func (o *Owner) RemakesFromTemplate(pod *corev1.Pod) bool {
+	switch workload.Kind(o.Kind) {
+	case workload.ReplicaSet, workload.ReplicationController:
+		return true
+	case workload.StatefulSet:
+		return !mayUseOldRevision(o.top, pod)
+	default:
+		return false
+	}
 }
 
 // IsBarePod reports whether nothing would replace the pod.
@@ -49,7 +62,7 @@ func Owners(all []*manifest.Workload, selector labels.Selector) []*Owner {
 			continue
 		}
 		if owners[ref] == nil {
-			owners[ref] = &Owner{Ref: ref, Next: top.Workload, labels: top.Metadata.Labels}
+			owners[ref] = &Owner{Ref: ref, Next: top.Workload, top: top}
 		}
 		if one.Stored != nil {
 			owners[ref].Pods = append(owners[ref].Pods, one.Stored)

@@ -55,7 +55,7 @@ func (s *State) NotesOn(spec *v1alpha1.PolicySpec) (notes []string) {
 
 // LabelOf returns the value of an owner's label, else of its pods', else of its namespace's.
 func (s *State) LabelOf(owner *Owner, key string) string {
-	return cmp.Or(owner.labels[key], owner.Next.Pod.Labels[key], s.namespace(owner.Namespace).Labels[key])
+	return cmp.Or(owner.top.Metadata.Labels[key], owner.Next.Pod.Labels[key], s.namespace(owner.Namespace).Labels[key])
 }
 
 // HasBuild reports whether a node or a declared pool has a Windows build.

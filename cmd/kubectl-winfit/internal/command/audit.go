@@ -64,7 +64,8 @@ func (c *invocation) snapshotToday(ctx context.Context, state *cluster.State) (*
 	state.CheckAdmission(ctx)
 	switch {
 	case state.Policy == nil && c.policyFile == "":
-		state.Notes = append(state.Notes, "there is no policy, so every workload is judged as it stands, with the defaults for what runs where; --policy tries one")
+		state.Notes = append(state.Notes, "there is no policy, so every workload is judged as it stands, with the defaults for what runs where; "+
+			"--policy tries one")
 	case c.goesWithoutWinfit(state):
 		state.Notes = append(state.Notes, judgedAsTheyStand)
 	default:

@@ -69,7 +69,8 @@ func (c *Checker) checkPods(_ context.Context, f *findings) string {
 		f.warnf("%s: Waiting; %s. %s", count(pods), pods[0].Annotations[v1alpha1.MessageAnnotation], lists)
 	}
 	if pods := c.podsWhere(c.wasNeverSeen); len(pods) > 0 {
-		f.warnf("%s: on Windows, and never seen by winfit, since they came before its policy or while it was not called; %s", count(pods), c.whatFollows(pods[0]))
+		f.warnf("%s: on Windows, and never seen by winfit, since they came before its policy or while it was not called; "+
+			"%s", count(pods), c.whatFollows(pods[0]))
 	}
 	return fmt.Sprintf("none of %d is stranded or was missed", len(c.Pods))
 }

@@ -32,8 +32,8 @@ func (c *Checker) checkPolicy(ctx context.Context, f *findings) string {
 		f.failf("%s", unavailable)
 	}
 	if !*config.Spec().Repair.Evict {
-		f.warnf("repair.evict is false, as earlier releases wrote into every policy, so stranded pods stay until someone deletes them; "+
-			"to have them replaced, run %s", c.evictCommand())
+		f.warnf("repair.evict is false, so stranded pods stay until someone deletes them; an earlier release may have set that, "+
+			"and to have them replaced, run %s", c.evictCommand())
 	}
 	if mode := config.Spec().Mode; mode != v1alpha1.ModeEnforce {
 		f.warnf("the mode is %s, so no pod is placed unless a rule says otherwise; set mode: Enforce when you are ready", mode)

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"gomodules.xyz/jsonpatch/v2"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -67,8 +69,15 @@ func (item *Item) ask(ctx context.Context, api *cluster.API) *cluster.Refusal {
 	if refusal == nil || !refusal.ByRule {
 		return refusal
 	}
-	asWritten := send(nil, map[string]string{v1alpha1.SkipLabel: "true"})
-	item.overrule(verdict.WontStart, reason.RefusedByCluster{Words: refusal.Words, PassesAsWritten: asWritten == nil || !asWritten.ByRule})
+	why := reason.RefusedByCluster{Words: refusal.Words}
+	// Only that label keeps winfit from the pod, and a rule may refuse the label itself.
+	switch asWritten := send(nil, map[string]string{v1alpha1.SkipLabel: "true"}); {
+	case asWritten == nil, !asWritten.ByRule:
+		why.PassesAsWritten = true
+	case asWritten.Words != refusal.Words:
+		why.OtherWords = asWritten.Words
+	}
+	item.overrule(verdict.WontStart, why)
 	return nil
 }
 
@@ -105,11 +114,23 @@ func controllerOf(w *manifest.Workload) (metav1.OwnerReference, map[string]strin
 		owner.Kind = string(workload.ReplicaSet)
 		owner.Name += "-" + hash
 		return owner, map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: hash}
+	case workload.StatefulSet:
+		ordinal := strconv.Itoa(w.FirstOrdinal)
+		return owner, map[string]string{
+			appsv1.StatefulSetPodNameLabel: owner.Name + "-" + ordinal, appsv1.PodIndexLabel: ordinal, appsv1.StatefulSetRevisionLabel: hash,
+		}
+	case workload.DaemonSet:
+		return owner, map[string]string{appsv1.DefaultDaemonSetUniqueLabelKey: hash, "pod-template-generation": "1"}
 	case workload.CronJob:
 		owner.Kind = string(workload.Job)
 		owner.Name += "-" + run
+		fallthrough
+	case workload.Job:
+		uid := string(owner.UID)
+		return owner, map[string]string{batchv1.JobNameLabel: owner.Name, "job-name": owner.Name, batchv1.ControllerUidLabel: uid, "controller-uid": uid}
+	default:
+		return owner, nil
 	}
-	return owner, nil
 }
 
 // addClaims gives a StatefulSet's pod the volumes of its first replica.

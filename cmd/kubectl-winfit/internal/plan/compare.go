@@ -57,14 +57,19 @@ func compare(before, after *cluster.Snapshot, owner *cluster.Owner) *comparison 
 	return c
 }
 
-// judgeOldPods is for a rollout that is stuck. The old pods are then what serves, and their controller makes them again as they were.
+// judgeOldPods is for a rollout that has not finished. The old pods are then what serves.
 func (c *comparison) judgeOldPods() {
 	if c.isDaemonSet() {
 		return
 	}
 	evaluator := c.after.Evaluator(c.owner.Namespace)
+	isStuck := slices.ContainsFunc(c.owner.Pods, func(pod *corev1.Pod) bool { return verdict.WhyNotRunning(pod) != nil })
 	for _, pod := range c.owner.Pods {
 		if !podspec.IsReady(pod) || !c.isRemoved(pod.Spec.NodeName) {
+			continue
+		}
+		// Its template has been judged, and is a fair replacement unless the pods of that fail.
+		if c.owner.RemakesFromTemplate(pod) && !isStuck {
 			continue
 		}
 		again := evaluator.EvaluateNext(pod)

@@ -58,7 +58,7 @@ func (c *comparison) why(effect Effect) string {
 	reasons := message.All(c.will.Reasons)
 	switch buildless := c.namingNoBuild(); {
 	case effect.isBad() && c.oldPod != nil:
-		return fmt.Sprintf("its rollout has not finished, and its Ready pod %s would be made again as it is: %s", c.oldPod.Name, reasons)
+		return fmt.Sprintf("its rollout has not finished, and its Ready pod %s could not start again as it is: %s", c.oldPod.Name, reasons)
 	case effect.isBad() && len(buildless) > 0 && c.isAffected():
 		return message.NoBuildToGoBy(buildless)
 	case effect == Stranded && !c.will.Verdict.IsBad():

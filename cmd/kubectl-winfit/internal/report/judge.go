@@ -104,7 +104,8 @@ func (s *subject) noteTakeOver(item *Item, moved *cluster.Snapshot, to platform.
 	}
 	item.TakenOver = taken
 	item.Unpin = unpinCommand(taken)
-	item.Message = message.Join(item.Message, fmt.Sprintf("it depends on winfit to take over %s; %s ends that", text.List(message.TakenOver(taken)), item.Unpin))
+	item.Message = message.Join(item.Message, fmt.Sprintf("it depends on winfit to take over %s; "+
+		"%s ends that", text.List(message.TakenOver(taken)), item.Unpin))
 }
 
 func unpinCommand(taken reason.TakenOver) string {
