@@ -61,11 +61,11 @@ func (x *Examination) takeOver(answers Answers) (Decision, bool) {
 
 // blameUnreadImages is for a pod that has no node. If an unreadable image is what kept takeOver from it, a new pool is no cure.
 func (x *Examination) blameUnreadImages(chosen *choice.Choice, answers Answers) {
-	if !x.mayTakeOver || chosen.Outcome == v1alpha1.Conflict {
+	isUnplaced := slices.Contains([]v1alpha1.Outcome{v1alpha1.Waiting, v1alpha1.Unresolved}, chosen.Outcome)
+	if !x.mayTakeOver || !isUnplaced {
 		return
 	}
-	_, unresolved := x.cluster.Config().Images(x.pod, answers)
-	if len(unresolved) > 0 && chosen.Outcome.NeedsAttention() {
+	if _, unresolved := x.cluster.Config().Images(x.pod, answers); len(unresolved) > 0 {
 		chosen.Outcome = v1alpha1.Unresolved
 		chosen.Reason = reason.Unresolved{Unreadable: reason.Unreadable{Containers: unresolved}, KeepsPins: true}
 	}

@@ -19,7 +19,7 @@ func WhyNotRunning(pod *corev1.Pod) reason.Reason {
 		return nil
 	}
 	// A gated pod has that condition too, with another reason.
-	if scheduled := podspec.ConditionOf(pod, corev1.PodScheduled); scheduled.Reason == corev1.PodReasonUnschedulable && pod.Spec.NodeName == "" {
+	if scheduled := podspec.ConditionOf(pod, corev1.PodScheduled); scheduled.Reason == corev1.PodReasonUnschedulable {
 		return reason.NotRunning{ByScheduler: true, Reason: scheduled.Reason, Words: scheduled.Message}
 	}
 	for container := range podspec.Containers(pod) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podspec"
@@ -28,8 +29,14 @@ func (c *Config) Tolerations(class Class, taints []corev1.Taint) []corev1.Tolera
 
 // OSTolerations returns those for the OS taints among some. They are sorted, so that the order of nodes changes nothing.
 func (c *Config) OSTolerations(taints []corev1.Taint) []corev1.Toleration {
-	var tolerations []corev1.Toleration
+	// Thousands of nodes have the same few taints, and each is judged once.
+	distinct := sets.New[corev1.Taint]()
 	for _, taint := range taints {
+		taint.TimeAdded = nil
+		distinct.Insert(taint)
+	}
+	var tolerations []corev1.Toleration
+	for taint := range distinct {
 		if c.IsOSTaint(taint) {
 			tolerations = append(tolerations, podspec.TolerationOf(taint))
 		}
@@ -37,7 +44,7 @@ func (c *Config) OSTolerations(taints []corev1.Taint) []corev1.Toleration {
 	slices.SortFunc(tolerations, func(a, b corev1.Toleration) int {
 		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Value, b.Value), cmp.Compare(a.Effect, b.Effect))
 	})
-	return slices.Compact(tolerations)
+	return tolerations
 }
 
 // IsOSTaint reports whether a taint only marks its node's OS. Admins also use the default

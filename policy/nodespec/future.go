@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/policy/platform"
 )
@@ -45,8 +46,8 @@ type Future struct {
 	*corev1.Node
 	// Copied holds the keys of the labels that come from the old node, in order.
 	Copied []string
-	// Dropped holds those of the old node's labels that it lacks.
-	Dropped map[string]string
+	// Dropped holds the keys of the old node's labels that it lacks, but for the hostname, which no new node keeps.
+	Dropped sets.Set[string]
 	// Renamed holds the taints whose values named the old release.
 	Renamed []RenamedTaint
 }
@@ -77,8 +78,7 @@ func (d Description) Successor(old *corev1.Node, build platform.Build) Future {
 			future.Copied = append(future.Copied, key)
 		}
 	}
-	future.Dropped = maps.Clone(old.Labels)
-	maps.DeleteFunc(future.Dropped, func(key, _ string) bool { return labels.Set(future.Labels).Has(key) })
+	future.Dropped = sets.KeySet(old.Labels).Difference(sets.KeySet(future.Labels)).Delete(corev1.LabelHostname)
 	for _, taint := range old.Spec.Taints {
 		described := slices.ContainsFunc(d.Taints, func(given corev1.Taint) bool { return given.MatchTaint(&taint) })
 		if described || IsTransient(&taint) {

@@ -55,7 +55,7 @@ func readController(ctx context.Context, api client.Reader, pod *corev1.Pod) (co
 
 // nextPod returns what the controller would make from its template, or nil if it may make the pod again as it was.
 func (c controller) nextPod(pod *corev1.Pod) *corev1.Pod {
-	if set, ok := c.object.(*appsv1.StatefulSet); c.object == nil || (ok && workload.MayUseOldRevision(set, pod)) {
+	if set, ok := c.object.(*appsv1.StatefulSet); ok && workload.MayUseOldRevision(set, pod) {
 		return nil
 	}
 	return workload.NextPod(pod, c.template)
@@ -79,7 +79,10 @@ func (c controller) replacementInSet(set *appsv1.StatefulSet, pod *corev1.Pod) *
 		return nil
 	}
 	strategy := set.Spec.UpdateStrategy
-	switch {
+	switch seen := set.Status.ObservedGeneration; {
+	case seen > 0 && seen < set.Generation:
+		// Its status does not have the revision of the latest edit yet.
+		return nil
 	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType && c.hasChangedSince(pod):
 		// Its author wants to choose when each pod takes the new template.
 		return nil
@@ -94,15 +97,11 @@ func (c controller) replacementInSet(set *appsv1.StatefulSet, pod *corev1.Pod) *
 
 func revisionOf(pod *corev1.Pod) string { return pod.Labels[appsv1.StatefulSetRevisionLabel] }
 
-// hasChangedSince reports whether a StatefulSet's template is not, or may not be, the one that a pod was made from.
+// hasChangedSince reports whether a StatefulSet's template is not the one that a pod was made from.
 func (c controller) hasChangedSince(pod *corev1.Pod) bool {
 	set, isSet := c.object.(*appsv1.StatefulSet)
 	if !isSet {
 		return false
-	}
-	// Its status does not have the latest edit yet.
-	if seen := set.Status.ObservedGeneration; seen > 0 && seen < set.Generation {
-		return true
 	}
 	return revisionOf(pod) != set.Status.UpdateRevision
 }

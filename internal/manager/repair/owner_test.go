@@ -63,6 +63,7 @@ func TestWhichStrandedPodsAreEvicted(t *testing.T) {
 		"no rollingUpdate, changed":      {set("updateStrategy: {type: RollingUpdate}", changed), []string{misplaced, ofOld}, false},
 		"held at a revision that starts": {set("updateStrategy: {rollingUpdate: {partition: 2}}", changed), []string{misplaced, ofOld}, true},
 		"or at one that is not its own":  {set("updateStrategy: {rollingUpdate: {partition: 2}}", changed), []string{misplaced}, false},
+		"whose status is behind":         {Overlay(set(rolling, "status: {observedGeneration: 1}").(*appsv1.StatefulSet), "metadata: {generation: 2}"), []string{misplaced}, false},
 		"below the set's first ordinal":  {set("ordinals: {start: 5}", unchanged), []string{misplaced, ofOld}, false},
 	} {
 		t.Run(name, func(t *testing.T) {

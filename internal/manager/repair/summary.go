@@ -60,9 +60,12 @@ func (l *leaderState) keep(pod *corev1.Pod) *podSummary {
 			}
 		}
 	}
+	if !verdict.MayBeStranded(pod) {
+		return nil
+	}
 	// winfit skips a pod that selects Linux by itself, under any policy.
 	wasPlaced := injection.WasPlaced(pod)
-	if !verdict.MayBeStranded(pod) || (!wasPlaced && podspec.SelectsLinux(pod)) {
+	if !wasPlaced && podspec.SelectsLinux(pod) {
 		return nil
 	}
 	podfields.Trim(pod)

@@ -40,10 +40,10 @@ func (s *Snapshot) whyItFits(owner *Owner, result *verdict.Result, future nodesp
 			sentences = append(sentences, fmt.Sprintf("this assumes that the new nodes keep the label %s=%s", key, future.Labels[key]))
 		}
 	}
-	for key := range podspec.SelectorKeys(owner.Next.Pod) {
-		if _, isDropped := future.Dropped[key]; isDropped && podspec.SelectorKeys(result.Pod).Has(key) {
-			sentences = append(sentences, "this assumes that the new nodes lack the label "+key)
-		}
+	// takeOver may have taken some of the template's.
+	selectedOn := podspec.SelectorKeys(owner.Next.Pod).Intersection(podspec.SelectorKeys(result.Pod))
+	for key := range selectedOn.Intersection(future.Dropped) {
+		sentences = append(sentences, "this assumes that the new nodes lack the label "+key)
 	}
 	return sentences
 }
@@ -57,8 +57,7 @@ func (s *Snapshot) whyItDoesNot(owner *Owner, g verdict.Group) (sentences []stri
 	}
 	for _, why := range g.Blockers() {
 		unmet, _ := why.(reason.NotSelected)
-		key := unmet.Constraint.Key
-		if _, isDropped := future.Dropped[key]; isDropped && key != corev1.LabelHostname {
+		if key := unmet.Constraint.Key; future.Dropped.Has(key) {
 			sentences = append(sentences, fmt.Sprintf("the new nodes are taken to lack the label %s; if they will have it, say so with --label", key))
 		}
 	}

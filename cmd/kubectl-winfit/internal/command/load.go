@@ -93,7 +93,7 @@ func (c *invocation) snapshot(ctx context.Context, state *cluster.State) (*clust
 	state.Notes = append(state.Notes, state.NotesOn(spec)...)
 	c.printNotes(state)
 	// Only a live cluster under its own policy shows which of the matrix's classes exist.
-	inForce := state.IsLive() && state.Policy != nil && tried == nil
+	inForce := state.IsLive() && spec == state.Policy
 	return state.WithPolicy(spec, !inForce), nil
 }
 

@@ -42,7 +42,7 @@ func (f *nodeFlags) parse() (nodespec.Description, error) {
 				return description, fmt.Errorf("--label: the key %s is given twice, and a node has one value; "+
 					"for several pools, use --in-place, or declare them in a --policy", key)
 			}
-			if key == corev1.LabelOSStable || key == corev1.LabelWindowsBuild {
+			if slices.Contains([]string{corev1.LabelOSStable, corev1.LabelWindowsBuild}, key) {
 				return description, fmt.Errorf("--label: %s follows from the build of the new nodes; leave it out", key)
 			}
 			description.Labels[key] = value

@@ -83,7 +83,10 @@ func (c *Checker) checkTakeOver(ctx context.Context, f *findings) string {
 
 func (c *Checker) failsClosed(ctx context.Context) bool {
 	configuration, err := c.API.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, installed.MutatingWebhooks, metav1.GetOptions{})
-	return err == nil && slices.ContainsFunc(configuration.Webhooks, func(hook registrationv1.MutatingWebhook) bool {
+	if err != nil {
+		return false
+	}
+	return slices.ContainsFunc(configuration.Webhooks, func(hook registrationv1.MutatingWebhook) bool {
 		return hook.Name == installed.PodEntry && ptr.Equal(hook.FailurePolicy, new(registrationv1.Fail))
 	})
 }

@@ -123,7 +123,10 @@ func withoutContainers(spec any) map[string]any {
 
 func namesPodSpec(key string) bool {
 	word := strings.ToLower(key)
-	return word == "pod" || strings.HasSuffix(word, "spec") || strings.HasSuffix(word, "template")
+	if word == "pod" {
+		return true
+	}
+	return strings.HasSuffix(word, "spec") || strings.HasSuffix(word, "template")
 }
 
 // namesImage also knows the forms of a chart's values.

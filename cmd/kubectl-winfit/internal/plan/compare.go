@@ -85,7 +85,11 @@ func (c *comparison) judgeOldPods() {
 	}
 }
 
+// namingNoBuild returns the containers whose images name no build, if the change moves them.
 func (c *comparison) namingNoBuild() podimages.Containers {
+	if !c.isAffected() {
+		return nil
+	}
 	return c.after.Evaluator(c.owner.Namespace).NamingNoBuild(c.judged)
 }
 
@@ -126,7 +130,7 @@ func (c *comparison) effect() Effect {
 		}
 		return Stays
 	}
-	if c.isAffected() && c.gainsHost() && len(c.namingNoBuild()) > 0 {
+	if c.gainsHost() && len(c.namingNoBuild()) > 0 {
 		return Unresolved
 	}
 	switch {

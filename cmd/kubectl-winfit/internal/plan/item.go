@@ -55,26 +55,34 @@ func (c *comparison) item() Item {
 }
 
 func (c *comparison) why(effect Effect) string {
+	switch {
+	case effect.isBad():
+		return c.whyBad()
+	case c.displaced:
+		if c.owner.IsBarePod() {
+			return "only if you create it again: it has no controller"
+		}
+	case effect == Stays:
+		if c.hasStrandedPod() {
+			return "but some of its pods cannot start where they are today; see kubectl winfit audit"
+		}
+	case c.isSteeredAway():
+		return c.whySteered()
+	}
+	return message.All(c.will.Reasons)
+}
+
+func (c *comparison) whyBad() string {
 	reasons := message.All(c.will.Reasons)
 	switch buildless := c.namingNoBuild(); {
-	case effect.isBad() && c.oldPod != nil:
+	case c.oldPod != nil:
 		return fmt.Sprintf("its rollout has not finished, and its Ready pod %s could not start again as it is: %s", c.oldPod.Name, reasons)
-	case effect.isBad() && len(buildless) > 0 && c.isAffected():
+	case len(buildless) > 0:
 		return message.NoBuildToGoBy(buildless)
-	case effect == Stranded && !c.will.Verdict.IsBad():
+	case c.will.Verdict == verdict.Starts:
 		return "no node is left that the DaemonSet selects"
-	case effect == Stranded && c.was.Verdict == verdict.WontStart:
+	case c.will.Verdict == verdict.WontStart && c.was.Verdict == verdict.WontStart:
 		return "it does not start today either: " + reasons
-	case effect.isBad():
-		return reasons
-	case c.displaced && c.owner.IsBarePod():
-		return "only if you create it again: it has no controller"
-	case c.displaced:
-		return reasons
-	case effect == Moves && c.isSteeredAway():
-		return c.whySteered()
-	case effect == Stays && c.hasStrandedPod():
-		return "but some of its pods cannot start where they are today; see kubectl winfit audit"
 	default:
 		return reasons
 	}

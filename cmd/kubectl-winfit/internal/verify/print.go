@@ -35,7 +35,8 @@ func (r *Report) Print(out *terminal.Writer, wide bool) error {
 			tone = terminal.Warning
 			agrees = "-"
 		}
-		if t.Message != "" && (wide || tone != terminal.Good) {
+		isWorthQuoting := wide || tone != terminal.Good
+		if isWorthQuoting && t.Message != "" {
 			why += ": " + text.Truncate(t.Message, 400)
 		}
 		rows = append(rows, terminal.Row{Tone: tone, Cells: []string{agrees, t.Node, t.Class, t.ImageBuild, string(t.Predicted), string(t.Observed), why}})

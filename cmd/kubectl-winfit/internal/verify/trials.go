@@ -214,7 +214,10 @@ func (r *Report) Nodes() (names []string) {
 
 // Passes reports whether none disagreed, and each class started a pod. Refusals alone prove little, since they need no layer to be pulled.
 func (r *Report) Passes() bool {
-	if slices.ContainsFunc(r.Items, (*Trial).disagrees) || len(r.classesThatStartedNothing()) > 0 {
+	if slices.ContainsFunc(r.Items, (*Trial).disagrees) {
+		return false
+	}
+	if len(r.classesThatStartedNothing()) > 0 {
 		return false
 	}
 	return slices.ContainsFunc(r.Items, func(t *Trial) bool { return t.Observed == Starts })
