@@ -36,7 +36,7 @@ playground: ## Leave the demo's cluster up, until Ctrl-C
 
 # The end-to-end tests build the programs themselves, which Go's test cache cannot see.
 test: ## Run the tests, on a real control plane
-	@for tool in controlplane helm promtool; do test/tools/install.sh $$tool >/dev/null; done
+	@for tool in controlplane helm promtool flux; do test/tools/install.sh $$tool >/dev/null; done
 	CGO_ENABLED=0 go test -C $(LOGIN) -trimpath ./...
 	CGO_ENABLED=0 go test -count=1 $$(go list ./... | grep -E '$(UNRACED)')
 	go test $(RACE) -count=1 -parallel=3 -timeout=60m $$(go list ./... | grep -vE '$(UNRACED)')
@@ -62,7 +62,7 @@ bench: ## Measure winfit against its baselines
 
 lint: ## Run golangci-lint, and check that generated files are current
 	$(call tool,lint)/golangci-lint run ./...
-	lint=$(call tool,lint); for module in $(LOGIN) test/tools/karpenter; do (cd $$module && "$$lint"/golangci-lint run --config "$(CURDIR)/.golangci.yaml"); done
+	lint=$(call tool,lint); for module in $(LOGIN) test/tools/karpenter test/tools/flux; do (cd $$module && "$$lint"/golangci-lint run --config "$(CURDIR)/.golangci.yaml"); done
 	go mod tidy -diff
 	go -C $(LOGIN) mod tidy -diff
 	@before=$$(cksum $(GENERATED)); $(MAKE) --no-print-directory --silent generate; \

@@ -43,6 +43,9 @@ func (x *Examination) placedPod(p *injection.Placement) (*corev1.Pod, injection.
 	if p != nil {
 		pod, record := p.Apply(x.pod)
 		record.TakenOver = x.takenOver
+		if x.migration.Moves() && !x.takenOver.IsZero() {
+			record.MovedTo = x.migration.To.Version()
+		}
 		return pod, record
 	}
 	pod := new(*x.sent)

@@ -39,7 +39,10 @@ type Decision struct {
 	Preferred platform.Build
 	// TakenOver is what its author wrote, and winfit removes.
 	TakenOver reason.TakenOver
-	Settings  compiled.Settings
+	// Migration is how the policy's migration treats a Windows pod.
+	Migration reason.Migration
+	// Settings are the policy's values for the pod, as the migration bends them.
+	Settings compiled.Settings
 	// Pod is the pod as winfit leaves it.
 	Pod *corev1.Pod
 }
@@ -49,9 +52,10 @@ func (d Decision) Message() string { return message.Of(d.Summary) }
 
 // Decide finishes the decision, given answers for the Wanted images.
 func (x *Examination) Decide(answers Answers) Decision {
-	if decision, ok := x.takeOver(answers); ok {
-		return decision
-	}
+	return x.underMigration(answers).freed(answers).decide(answers)
+}
+
+func (x *Examination) decide(answers Answers) Decision {
 	if x.skipped != nil {
 		return Decision{Outcome: v1alpha1.Skipped, Reason: x.skipped, Summary: x.skipped, Settings: x.settings, Pod: x.skippedPod()}
 	}
@@ -65,6 +69,9 @@ func (x *Examination) conclude(chosen choice.Choice) Decision {
 	d := Decision{
 		Outcome: chosen.Outcome, Reason: chosen.Reason, Obstacle: chosen.Obstacle, Warnings: chosen.Warnings, OS: chosen.OS,
 		NeedsVM: x.needsVM(chosen.OS), Declared: x.stated.Declared, TakenOver: x.takenOver, Settings: x.settings,
+	}
+	if chosen.OS == platform.Windows {
+		d.Migration = x.migration
 	}
 	if chosen.Placement != nil {
 		d.Isolation = chosen.Placement.Isolation
@@ -90,7 +97,11 @@ func (x *Examination) needsVM(os platform.OS) bool {
 
 // summarise sets the decision's Summary, and whether the pod is refused.
 func (x *Examination) summarise(d *Decision, notes []reason.Reason) {
-	if d.Outcome == v1alpha1.Placed && !x.takenOver.IsZero() {
+	if d.Migration.Moves() || d.Migration.Case == reason.StaysBehind {
+		notes = append(notes, d.Migration)
+	}
+	isSteered := d.Outcome == v1alpha1.Placed || d.Migration.Moves()
+	if isSteered && !x.takenOver.IsZero() {
 		notes = append(notes, reason.TakesOver{Taken: x.takenOver})
 	}
 	d.Summary = d.Reason
@@ -140,6 +151,9 @@ func (x *Examination) warn(d *Decision) {
 	}
 	if d.Obstacle != nil {
 		d.Warnings = append(d.Warnings, d.Obstacle)
+	}
+	if x.markIgnored != nil {
+		d.Warnings = append(d.Warnings, x.markIgnored)
 	}
 	// These two ways of asking for Hyper-V do nothing.
 	required := x.namespace.Labels[v1alpha1.RequireIsolationLabel]

@@ -32,11 +32,16 @@ type Examination struct {
 	skipped reason.Reason
 	// stated is what a pod that is not skipped says of itself. It is kept so as to be read only once.
 	stated *intent.Intent
-	// mayTakeOver is set if takeOver names something of the pod's. Its images have yet to allow that.
+	// mayTakeOver is set if some takeOver names something of the pod's. Its images have yet to allow that.
 	mayTakeOver bool
 	// takenOver is what the pod has lost to takeOver so far.
 	takenOver    reason.TakenOver
 	lostAffinity bool
+	// movedTo is the record's, and migration is set once the pod's case is known.
+	movedTo   string
+	migration reason.Migration
+	// markIgnored warns of a mark that does not move the pod.
+	markIgnored reason.Reason
 }
 
 // Examine begins the decision for a new pod. Its namespace may be nil, if that has no labels or annotations.
@@ -82,7 +87,8 @@ func (c *Cluster) examine(pod *corev1.Pod, namespace *corev1.Namespace, forManif
 	x.pod = c.Undo(pod)
 	x.takenOver = record.TakenOver
 	x.lostAffinity = record.HasLostAffinity(pod)
-	x.mayTakeOver = x.hasSomethingToTakeOver()
+	x.movedTo = record.MovedTo
+	x.mayTakeOver = x.hasSomethingToTakeOver(x.settings.WithMigrationTakeOver())
 	switch {
 	case x.pod.Spec.RuntimeClassName != nil:
 		x.skipped = reason.Skipped{Cause: reason.OwnClass}
@@ -131,6 +137,7 @@ func (x *Examination) readSettings() compiled.Settings {
 	if x.forManifest || isTied {
 		settings.Builds = compiled.Builds{}
 		settings.TakeOver = v1alpha1.TakeOver{}
+		settings.Migration = compiled.Migration{}
 	}
 	return settings
 }
@@ -223,7 +230,7 @@ func (x *Examination) isDecidedByImages() bool {
 		return false
 	}
 	// A pod that declares its build waits on no registry, unless digests must be pinned.
-	return x.stated.Declared.Build == 0 || choice.NeedsDigests(x.input(nil))
+	return x.stated.Declared.Build == 0 || choice.NeedsDigests(x.underMigration(nil).input(nil))
 }
 
 // OS is the system that a pod is for, and how that was found.
@@ -232,7 +239,13 @@ type OS = choice.OS
 // OS returns the system that the pod is for, whether or not winfit places it. Images that hold
 // only one system outrank what the pod says, since its selector is then the thing at fault.
 func (x *Examination) OS(answers Answers) OS {
-	os := choice.OSOf(x.input(answers))
+	in := x.input(answers)
+	in.Intent.Declared = reason.DeclaredBuild{}
+	// A migration steers between builds, and has no say in the system.
+	if x.migration.Case != "" {
+		in.Settings = x.readSettings()
+	}
+	os := choice.OSOf(in)
 	// winfit picks no system for a pod that it skips, nor for a DaemonSet, which may be for both.
 	winfitPicks := !x.Skipped() && !workload.IsDaemonPod(x.pod)
 	if os.IsChosen && !winfitPicks {

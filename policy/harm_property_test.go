@@ -26,7 +26,8 @@ func isExcepted(pod *corev1.Pod, node *corev1.Node) bool {
 	onLinux := node.Labels["beta.kubernetes.io/os"] == "linux"
 	// The oracle lets a HostProcess container onto any build that can pull it.
 	pastKnownBuilds := podspec.IsHostProcess(pod) && node.Labels[corev1.LabelWindowsBuild] == "10.0.26200"
-	saysWindows := podspec.IsHostProcess(pod) || podspec.HasWindowsIdentity(pod)
+	_, isMarked := pod.Annotations[v1alpha1.MoveToAnnotation]
+	saysWindows := podspec.IsHostProcess(pod) || podspec.HasWindowsIdentity(pod) || isMarked
 	// A sign of Windows does not count beside a field that Windows forbids.
 	saysBoth := needsOnlyWhatWindowsHas(pod) && podspec.LinuxOnlyField(pod) != ""
 	if onLinux && saysWindows {
@@ -63,6 +64,7 @@ func TestDoNoHarm(t *testing.T) {
 		g, all := NewWithT(t), draw.Nodes(t)
 		cluster := Cluster(draw.OneOf(t, "policy", "", "setPodOS: true", "pinLinux: false", "mode: Audit", "classes: {assumedTaints: []}",
 			"builds: {prefer: 2025}", "takeOver: {selectors: [zone, node.kubernetes.io/windows-build]}",
+			"migration: {to: 2025, takeOver: {selectors: [zone, node.kubernetes.io/windows-build]}}",
 			"pools: [{build: 2019, labels: {zone: b}}, {build: 2025, labels: {zone: c}}]"), all...)
 		namespace := Overlay(&corev1.Namespace{}, draw.OneOf(t, "namespace", "", "", onlyOS))
 		// Several pods share a fleet, since most pods fit no node of a random one.

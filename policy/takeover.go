@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/internal/choice"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podspec"
@@ -15,14 +16,14 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// hasSomethingToTakeOver reports whether the pod has a selector or a class that takeOver names.
-func (x *Examination) hasSomethingToTakeOver() bool {
-	wanted := x.settings.TakeOver
+// hasSomethingToTakeOver reports whether the pod has a selector or a class that the takeOver of some settings names.
+func (x *Examination) hasSomethingToTakeOver(settings compiled.Settings) bool {
+	wanted := settings.TakeOver
 	if len(wanted.Selectors)+len(wanted.Classes) == 0 || podspec.SelectsLinux(x.pod) {
 		return false
 	}
 	if x.pod.Spec.RuntimeClassName == nil {
-		_, taken := x.withoutPins(x.imposedKeys())
+		_, taken := x.withoutPins(settings, x.imposedKeys())
 		return !taken.IsZero()
 	}
 	// Any other handler may be what isolates the pod.
@@ -38,31 +39,31 @@ func (x *Examination) imposedKeys() sets.Set[string] {
 	return sets.KeySet(podspec.NamespaceSelector(x.namespace))
 }
 
-// takeOver returns the decision for the pod without its old pins. It reports false if the pod is to keep them.
-func (x *Examination) takeOver(answers Answers) (Decision, bool) {
-	if !x.mayTakeOver {
-		return Decision{}, false
+// freed returns the examination of the pod without its old pins, or the same one if the pod is to keep them.
+func (x *Examination) freed(answers Answers) *Examination {
+	if !x.mayTakeOver || !x.hasSomethingToTakeOver(x.settings) {
+		return x
 	}
 	pod, taken := x.freedPod(answers)
 	if taken.IsZero() {
-		return Decision{}, false
+		return x
 	}
 	freed := *x
 	freed.pod = pod
+	freed.skipped = nil
 	freed.takenOver = mergeTaken(x.takenOver, taken)
 	freed.stated = freed.readIntent()
-	chosen := choice.Choose(freed.input(answers))
 	// A taint that only the old class tolerated would leave the pod no node.
-	if chosen.Outcome != v1alpha1.Placed || chosen.Obstacle != nil {
-		return Decision{}, false
+	if len(choice.UsableGroups(freed.input(answers))) == 0 {
+		return x
 	}
-	return freed.conclude(chosen), true
+	return &freed
 }
 
 // blameUnreadImages is for a pod that has no node. If an unreadable image is what kept takeOver from it, a new pool is no cure.
 func (x *Examination) blameUnreadImages(chosen *choice.Choice, answers Answers) {
 	isUnplaced := slices.Contains([]v1alpha1.Outcome{v1alpha1.Waiting, v1alpha1.Unresolved}, chosen.Outcome)
-	if !x.mayTakeOver || !isUnplaced {
+	if !x.mayTakeOver || !isUnplaced || x.migration.Moves() {
 		return
 	}
 	if _, unresolved := x.cluster.Config().Images(x.pod, answers); len(unresolved) > 0 {
@@ -84,14 +85,18 @@ func (x *Examination) WithoutTakeOver() *Examination {
 // freedPod takes from the pod what its images show that it does not need.
 func (x *Examination) freedPod(answers Answers) (*corev1.Pod, reason.TakenOver) {
 	images, unresolved := x.cluster.Config().Images(x.pod, answers)
-	if len(unresolved) > 0 || x.OS(answers).Name != platform.Windows {
+	// A mark vouches for images that cannot be read, so that a moved fleet does not depend on its registry.
+	if len(unresolved) > 0 && x.migration.Case != reason.MarkedToMove {
+		return nil, reason.TakenOver{}
+	}
+	if x.OS(answers).Name != platform.Windows {
 		return nil, reason.TakenOver{}
 	}
 	if len(images.NamingNoBuild()) == 0 {
-		return x.withoutPins(x.imposedKeys())
+		return x.withoutPins(x.settings, x.imposedKeys())
 	}
 	// Where an image names no build, its pins are all that tell which it needs.
-	pod, taken := x.withoutPins(x.imposedKeys().Insert(corev1.LabelWindowsBuild))
+	pod, taken := x.withoutPins(x.settings, x.imposedKeys().Insert(corev1.LabelWindowsBuild))
 	if podspec.IsHostProcess(pod) || podspec.SelectorKeys(pod).Has(corev1.LabelWindowsBuild) {
 		return pod, taken
 	}
@@ -99,14 +104,14 @@ func (x *Examination) freedPod(answers Answers) (*corev1.Pod, reason.TakenOver) 
 }
 
 // withoutPins returns the pod without its class and the label keys that takeOver names, but for some that are spared.
-func (x *Examination) withoutPins(spared sets.Set[string]) (*corev1.Pod, reason.TakenOver) {
+func (x *Examination) withoutPins(settings compiled.Settings, spared sets.Set[string]) (*corev1.Pod, reason.TakenOver) {
 	pod := *x.cluster.WithClassScheduling(x.pod)
 	var taken reason.TakenOver
 	if class := x.cluster.RuntimeClass(&pod); class != nil {
 		podspec.DropClass(&pod, class, spared)
 		taken.Class = class.Name
 	}
-	takes := func(r corev1.NodeSelectorRequirement) bool { return x.settings.TakesOver(r) && !spared.Has(r.Key) }
+	takes := func(r corev1.NodeSelectorRequirement) bool { return settings.TakesOver(r) && !spared.Has(r.Key) }
 	taken.NodeSelector = podspec.DropSelectors(&pod, takes)
 	taken.Affinity = podspec.DropRequirements(&pod, takes)
 	return &pod, taken

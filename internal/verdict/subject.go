@@ -20,22 +20,24 @@ type subject struct {
 	// own has the constraints of its author, class and namespace, and placed has winfit's too.
 	own, placed startCheck
 	// imposed holds the selectors of its class and its namespace, by key.
-	imposed  map[string]podspec.Constraint
-	ruledOut reason.RuledOut
-	builds   compiled.Builds
-	requests corev1.ResourceList
-	volumes  []Volume
+	imposed   map[string]podspec.Constraint
+	ruledOut  reason.RuledOut
+	builds    compiled.Builds
+	migration reason.Migration
+	requests  corev1.ResourceList
+	volumes   []Volume
 }
 
 func (e Evaluator) subjectOf(a *admission, volumes []Volume) *subject {
 	s := &subject{
-		own:      e.startCheckOf(e.Cluster.Undo(a.Pod), e.Answers),
-		placed:   e.startCheckOf(a.Pod, e.Answers),
-		imposed:  e.imposedByNamespace(),
-		ruledOut: reason.RuledOut{Class: ptr.Deref(a.Pod.Spec.RuntimeClassName, ""), Stored: a.stored},
-		builds:   a.judged.Settings.Builds,
-		requests: podspec.Requests(a.Pod),
-		volumes:  volumes,
+		own:       e.startCheckOf(e.Cluster.Undo(a.Pod), e.Answers),
+		placed:    e.startCheckOf(a.Pod, e.Answers),
+		imposed:   e.imposedByNamespace(),
+		ruledOut:  reason.RuledOut{Class: ptr.Deref(a.Pod.Spec.RuntimeClassName, ""), Stored: a.stored},
+		builds:    a.judged.Settings.Builds,
+		migration: a.judged.Migration,
+		requests:  podspec.Requests(a.Pod),
+		volumes:   volumes,
 	}
 	maps.Copy(s.imposed, e.imposedByClass(s.own.pod))
 	if declared := a.judged.Declared; !declared.BySelector {
@@ -100,6 +102,9 @@ func (s *subject) unmetOn(nodes *fleet.Group) (obstacles []reason.Reason) {
 	}
 	ruledOut := s.ruledOut
 	ruledOut.NotAllowed = nodes.OS == platform.Windows && !s.builds.Allows(nodes.Build)
+	if ruledOut.NotAllowed && s.migration.RulesOut(nodes.Build) {
+		ruledOut.Migration = s.migration
+	}
 	return []reason.Reason{ruledOut}
 }
 

@@ -13,6 +13,8 @@ type Builds struct {
 	// Allow is oldest first, and empty if all are allowed.
 	Allow  []platform.Build
 	Prefer platform.Build
+	// Except is a build that a migration takes out of those allowed.
+	Except platform.Build
 	// Rule is the one that sets them, if one does.
 	Rule string
 }
@@ -40,6 +42,10 @@ func compileBuilds(spec *v1alpha1.Builds, rule string) (*Builds, error) {
 
 // Allows reports whether pods may use hosts of a build.
 func (b Builds) Allows(host platform.Build) bool {
+	// A host of no known build may be of that one.
+	if b.Except != 0 && slices.Contains([]platform.Build{b.Except, 0}, host) {
+		return false
+	}
 	return len(b.Allow) == 0 || slices.Contains(b.Allow, host)
 }
 

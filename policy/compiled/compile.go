@@ -32,6 +32,9 @@ func New(spec *v1alpha1.PolicySpec) *Config {
 	if c.builds, err = compileBuilds(c.spec.Builds, ""); err != nil {
 		c.invalid = append(c.invalid, fmt.Errorf("spec.%w", err))
 	}
+	if c.migration, err = compileMigration(c.spec.Migration); err != nil {
+		c.invalid = append(c.invalid, fmt.Errorf("spec.%w", err))
+	}
 	if hyperV := c.spec.HyperV; hyperV != nil {
 		c.invalid = append(c.invalid, addEach("spec.hyperV.guests", hyperV.Guests, c.addGuest)...)
 		slices.SortFunc(c.guests, func(a, b guest) int { return cmp.Compare(b.build, a.build) })

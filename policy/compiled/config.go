@@ -21,6 +21,7 @@ type Config struct {
 	spec           *v1alpha1.PolicySpec
 	rules          []rule
 	builds         *Builds
+	migration      Migration
 	compatibility  platform.Compatibility
 	pools          []*corev1.Node
 	declaredImages []declaredImage
@@ -58,8 +59,9 @@ type Settings struct {
 	// share that holds the pod's workload, if some rule with a share selected it.
 	Percent, Position int32
 
-	Builds   Builds
-	TakeOver v1alpha1.TakeOver
+	Builds    Builds
+	TakeOver  v1alpha1.TakeOver
+	Migration Migration
 }
 
 // Spec returns the policy with its defaults.
@@ -80,6 +82,7 @@ func (c *Config) SettingsFor(pod *corev1.Pod, namespaceLabels map[string]string)
 		Position:     position,
 		Builds:       ptr.Deref(cmp.Or(match.builds, c.builds), Builds{}),
 		TakeOver:     ptr.Deref(cmp.Or(match.TakeOver, c.spec.TakeOver), v1alpha1.TakeOver{}),
+		Migration:    c.migration,
 		Mode:         cmp.Or(match.Mode, c.spec.Mode),
 		Isolation:    cmp.Or(match.Isolation, c.spec.Isolation),
 		OnNoFit:      cmp.Or(match.OnNoFit, c.spec.OnNoFit),

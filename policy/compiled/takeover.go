@@ -9,14 +9,14 @@ import (
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// TakesOverClass reports whether the policy or one of its rules names a class under takeOver.
+// TakesOverClass reports whether the policy, its migration or one of its rules names a class under takeOver.
 func (c *Config) TakesOverClass(name string) bool {
 	return slices.Contains(c.classesTakenOver(), v1alpha1.ClassName(name))
 }
 
 func (c *Config) classesTakenOver() []v1alpha1.ClassName {
 	none := &v1alpha1.TakeOver{}
-	names := slices.Clone(cmp.Or(c.spec.TakeOver, none).Classes)
+	names := slices.Concat(cmp.Or(c.spec.TakeOver, none).Classes, c.migration.TakeOver.Classes)
 	for _, r := range c.rules {
 		names = append(names, cmp.Or(r.TakeOver, none).Classes...)
 	}
@@ -35,8 +35,11 @@ func (s Settings) TakesOver(r corev1.NodeSelectorRequirement) bool {
 	return !slices.ContainsFunc(r.Values, func(value string) bool { return !names(r.Key + "=" + value) })
 }
 
-// TakesOverAnything reports whether the policy or one of its rules has a takeOver.
+// TakesOverAnything reports whether the policy, its migration or one of its rules has a takeOver.
 func (c *Config) TakesOverAnything() bool {
+	if c.spec.Migration != nil && c.spec.Migration.TakeOver != nil {
+		return true
+	}
 	return c.spec.TakeOver != nil || slices.ContainsFunc(c.rules, func(r rule) bool { return r.TakeOver != nil })
 }
 

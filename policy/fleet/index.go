@@ -90,6 +90,11 @@ func (x *Index) Hosts(os platform.OS) []compiled.Host {
 	return slices.DeleteFunc(slices.Clone(x.hosts), func(host compiled.Host) bool { return host.OS != os })
 }
 
+// HostsOfBuild returns those of one Windows build.
+func (x *Index) HostsOfBuild(build platform.Build) []compiled.Host {
+	return slices.DeleteFunc(x.Hosts(platform.Windows), func(host compiled.Host) bool { return host.Build != build })
+}
+
 // Platforms returns those of the nodes and declared pools, each once.
 func (x *Index) Platforms() reason.Inventory { return x.platforms }
 

@@ -25,6 +25,8 @@ type Record struct {
 	Preferred string `json:"preferred,omitempty"`
 	// Held is set if another webhook replaced the affinity, so that NodeSelector does its work.
 	Held bool `json:"held,omitempty"`
+	// MovedTo is the build, as a node's label has it, for whose sake a migration took something over.
+	MovedTo string `json:"movedTo,omitempty"`
 	// TakenOver is never put back, so forging it only says that the pod is for Windows.
 	TakenOver reason.TakenOver `json:"takenOver,omitzero"`
 }

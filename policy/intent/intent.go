@@ -40,6 +40,7 @@ func Of(pod *corev1.Pod, nodes *fleet.Index, hyperVRequired bool) Intent {
 	in.readIsolation(pod.Annotations, hyperVRequired)
 	in.readSize(pod.Annotations, nodes.Config().Sizes())
 	in.readBuild(pod)
+	in.windowsAnnotation(pod.Annotations, v1alpha1.MoveToAnnotation)
 	in.readOS(pod)
 	if class := nodes.RuntimeClass(pod); class != nil && class.Handler == nodes.GenericClass().Handler {
 		in.RequireOS(reason.RequiredOS{OS: platform.Windows, Field: reason.InClass, Name: class.Name})
@@ -65,6 +66,16 @@ func (in *Intent) IsolationUnder(setting v1alpha1.Isolation) v1alpha1.Isolation 
 // RequiresHyperV reports whether a namespace admits Windows pods only under Hyper-V.
 func RequiresHyperV(namespaceLabels map[string]string) bool {
 	return IsHyperV(namespaceLabels[v1alpha1.RequireIsolationLabel])
+}
+
+// MarkOf returns the build that a pod's or a template's annotations mark it for. It is zero if they name none.
+func MarkOf(annotations map[string]string) platform.Build {
+	value, isMarked := annotations[v1alpha1.MoveToAnnotation]
+	if !isMarked {
+		return 0
+	}
+	build, _ := platform.ParseBuild(value)
+	return build
 }
 
 func (in *Intent) setConflict(conflict reason.Reason) {

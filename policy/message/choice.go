@@ -8,6 +8,7 @@ import (
 
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/text"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 func ofChoice(r reason.Reason) string {
@@ -30,6 +31,16 @@ func ofChoice(r reason.Reason) string {
 			"set spec.os.name to that pod's OS"
 	case reason.TakesOver:
 		return "winfit takes over " + text.List(TakenOver(r.Taken))
+	case reason.Migration:
+		return migration(r)
+	case reason.MarkIgnored:
+		return markIgnored(r)
+	case reason.WasPutBack:
+		return fmt.Sprintf("it would go to %s, where it failed and was put back; mend it and move it first. The failure: %s",
+			r.From, text.Truncate(r.Evidence, longestQuote))
+	case reason.BadMark:
+		return fmt.Sprintf("the annotation %s is %s, which is no Windows build, so it moves nothing; write it like 2025",
+			v1alpha1.MoveToAnnotation, quoted(r.Value))
 	case reason.Held:
 		return "another webhook replaced winfit's node affinity, so the nodeSelector " + labels.Set(r.NodeSelector).String() + " holds the pod instead"
 	default:

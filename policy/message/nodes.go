@@ -72,6 +72,8 @@ func constraint(c podspec.Constraint) string {
 
 func ruledOut(r reason.RuledOut) string {
 	switch {
+	case r.Migration.Case != "":
+		return migration(r.Migration)
 	case r.NotAllowed:
 		return "builds.allow leaves this build out"
 	case r.Declared.Build != 0:
@@ -105,6 +107,9 @@ func keptOff(r reason.KeptOff) string {
 	case reason.NotSelected:
 		return fmt.Sprintf("%s leaves out %s; %s", constraint(obstacle.Constraint), nodes, constraintFix(obstacle.Constraint))
 	case reason.RuledOut:
+		if obstacle.Migration.Case != "" {
+			return fmt.Sprintf("%s, which leaves out %s; see kubectl winfit move", migration(obstacle.Migration), nodes)
+		}
 		if obstacle.NotAllowed {
 			return fmt.Sprintf("builds.allow leaves out %s; have their build allowed", nodes)
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/reason"
@@ -24,6 +25,29 @@ func buildsNotAllowed(r reason.BuildsNotAllowed) string {
 		words += ": " + builtFor(r.Images)
 	}
 	return words + "; have another build allowed, or move the pod to an allowed one"
+}
+
+func migration(m reason.Migration) string {
+	switch m.Case {
+	case reason.HeldBack:
+		return "builds.allow holds the pod back from the migration to " + m.To.String()
+	case reason.MarkedToMove:
+		return "the pod is marked, so the migration sends it to " + m.To.String()
+	case reason.StaysBehind:
+		return "the migration keeps the pod off " + m.To.String() + " until its workload is moved"
+	case reason.NoOldNode:
+		return "no node of another build could start the pod, so the migration sends it to " + m.To.String()
+	default:
+		return "no node is known to start the pod, so the migration to " + m.To.String() + " does not steer it"
+	}
+}
+
+func markIgnored(r reason.MarkIgnored) string {
+	words := fmt.Sprintf("the pod is marked for %s, and does not go there", Windows(r.To))
+	if len(r.Unfit.Containers) > 0 {
+		return fmt.Sprintf("%s: %s; rebuild it, or remove the annotation %s", words, builtFor(r.Unfit), v1alpha1.MoveToAnnotation)
+	}
+	return words + ", since no node or declared pool of that build takes it; kubectl winfit report says what is in the way"
 }
 
 // Builds lists some, such as "2019 and 2022".
@@ -70,4 +94,19 @@ func BuildsUnavailable(lists map[string][]platform.Build) string {
 		return ""
 	}
 	return "no node or declared pool has a build of " + text.FirstFew(parts, 10) + ", so its pods wait; correct the list, or add or declare such a pool"
+}
+
+// Support says when a build's support ends, and whose date that is. It follows the build's name.
+func Support(s platform.Support, now time.Time) string {
+	day := s.Ends.Format(time.DateOnly)
+	switch hasEnded := s.Ends.Before(now); {
+	case s.By == platform.AKS && hasEnded:
+		return "whose support on AKS ended on " + day + ", by AKS's own date"
+	case s.By == platform.AKS:
+		return "whose support on AKS ends on " + day + ", by AKS's own date"
+	case hasEnded:
+		return "whose security updates from Microsoft ended on " + day
+	default:
+		return "whose security updates from Microsoft end on " + day
+	}
 }

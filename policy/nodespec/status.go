@@ -12,15 +12,29 @@ import (
 // IsTransient reports whether Kubernetes or an autoscaler sets and clears the taint as a node's state changes.
 func IsTransient(taint *corev1.Taint) bool {
 	switch taint.Key {
-	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable,
+	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeNetworkUnavailable,
 		corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure, corev1.TaintNodePIDPressure,
-		corev1.TaintNodeNetworkUnavailable, corev1.TaintNodeOutOfService,
-		"node.cloudprovider.kubernetes.io/uninitialized", "node.cloudprovider.kubernetes.io/shutdown", "cloud.google.com/impending-node-termination",
-		"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/unregistered":
+		"node.cloudprovider.kubernetes.io/uninitialized", "node.cloudprovider.kubernetes.io/shutdown",
+		"DeletionCandidateOfClusterAutoscaler", "karpenter.sh/unregistered":
 		return true
 	default:
 		domain, _, _ := strings.Cut(taint.Key, "/")
-		return domain == "aws-node-termination-handler" || strings.HasSuffix(domain, "-taint.cluster-autoscaler.kubernetes.io")
+		return marksRemoval(*taint) || strings.HasSuffix(domain, "-taint.cluster-autoscaler.kubernetes.io")
+	}
+}
+
+// IsLeaving reports whether a node is cordoned or being removed.
+func IsLeaving(node *corev1.Node) bool {
+	return node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, marksRemoval)
+}
+
+func marksRemoval(taint corev1.Taint) bool {
+	switch taint.Key {
+	case corev1.TaintNodeUnschedulable, corev1.TaintNodeOutOfService,
+		"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "cloud.google.com/impending-node-termination":
+		return true
+	default:
+		return strings.HasPrefix(taint.Key, "aws-node-termination-handler/")
 	}
 }
 
@@ -53,6 +67,16 @@ func Handlers(node *corev1.Node) (names []string) {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// IsOfAKS reports whether Azure Kubernetes Service runs the node.
+func IsOfAKS(node *corev1.Node) bool {
+	for key := range node.Labels {
+		if strings.HasPrefix(key, "kubernetes.azure.com/") {
+			return true
+		}
+	}
+	return false
 }
 
 // RunsDocker reports whether Docker is the node's container runtime.

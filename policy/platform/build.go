@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // Build is a Windows build number, such as 20348. Zero means that none is known.
@@ -124,9 +123,3 @@ func (b Build) Version() string { return versionPrefix + strconv.Itoa(int(b)) }
 
 // Tag returns the tag of the build's base images, or "" if none is known.
 func (b Build) Tag() string { return b.release().tag }
-
-// SupportEnds returns the day on which security updates end, if it is known.
-func (b Build) SupportEnds() (time.Time, bool) {
-	day, err := time.Parse(time.DateOnly, b.release().supportEnds)
-	return day, err == nil
-}

@@ -34,6 +34,8 @@ type RuledOut struct {
 	Stored bool
 	// NotAllowed is set if the policy's builds.allow leaves the nodes out.
 	NotAllowed bool
+	// Migration is set if it is the policy's migration that does.
+	Migration Migration
 }
 
 // Tainted is for nodes with a lasting taint that the pod does not tolerate.

@@ -9,7 +9,7 @@
 //	choice.go   why winfit chose an OS, or one build
 //	classes.go  classes that are someone else's
 //	outcome.go  what winfit did, and what it warns of
-//	steering.go what the policy's builds and takeOver did
+//	steering.go what the policy's builds, takeOver and migration did
 package reason
 
 import (

@@ -32,3 +32,61 @@ type TakesOver struct {
 	placed
 	Taken TakenOver
 }
+
+// MigrationCase is the rule by which a migration treats a pod. Scripts read it, so cases may be added but not changed.
+type MigrationCase string
+
+// The cases, in the order in which they are tried.
+const (
+	// HeldBack is for a pod whose builds.allow leaves out the migration's build.
+	HeldBack MigrationCase = "HeldBack"
+	// MarkedToMove is for a pod that goes to that build by its mark.
+	MarkedToMove MigrationCase = "Marked"
+	// StaysBehind is for a pod that another build could start. It is kept off the new one.
+	StaysBehind MigrationCase = "Stays"
+	// NoOldNode is for a pod that goes to the new build because no other could start it.
+	NoOldNode MigrationCase = "NoOldNode"
+	// NoNodeAtAll is for a pod that no build is known to start, so that the migration leaves it as it is.
+	NoNodeAtAll MigrationCase = "NoNode"
+)
+
+// Migration notes how the policy's migration treats a pod. It is zero if none applies.
+type Migration struct {
+	placed
+	To   platform.Build
+	Case MigrationCase
+}
+
+// Moves reports whether the pod may use only the migration's build.
+func (m Migration) Moves() bool { return m.Case == MarkedToMove || m.Case == NoOldNode }
+
+// RulesOut reports whether it is the migration that keeps the pod off a build.
+func (m Migration) RulesOut(build platform.Build) bool {
+	if m.Moves() {
+		return build != m.To
+	}
+	return m.Case == StaysBehind && build == m.To
+}
+
+// MarkIgnored warns of a pod that is marked for a build on which it cannot start.
+type MarkIgnored struct {
+	warning
+	To platform.Build
+	// Unfit are the images that do not run there. If there are none, no node or pool of that build takes the pod.
+	Unfit Images
+}
+
+// BadMark warns of a mark that names no build.
+type BadMark struct {
+	warning
+	Value string
+}
+
+// WasPutBack is for a template that was moved to a build, and failed there.
+type WasPutBack struct {
+	From     platform.Build
+	Evidence string
+}
+
+// Code implements Reason.
+func (WasPutBack) Code() Code { return CodeNotRunning }

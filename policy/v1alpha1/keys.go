@@ -19,6 +19,8 @@ const (
 	IsolationAnnotation = "winfit.io/isolation"
 	// SizeAnnotation names one of the policy's VM sizes, and implies Hyper-V.
 	SizeAnnotation = "winfit.io/size"
+	// MoveToAnnotation marks the pod for the build of the policy's migration.
+	MoveToAnnotation = "winfit.io/move-to"
 )
 
 // Pod annotations that winfit writes.
@@ -32,6 +34,9 @@ const (
 	// RefuseAnnotation holds the reason for which an admission policy denies the pod.
 	RefuseAnnotation = "winfit.io/refuse"
 )
+
+// MoveAnnotation is where kubectl winfit move keeps its record on a workload.
+const MoveAnnotation = "winfit.io/move"
 
 // Pod annotations from which hcsshim sizes a Hyper-V pod's VM.
 const (

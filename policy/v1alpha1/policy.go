@@ -61,6 +61,8 @@ type PolicySpec struct {
 	// +kubebuilder:default=false
 	SetPodOS *bool `json:"setPodOS,omitempty"`
 
+	// A move of the Windows pods to another host build.
+	Migration *Migration `json:"migration,omitempty"`
 	// Which host builds Windows pods go to.
 	Builds *Builds `json:"builds,omitempty"`
 	// Selectors and classes in old manifests that winfit may remove from their pods.

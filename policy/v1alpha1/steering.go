@@ -26,6 +26,14 @@ type TakeOver struct {
 	Classes []ClassName `json:"classes,omitempty"`
 }
 
+// Migration moves Windows pods to one host build, a workload at a time. It applies to the pods that builds applies to.
+type Migration struct {
+	// The build to move to. A pod goes there once it is marked, as kubectl winfit move does, or has no other node.
+	To Build `json:"to"`
+	// Selectors and classes that winfit may also remove from the pods that move.
+	TakeOver *TakeOver `json:"takeOver,omitempty"`
+}
+
 // TakenLabel is the key of a label, or key=value.
 //
 // +kubebuilder:validation:MaxLength=381

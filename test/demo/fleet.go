@@ -5,15 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/simnode"
 )
 
 const fleetNamespace = "fleet"
@@ -22,104 +27,142 @@ const fleetNamespace = "fleet"
 func oldFleet() []workload {
 	on2019 := map[string]string{corev1.LabelWindowsBuild: "10.0.17763"}
 	return []workload{
-		{name: "cart", team: "shop", image: "shop:7", replicas: 1},
+		{name: "cart", team: "shop", image: "shop:7", replicas: 2},
 		{name: "search", team: "shop", image: "shop:7", replicas: 1, selector: map[string]string{corev1.LabelOSStable: "windows"}},
-		{name: "checkout", team: "shop", image: "shop:7", replicas: 1, selector: map[string]string{"agentpool": "win22"}},
+		{name: "invoices", team: "finance", image: "shop:7", replicas: 2, annotations: map[string]string{simnode.CrashesOn: simnode.WS2025}},
 		{name: "ledger", team: "finance", image: "ledger:9", replicas: 1, selector: on2019},
 		{name: "payroll", team: "finance", image: "ledger:9", replicas: 1, selector: map[string]string{"agentpool": "win19"}},
 		{name: "crm", team: "sales", image: "crm:4", replicas: 1},
 	}
 }
 
-// steering keeps the fleet off 2025, but for a share of its workloads, which it keeps on it.
-func steering(percent int32) func(*v1alpha1.PolicySpec) {
-	allow := func(builds ...string) *v1alpha1.Builds {
-		allowed := &v1alpha1.Builds{}
-		for _, build := range builds {
-			allowed.Allow = append(allowed.Allow, v1alpha1.Build{IntOrString: intstr.FromString(build)})
-		}
-		return allowed
-	}
-	inFleet := &v1alpha1.Selector{MatchLabels: v1alpha1.Labels{corev1.LabelMetadataName: fleetNamespace}}
-	return func(spec *v1alpha1.PolicySpec) {
-		spec.Rules = []v1alpha1.Rule{
-			{
-				Name: "canary", NamespaceSelector: inFleet, Percent: &percent, Builds: allow("2025"),
-				TakeOver: &v1alpha1.TakeOver{Selectors: []v1alpha1.TakenLabel{corev1.LabelWindowsBuild, "agentpool"}},
-			},
-			{Name: "held-back", NamespaceSelector: inFleet, Builds: allow("2019", "2022")},
-		}
+func migrate(spec *v1alpha1.PolicySpec) {
+	spec.Migration = &v1alpha1.Migration{
+		To:       v1alpha1.Build{IntOrString: intstr.FromInt32(2025)},
+		TakeOver: &v1alpha1.TakeOver{Selectors: []v1alpha1.TakenLabel{corev1.LabelWindowsBuild, "agentpool=win19"}},
 	}
 }
 
-// holdBack deploys the old fleet beside a 2025 node that it may not use yet.
-func (s *stage) holdBack(ctx context.Context) ([]result, error) {
-	if err := s.setPolicy(ctx, steering(0)); err != nil {
+// deployOldFleet starts it on the old nodes, as if the new one had joined afterwards.
+func (s *stage) deployOldFleet(ctx context.Context) ([]result, error) {
+	if _, _, err := s.cluster.RunKubectl(ctx, "cordon", newNode); err != nil {
 		return nil, err
 	}
-	return s.deploy(ctx, fleetNamespace, oldFleet())
+	results, err := s.deploy(ctx, fleetNamespace, oldFleet())
+	if err != nil {
+		return nil, err
+	}
+	if _, _, err := s.cluster.RunKubectl(ctx, "uncordon", newNode); err != nil {
+		return nil, err
+	}
+	return results, simnode.AwaitUntainted(ctx, s.cluster.Client)
 }
 
-// steer sets the canary's share, and replaces every pod.
-func (s *stage) steer(ctx context.Context, percent int32) error {
-	fmt.Printf("\nThe policy's canary rule now has %d%% of workloads: it allows only 2025, and takes over old selectors.\n", percent)
-	if err := s.setPolicy(ctx, steering(percent)); err != nil {
+func (s *stage) secondAct(ctx context.Context) error {
+	fmt.Println("\n== Act 2: one setting and one command move a fleet with old selectors to Windows Server 2025")
+	if err := s.deleteWorkloads(ctx); err != nil {
 		return err
 	}
-	_, _, err := s.cluster.RunKubectl(ctx, "delete", "pods", "--all", "-n", fleetNamespace)
-	return err
-}
-
-func (s *stage) thirdAct(ctx context.Context) error {
-	fmt.Println("\n== Act 3: a fleet with old selectors moves to 2025, by edits of the policy alone")
-	oldNodes := firstNodes()[1:3]
-	if err := errors.Join(s.deleteWorkloads(ctx), s.join(ctx, oldNodes...)); err != nil {
-		return err
-	}
-	held, err := s.holdBack(ctx)
+	before, err := s.deployOldFleet(ctx)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.showReport(ctx), s.steer(ctx, 25)); err != nil {
+	if err := s.showPlugin(ctx, "report", "--to", "2025", "--group-by", "team"); err != nil {
 		return err
 	}
-	canary, err := s.deploy(ctx, fleetNamespace, nil)
+	fmt.Println("\nThe policy gets:  migration: {to: 2025, takeOver: {selectors: [node.kubernetes.io/windows-build, agentpool=win19]}}")
+	if err := s.setPolicy(ctx, migrate); err != nil {
+		return err
+	}
+	dipped, err := s.readyPodsDuring(ctx, func() error {
+		// The status is 1, since not every workload moves. Where the pods end up is checked below.
+		if err := s.showPlugin(ctx, "move", "-A", "--yes", "--keep-going", "--soak", "2s"); !errors.As(err, new(*exec.ExitError)) {
+			return err
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.steer(ctx, 100), s.show(ctx, "drain", oldNodes[0].Name, oldNodes[1].Name)); err != nil {
-		return err
-	}
-	drained, err := s.deploy(ctx, fleetNamespace, nil)
+	after, err := s.deploy(ctx, fleetNamespace, nil)
 	if err != nil {
 		return err
 	}
-	printTable("STEP", section{"held back", held}, section{"25%", canary}, section{"100%, drained", drained})
-	canaryWorked := on2025(canary) > 0 && on2025(canary) < on2025(drained) && started(canary) == len(canary)
-	if on2025(held) > 0 || !canaryWorked || on2025(drained) != len(drained)-1 {
-		return errors.New("the fleet did not move as it was steered")
+	printTable("STEP", section{"before", before}, section{"after", after})
+	if err := checkMove(after, dipped); err != nil {
+		return err
 	}
-	return s.showReport(ctx)
+	fmt.Println("\nNo workload ever had fewer Ready pods than its replicas.")
+	return s.showPlugin(ctx, "report", "--group-by", "team")
 }
 
-func on2025(results []result) int {
-	return started(slices.DeleteFunc(slices.Clone(results), func(r result) bool { return r.node != newNode().Name }))
-}
-
-func (s *stage) showReport(ctx context.Context) error {
-	return s.showPlugin(ctx, "report", "--to", "2025", "--group-by", "team")
-}
-
-// writeSteps saves the policies of the migration's later steps, for the playground.
-func (s *stage) writeSteps() (folder string, err error) {
-	for name, percent := range map[string]int32{"held-back.yaml": 0, "canary.yaml": 25, "all.yaml": 100} {
-		text, err := yaml.Marshal(v1alpha1.RuntimeClassPolicy{
-			TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.Group + "/" + v1alpha1.Version, Kind: "RuntimeClassPolicy"},
-			ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PolicyName}, Spec: s.policy(steering(percent)),
-		})
-		if err := errors.Join(err, os.WriteFile(filepath.Join(s.cluster.Dir, name), text, 0o600)); err != nil {
-			return "", err
+func checkMove(after []result, dipped sets.Set[string]) error {
+	if len(dipped) > 0 {
+		return fmt.Errorf("%s lost a Ready pod", strings.Join(sets.List(dipped), ", "))
+	}
+	for _, r := range after {
+		shouldMove := !slices.Contains([]string{"crm", "invoices"}, r.workload)
+		if hasMoved := r.node == newNode; !r.started || hasMoved != shouldMove {
+			return fmt.Errorf("a pod of %s should not be as it is, on %s", r.workload, r.node)
 		}
 	}
-	return s.cluster.Dir, nil
+	return nil
+}
+
+// readyPodsDuring watches the fleet's pods while something runs, and returns the workloads that ever had too few Ready.
+func (s *stage) readyPodsDuring(ctx context.Context, run func() error) (sets.Set[string], error) {
+	pods := s.cluster.Clientset.CoreV1().Pods(fleetNamespace)
+	first, err := pods.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	events, err := pods.Watch(ctx, metav1.ListOptions{ResourceVersion: first.ResourceVersion})
+	if err != nil {
+		return nil, err
+	}
+	ready := map[string]sets.Set[string]{}
+	for _, w := range oldFleet() {
+		ready[w.name] = sets.New[string]()
+	}
+	count := func(pod *corev1.Pod) {
+		if podspec.ShouldRun(pod) && podspec.IsReady(pod) {
+			ready[pod.Labels["app"]].Insert(pod.Name)
+		} else {
+			ready[pod.Labels["app"]].Delete(pod.Name)
+		}
+	}
+	for i := range first.Items {
+		count(&first.Items[i])
+	}
+	ran := make(chan error, 1)
+	go func() {
+		defer events.Stop()
+		ran <- run()
+	}()
+	dipped := sets.New[string]()
+	for event := range events.ResultChan() {
+		if pod, isPod := event.Object.(*corev1.Pod); isPod {
+			count(pod)
+		}
+		for _, w := range oldFleet() {
+			if len(ready[w.name]) < int(w.replicas) {
+				dipped.Insert(w.name)
+			}
+		}
+	}
+	return dipped, <-ran
+}
+
+// writePolicy saves the cluster's policy as a file, for the playground.
+func (s *stage) writePolicy() error {
+	text, err := yaml.Marshal(struct {
+		metav1.TypeMeta `json:",inline"`
+		Metadata        map[string]string   `json:"metadata"`
+		Spec            v1alpha1.PolicySpec `json:"spec"`
+	}{
+		metav1.TypeMeta{APIVersion: v1alpha1.Group + "/" + v1alpha1.Version, Kind: v1alpha1.PolicyKind},
+		map[string]string{"name": v1alpha1.PolicyName},
+		s.policy(func(*v1alpha1.PolicySpec) {}),
+	})
+	return errors.Join(err, os.WriteFile(filepath.Join(s.cluster.Dir, "policy.yaml"), text, 0o600))
 }

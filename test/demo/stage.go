@@ -8,13 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	nodev1 "k8s.io/api/node/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/test/support/controlplane"
@@ -38,14 +33,12 @@ func firstNodes() []simnode.Node {
 		{Name: "linux"},
 		{Name: "win-2019", Build: simnode.WS2019, Labels: map[string]string{"agentpool": "win19"}},
 		{Name: "win-2022", Build: simnode.WS2022, Labels: map[string]string{"agentpool": "win22"}},
-		{Name: "win-2025", Build: simnode.WS2025, Labels: map[string]string{"agentpool": "win25"}},
+		{Name: newNode, Build: simnode.WS2025, Labels: map[string]string{"agentpool": "win25"}},
 	}
 }
 
-// newNode joins in the second act, and stays for the third.
-func newNode() simnode.Node {
-	return simnode.Node{Name: "new-2025", Build: simnode.WS2025}.WithHyperV(nil)
-}
+// newNode is the one that the second act moves to.
+const newNode = "win-2025"
 
 func (s *stage) build(ctx context.Context) error {
 	dir, err := os.MkdirTemp("", "winfit-demo-")
@@ -112,39 +105,6 @@ func (s *stage) setPolicy(ctx context.Context, edit func(*v1alpha1.PolicySpec)) 
 func (s *stage) deleteWorkloads(ctx context.Context) error {
 	_, _, err := s.cluster.RunKubectl(ctx, "delete", "deployments", "--all", "--all-namespaces", "--cascade=foreground")
 	return err
-}
-
-// replaceNodes clears the first act away, and leaves one Windows node.
-func (s *stage) replaceNodes(ctx context.Context, node simnode.Node) error {
-	if err := s.deleteWorkloads(ctx); err != nil {
-		return err
-	}
-	for _, old := range firstNodes()[1:] {
-		if err := s.fleet.Leave(ctx, old.Name); err != nil {
-			return err
-		}
-	}
-	return errors.Join(s.join(ctx, node), s.setPolicy(ctx, func(spec *v1alpha1.PolicySpec) {
-		spec.HyperV = &v1alpha1.HyperV{NodeSelector: v1alpha1.Labels{simnode.HyperVLabel: "true"}}
-		spec.Classes.RetireAfter = &metav1.Duration{Duration: time.Second}
-	}))
-}
-
-func (s *stage) retire(ctx context.Context, node, class string) error {
-	if err := s.fleet.Leave(ctx, node); err != nil {
-		return err
-	}
-	err := process.Await(ctx, "the retirement of "+class, func(ctx context.Context) error {
-		if err := s.cluster.Client.Get(ctx, client.ObjectKey{Name: class}, &nodev1.RuntimeClass{}); !apierrors.IsNotFound(err) {
-			return errors.Join(errors.New("it still exists"), err)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	fmt.Printf("\n%s is deleted, and the class %s retired (after 1s here, 24h by default).\n", node, class)
-	return s.show(ctx, "get", "runtimeclasses")
 }
 
 // show runs kubectl, and prints the command and its output.

@@ -12,9 +12,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/test/support/process"
 	"github.com/winfit/winfit/test/support/registrytest"
 	"github.com/winfit/winfit/test/support/simnode"
@@ -31,6 +31,7 @@ func images() []image {
 	return []image{
 		{"api:3", "linux", registrytest.Index(registrytest.Linux, "linux/arm64")},
 		{"crm:4", "2019", registrytest.Index(registrytest.WS2019)},
+		{"crm:5", "2019, 2022", registrytest.Index(registrytest.WS2019, registrytest.WS2022)},
 		{"billing:1", "2019 (no index)", registrytest.Single(registrytest.WS2019)},
 		{"ledger:9", "2019, 2022", registrytest.Index(registrytest.WS2019, registrytest.WS2022)},
 		{"shop:7", "2022", registrytest.Index(registrytest.WS2022)},
@@ -46,7 +47,6 @@ func images() []image {
 type workload struct {
 	name, team, image     string
 	replicas              int32
-	requests              corev1.ResourceList
 	annotations, selector map[string]string
 }
 
@@ -71,6 +71,7 @@ func (s *stage) deploy(ctx context.Context, namespace string, workloads []worklo
 	if err := s.cluster.CreateNamespace(ctx, namespace, nil); err != nil {
 		return nil, err
 	}
+	probe := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(80)}}}
 	for _, w := range workloads {
 		labels := map[string]string{"app": w.name}
 		err := s.cluster.Client.Create(ctx, &appsv1.Deployment{
@@ -79,7 +80,7 @@ func (s *stage) deploy(ctx context.Context, namespace string, workloads []worklo
 				ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: w.annotations},
 				Spec: corev1.PodSpec{
 					NodeSelector: w.selector,
-					Containers:   []corev1.Container{{Name: w.name, Image: imagePrefix + w.image, Resources: corev1.ResourceRequirements{Requests: w.requests}}},
+					Containers:   []corev1.Container{{Name: w.name, Image: imagePrefix + w.image, ReadinessProbe: probe}},
 				},
 			}},
 		})
@@ -92,15 +93,6 @@ func (s *stage) deploy(ctx context.Context, namespace string, workloads []worklo
 		return err
 	})
 	return results, err
-}
-
-// scale waits until the pods exist, wherever they are.
-func (s *stage) scale(ctx context.Context, namespace, name string, replicas int) error {
-	if err := s.show(ctx, "scale", "deployment/"+name, "-n", namespace, fmt.Sprint("--replicas=", replicas)); err != nil {
-		return err
-	}
-	_, _, err := s.cluster.RunKubectl(ctx, "wait", "deployment/"+name, "-n", namespace, fmt.Sprint("--for=jsonpath={.status.replicas}=", replicas))
-	return err
 }
 
 func (s *stage) results(ctx context.Context, namespace string) ([]result, error) {
@@ -124,9 +116,6 @@ func (s *stage) results(ctx context.Context, namespace string) ([]result, error)
 			}
 		}
 		r.started, r.whyNot = simnode.Started(&pod)
-		if pod.Annotations[v1alpha1.OutcomeAnnotation] == string(v1alpha1.Waiting) {
-			r.node, r.whyNot = "-", "Waiting: no allowed node runs its image"
-		}
 		if pod.DeletionTimestamp == nil && (r.started || r.whyNot != "") {
 			results = append(results, r)
 		}

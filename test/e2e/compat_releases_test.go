@@ -60,7 +60,3 @@ func keepsAll(t *testing.T, what string, released, current []string) {
 	g.Expect(released).NotTo(BeEmpty(), "found no %s in the release", what)
 	g.Expect(sets.List(sets.New(released...).Delete(current...))).To(BeEmpty(), "these %s of the release are gone", what)
 }
-
-func readFile(path ...string) string {
-	return string(fixture.Must(os.ReadFile(filepath.Join(path...))))
-}

@@ -145,6 +145,10 @@ func (e *env) file(content string) string {
 	return file.Name()
 }
 
+func readFile(path ...string) string {
+	return string(fixture.Must(os.ReadFile(filepath.Join(path...))))
+}
+
 func (e *env) metric(series string) func() float64 {
 	return func() float64 {
 		all, _ := e.manager.Metrics(e.t.Context())

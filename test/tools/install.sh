@@ -2,7 +2,7 @@
 # Installs pinned tools once, into a cache outside the checkout, and prints the folder that holds them.
 #
 #   install.sh controlplane [VERSION]
-#   install.sh helm|promtool|lint|generate|karpenter
+#   install.sh helm|promtool|lint|generate|karpenter|flux
 #
 # A tool comes from conda-forge where micromamba is on PATH and has it. Otherwise it is built from
 # the Go module of the same name beside this file. Three versions of the control plane have a module.
@@ -10,7 +10,7 @@ set -euo pipefail
 shopt -s nullglob
 
 here=$(cd "$(dirname "$0")" && pwd)
-tool=${1:?usage: install.sh controlplane [VERSION] | helm | promtool | lint | generate | karpenter}
+tool=${1:?usage: install.sh controlplane [VERSION] | helm | promtool | lint | generate | karpenter | flux}
 asked=${2:-}
 conda=() flags=()
 case $tool in
@@ -38,6 +38,8 @@ generate)
   programs=(controller-gen) packages=(sigs.k8s.io/controller-tools/cmd/controller-gen) takes="about a minute" ;;
 karpenter)
   programs=(karpenter) packages=(.) takes="about 4 minutes" ;;
+flux)
+  programs=(flux-apply) packages=(.) takes="about a minute" ;;
 *)
   echo "install.sh: no tool is called '$tool'" >&2
   exit 2 ;;

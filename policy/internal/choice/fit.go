@@ -8,6 +8,7 @@ import (
 
 	"github.com/winfit/winfit/policy/fleet"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -68,13 +69,43 @@ func (w windowsPod) hasUsableFit() bool {
 	return slices.ContainsFunc(w.bestFits(w.candidates), fit.isUsable)
 }
 
+// UsableGroups returns the Windows nodes and declared pools that could start a pod, under any isolation that it may have, once they are open.
+func UsableGroups(in Input) []fleet.Group {
+	s := in.subject()
+	os := chooseOS(&in, s)
+	isConflict := in.Intent.Conflict != nil || os.Clash != nil
+	if isConflict || os.Name != platform.Windows {
+		return nil
+	}
+	if podspec.HasPodLevelResources(in.Pod) {
+		return nil
+	}
+	w := newWindowsPod(&in, s)
+	return where(w.candidates, func(g fleet.Group) bool {
+		return slices.ContainsFunc(w.bestFits([]fleet.Group{g}), fit.isUsable)
+	})
+}
+
 func (f fit) isUsable() bool { return f.taint == nil }
 
 func hasOpen(sorted []fit) bool { return len(sorted) > 0 && sorted[0].open }
 
-// compareFits orders open nodes first and tainted ones last, then by the newest host and the newest VM.
+// compareFits orders open nodes first and tainted ones last, then by the newest host and the newest VM. Nodes that exist come before a declared pool.
 func compareFits(a, b fit) int {
-	return cmp.Or(cmp.Compare(a.wait(), b.wait()), cmp.Compare(b.Build, a.Build), cmp.Compare(b.vm(), a.vm()), cmp.Compare(a.Arch, b.Arch))
+	return cmp.Or(
+		cmp.Compare(a.wait(), b.wait()),
+		cmp.Compare(b.Build, a.Build),
+		cmp.Compare(b.vm(), a.vm()),
+		cmp.Compare(a.distance(), b.distance()),
+		cmp.Compare(a.Arch, b.Arch),
+	)
+}
+
+func (f fit) distance() int {
+	if f.Declared {
+		return 1
+	}
+	return 0
 }
 
 // wait ranks how soon the nodes take the pod: now, later or never.

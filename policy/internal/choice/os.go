@@ -29,11 +29,8 @@ type OS struct {
 	ignoredSign reason.Reason
 }
 
-// OSOf is the first step of Choose, by the pod's real images even if it declares its build.
-func OSOf(in Input) OS {
-	in.Intent.Declared = reason.DeclaredBuild{}
-	return chooseOS(&in, in.subject())
-}
+// OSOf is the first step of Choose.
+func OSOf(in Input) OS { return chooseOS(&in, in.subject()) }
 
 // chooseOS goes by the images, then by what the pod requires, and then by winfit's own choice.
 func chooseOS(in *Input, s *subject) OS {

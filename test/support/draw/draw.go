@@ -65,6 +65,7 @@ func Policy(t *rapid.T) string {
 			"rules: [{name: r, percent: 50, builds: {allow: [2025]}}, {name: s, percent: 100, builds: {prefer: 2022}}]"),
 		OneOf(t, "builds", "", "", "builds: {allow: [2019, 2022]}", "builds: {prefer: 2025}", "builds: {allow: [2022], prefer: 2025}"),
 		OneOf(t, "takeOver", "", "", "takeOver: {selectors: [zone, node.kubernetes.io/windows-build], classes: [house]}"),
+		OneOf(t, "migration", "", "", "migration: {to: 2025}", "migration: {to: 2025, takeOver: {selectors: [zone, node.kubernetes.io/windows-build]}}"),
 	}, "\n")
 }
 
@@ -112,6 +113,7 @@ func Pod(t *rapid.T, all []*corev1.Node) *corev1.Pod {
 		`spec: {nodeName: ` + name + `}`, `spec: {hostNetwork: true}`, `spec: {affinity: {podAntiAffinity: {}}}`, fixture.HostProcess,
 		`spec: {initContainers: [{name: init, image: "` + Image(t) + `"}]}`,
 		`spec: {nodeSelector: {node.kubernetes.io/windows-build: 10.0.20348}}`, `metadata: {annotations: {winfit.io/image-build: ltsc2019}}`,
+		`metadata: {annotations: {winfit.io/move-to: "` + OneOf(t, "mark", "2025", "ltsc2025", "2022", "next") + `"}}`,
 		`spec: {containers: [{resources: {limits: {cpu: 4, memory: 3Gi}}, securityContext: {runAsUser: 1}}]}`,
 		`spec: {containers: [{resources: {limits: {` + Device + `: 1}}}]}`, `spec: {tolerations: [{key: os, value: patching}]}`,
 		OneOf(t, "sign", `spec: {containers: [{command: [cmd.exe]}]}`, `spec: {containers: [{workingDir: "C:/app"}]}`,

@@ -22,6 +22,12 @@ const (
 	crashBackOff = "CrashLoopBackOff"
 )
 
+// CrashesOn is a pod's annotation for an application that starts on a build, such as WS2025, and then exits with 3.
+const CrashesOn = "simulated.example.com/crashes-on"
+
+// restartsShown is where a crash loop stands still, so that a test can wait for its end.
+const restartsShown = 2
+
 // podStep takes a pod's status one step on. A container that fails shows its error first, and its back-off a step later.
 type podStep struct {
 	runtime  *containerRuntime
@@ -84,10 +90,14 @@ func hasCrashed(status *corev1.ContainerStatus) bool {
 	return status.State.Terminated != nil && status.State.Terminated.ExitCode != 0
 }
 
+func isDueToRestart(status *corev1.ContainerStatus) bool {
+	return waitsFor(status) == crashBackOff && status.RestartCount < restartsShown
+}
+
 // advance takes one container a step on. completes is set for one that ends when its work is done.
 func (s *podStep) advance(ctx context.Context, container corev1.Container, status *corev1.ContainerStatus, completes bool) error {
 	switch reason := waitsFor(status); {
-	case reason == creating, reason == initializing:
+	case reason == creating, reason == initializing, isDueToRestart(status):
 		return s.start(ctx, container, status, completes)
 	case reason == pullFailed:
 		status.State = waiting(pullBackOff, fmt.Sprintf("Back-off pulling image %q: %s: %s", container.Image, pullFailed, status.State.Waiting.Message))
@@ -112,6 +122,9 @@ func (s *podStep) start(ctx context.Context, container corev1.Container, status 
 	}
 	status.ImageID = pulled.id
 	exit := run(pulled, s.node, s.handler, isHostProcess(s.pod))
+	if build, crashes := s.pod.Annotations[CrashesOn]; crashes && exit == nil && build == s.node.Build {
+		exit = &corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 3}
+	}
 	status.Ready = exit == nil
 	switch {
 	case exit != nil:
@@ -161,7 +174,7 @@ func phaseOf(pod *corev1.Pod) corev1.PodPhase {
 func isSettled(pod *corev1.Pod) bool {
 	isOnItsWay := func(status corev1.ContainerStatus) bool {
 		willRestart := hasCrashed(&status) && pod.Spec.RestartPolicy != corev1.RestartPolicyNever
-		return willRestart || waitsFor(&status) == pullFailed
+		return willRestart || isDueToRestart(&status) || waitsFor(&status) == pullFailed
 	}
 	return len(pod.Status.ContainerStatuses) > 0 && !slices.ContainsFunc(allStatuses(pod), isOnItsWay)
 }

@@ -114,7 +114,7 @@ func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Ite
 		item.Risk = Unresolved
 		item.hasUnreadImage = result.UnreadOnWindows
 	default:
-		item.Risk, item.Message = support(evaluator.Cluster.Config().Containers(result.Pod, evaluator.Answers), onWindows, now)
+		item.Risk, item.Message = support(evaluator.Cluster.Config().Containers(result.Pod, evaluator.Answers), onWindows, snapshot.Vendor(), now)
 	}
 	if item.Risk == None && len(onWindows) > 0 {
 		return withNotRunning(item, owner)
@@ -126,7 +126,7 @@ func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Ite
 func withNotRunning(item Item, owner *cluster.Owner) Item {
 	pods := owner.Pods
 	if !slices.ContainsFunc(pods, podspec.IsReady) {
-		pods = slices.Concat(pods, owner.Rejected)
+		pods = slices.Concat(pods, owner.Finished)
 	}
 	for _, pod := range pods {
 		if why := verdict.WhyNotRunning(pod); why != nil {

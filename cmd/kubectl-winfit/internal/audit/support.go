@@ -13,33 +13,33 @@ import (
 const supportWarning = 365 * 24 * time.Hour
 
 // support looks at the newest build of each image, and at the hosts that the pods may use.
-func support(containers podimages.Containers, hosts []verdict.Group, now time.Time) (Risk, string) {
-	var soonest time.Time
+func support(containers podimages.Containers, hosts []verdict.Group, vendor platform.Vendor, now time.Time) (Risk, string) {
+	var soonest platform.Support
 	var words string
-	consider := func(build platform.Build, subject string) {
-		end, known := build.SupportEnds()
+	consider := func(build platform.Build, by platform.Vendor, subject string) {
+		next, known := build.Support(by)
 		if !known {
 			return
 		}
-		if soonest.IsZero() || end.Before(soonest) {
-			soonest = end
-			words = subject + " " + message.Windows(build)
+		if soonest.Ends.IsZero() || next.Ends.Before(soonest.Ends) {
+			soonest = next
+			words = subject + " " + message.Windows(build) + ", " + message.Support(next, now)
 		}
 	}
 	for _, container := range containers {
 		if builds := container.Image.Builds(); len(builds) > 0 {
-			consider(builds[len(builds)-1], container.ImageName+" is built for nothing newer than")
+			consider(builds[len(builds)-1], platform.Microsoft, container.ImageName+" is built for nothing newer than")
 		}
 	}
 	for _, host := range hosts {
-		consider(host.Build, "it may use nodes of")
+		consider(host.Build, vendor, "it may use nodes of")
 	}
-	switch day := soonest.Format(time.DateOnly); {
-	case soonest.IsZero() || soonest.Sub(now) > supportWarning:
+	switch {
+	case soonest.Ends.IsZero() || soonest.Ends.Sub(now) > supportWarning:
 		return None, ""
-	case soonest.Before(now):
-		return SupportEnded, words + ", whose security updates ended on " + day
+	case soonest.Ends.Before(now):
+		return SupportEnded, words
 	default:
-		return SupportEnding, words + ", whose security updates end on " + day
+		return SupportEnding, words
 	}
 }

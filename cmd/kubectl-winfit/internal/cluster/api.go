@@ -19,6 +19,8 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rollout"
+	"github.com/winfit/winfit/policy/workload"
 )
 
 // API is a connection to an API server. What it lists goes through the same reader as a saved file.
@@ -63,9 +65,15 @@ func (a *API) list(ctx context.Context, resource schema.GroupVersionResource, na
 	return all, err
 }
 
+// keepsManagers reports whether an object's managedFields are read. They are much of its size.
+func keepsManagers(object runtime.Object) bool {
+	// Those of a class tell whether an earlier release created it, and those of a workload who owns its mark.
+	kind := object.GetObjectKind().GroupVersionKind()
+	return kind.Group == nodev1.GroupName || rollout.CanMark(workload.Kind(kind.Kind))
+}
+
 func objectsOf(name string, object runtime.Object) ([]*manifest.Object, error) {
-	// They are much of an object's size. Those of a class tell whether an earlier release created it.
-	if object.GetObjectKind().GroupVersionKind().Group != nodev1.GroupName {
+	if !keepsManagers(object) {
 		object.(metav1.Object).SetManagedFields(nil)
 	}
 	text, err := json.Marshal(object)
@@ -73,4 +81,14 @@ func objectsOf(name string, object runtime.Object) ([]*manifest.Object, error) {
 		return nil, err
 	}
 	return manifest.FromJSON("the cluster's "+name, text)
+}
+
+// Resource returns a client for the workloads of a kind of Kubernetes' own, in one namespace.
+func (a *API) Resource(kind workload.Kind, namespace string) dynamic.ResourceInterface {
+	known, _ := workload.ResourceOf(schema.GroupKind{Kind: string(kind)})
+	return a.dynamic.Resource(builtIn(known)).Namespace(namespace)
+}
+
+func builtIn(r workload.Resource) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: r.Group, Version: "v1", Resource: r.Plural}
 }

@@ -11,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rollout"
 	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/policy/workload"
 )
 
@@ -22,8 +24,8 @@ type Owner struct {
 	Next workload.Workload
 	// Pods are stored and unfinished.
 	Pods []*corev1.Pod
-	// Rejected are those of its pods that kubelet refused.
-	Rejected []*corev1.Pod
+	// Finished are those of its pods that have ended.
+	Finished []*corev1.Pod
 
 	// top is the last of the chain whose template is known.
 	top *manifest.Workload
@@ -39,6 +41,32 @@ func (o *Owner) RemakesFromTemplate(pod *corev1.Pod) bool {
 	default:
 		return false
 	}
+}
+
+// AllPods returns the unfinished pods and the finished ones.
+func (o *Owner) AllPods() []*corev1.Pod { return slices.Concat(o.Pods, o.Finished) }
+
+// Top returns the owner itself or, if its kind is unknown, the last of its chain that has a template.
+func (o *Owner) Top() *manifest.Workload { return o.top }
+
+// Rollout returns the owner as a move reads it. It is nil for a kind that move cannot mark, and for a manifest with placeholders.
+func (o *Owner) Rollout() *rollout.Workload {
+	if o.APIGroup != "" || !rollout.CanMark(workload.Kind(o.Kind)) {
+		return nil
+	}
+	read, err := rollout.Read(o.top.Object.JSON)
+	if err != nil || string(read.Kind) != o.Kind {
+		return nil
+	}
+	return read
+}
+
+// RolloutIfRecorded is Rollout for a workload that has a record of move's. It spares the others the cost of decoding.
+func (o *Owner) RolloutIfRecorded() *rollout.Workload {
+	if o.top.Metadata.Annotations[v1alpha1.MoveAnnotation] == "" {
+		return nil
+	}
+	return o.Rollout()
 }
 
 // IsBarePod reports whether nothing would replace the pod.
@@ -69,11 +97,11 @@ func Owners(all []*manifest.Workload, selector labels.Selector) []*Owner {
 		}
 	}
 	for _, one := range all {
-		if one.Stored == nil || !podspec.WasRejected(one.Stored) {
+		if one.Stored == nil || !podspec.IsFinished(one.Stored) {
 			continue
 		}
 		if ref, _ := topOf(one, byRef); owners[ref] != nil {
-			owners[ref].Rejected = append(owners[ref].Rejected, one.Stored)
+			owners[ref].Finished = append(owners[ref].Finished, one.Stored)
 		}
 	}
 	return slices.SortedFunc(maps.Values(owners), compareOwners)

@@ -69,7 +69,7 @@ func (s *State) unlistedKinds(text string) (kinds []workload.Resource) {
 // served returns the version in which the cluster prefers a kind.
 func (a *API) served(r workload.Resource) (schema.GroupVersionResource, error) {
 	if r.IsBuiltIn() {
-		return schema.GroupVersionResource{Group: r.Group, Version: "v1", Resource: r.Plural}, nil
+		return builtIn(r), nil
 	}
 	mapping, err := a.mapper.RESTMapping(r.GroupKind())
 	if err != nil {

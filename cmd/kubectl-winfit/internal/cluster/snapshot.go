@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rollout"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/compiled"
@@ -61,6 +63,23 @@ func (s *State) LabelOf(owner *Owner, key string) string {
 // HasBuild reports whether a node or a declared pool has a Windows build.
 func (s *Snapshot) HasBuild(build platform.Build) bool {
 	return slices.ContainsFunc(s.Cluster.Platforms(), func(p platform.Platform) bool { return p.Build == build })
+}
+
+// BuildsBeside returns the other builds of the nodes and declared pools, oldest first.
+func (s *Snapshot) BuildsBeside(build platform.Build) []platform.Build {
+	builds := sets.New[platform.Build]()
+	for _, p := range s.Cluster.Platforms() {
+		builds.Insert(p.Build)
+	}
+	return sets.List(builds.Delete(0, build))
+}
+
+// Target returns a build as one to move to, with the nodes as they were read.
+func (s *Snapshot) Target(build platform.Build) rollout.Target {
+	return rollout.Target{Build: build, BuildOf: func(node string) platform.Build {
+		host, _ := s.Cluster.Host(node)
+		return host.Build
+	}}
 }
 
 // Evaluator returns the one for a namespace.

@@ -20,6 +20,8 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/kube/podfields"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/nodespec"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -210,6 +212,14 @@ func decodeAll[T any, P interface {
 		all = append(all, byName[name])
 	}
 	return all, nil
+}
+
+// Vendor returns whose dates of support hold for the cluster's Windows nodes.
+func (s *State) Vendor() platform.Vendor {
+	if slices.ContainsFunc(s.Nodes, nodespec.IsOfAKS) {
+		return platform.AKS
+	}
+	return platform.Microsoft
 }
 
 // IsLive reports whether the cluster is read from an API server.

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/verdict"
@@ -21,12 +22,18 @@ import (
 type volumes struct {
 	// boundTo holds the name of each bound claim's volume.
 	boundTo map[types.NamespacedName]string
+	// exclusive holds the claims that only one node, or one pod, can use at a time.
+	exclusive sets.Set[types.NamespacedName]
 	// affinity is nil for a volume that every node reaches.
 	affinity map[string]*corev1.NodeSelector
 }
 
 func newVolumes() volumes {
-	return volumes{boundTo: map[types.NamespacedName]string{}, affinity: map[string]*corev1.NodeSelector{}}
+	return volumes{
+		boundTo:   map[types.NamespacedName]string{},
+		exclusive: sets.New[types.NamespacedName](),
+		affinity:  map[string]*corev1.NodeSelector{},
+	}
 }
 
 // storageObject is the part of a volume or a claim that winfit reads.
@@ -36,8 +43,9 @@ type storageObject struct {
 		Name      string `json:"name"`
 	} `json:"metadata"`
 	Spec struct {
-		VolumeName   string                    `json:"volumeName"`
-		NodeAffinity corev1.VolumeNodeAffinity `json:"nodeAffinity"`
+		VolumeName   string                              `json:"volumeName"`
+		AccessModes  []corev1.PersistentVolumeAccessMode `json:"accessModes"`
+		NodeAffinity corev1.VolumeNodeAffinity           `json:"nodeAffinity"`
 	} `json:"spec"`
 }
 
@@ -52,12 +60,32 @@ func (v volumes) add(objects []*manifest.Object) error {
 			return err
 		case !isClaim:
 			v.affinity[read.Metadata.Name] = read.Spec.NodeAffinity.Required
-		case read.Spec.VolumeName != "":
-			claim := types.NamespacedName{Namespace: cmp.Or(read.Metadata.Namespace, metav1.NamespaceDefault), Name: read.Metadata.Name}
-			v.boundTo[claim] = read.Spec.VolumeName
+		default:
+			v.addClaim(read)
 		}
 	}
 	return nil
+}
+
+func (v volumes) addClaim(read *storageObject) {
+	claim := types.NamespacedName{Namespace: cmp.Or(read.Metadata.Namespace, metav1.NamespaceDefault), Name: read.Metadata.Name}
+	if read.Spec.VolumeName != "" {
+		v.boundTo[claim] = read.Spec.VolumeName
+	}
+	modes := sets.New(read.Spec.AccessModes...)
+	if modes.HasAny(corev1.ReadWriteOnce, corev1.ReadWriteOncePod) && !modes.Has(corev1.ReadWriteMany) {
+		v.exclusive.Insert(claim)
+	}
+}
+
+// ExclusiveClaim returns a claim of a pod that no pod on another node could use beside it, or "".
+func (s *State) ExclusiveClaim(pod *corev1.Pod) string {
+	for _, claim := range podspec.Claims(pod) {
+		if s.volumes.exclusive.Has(types.NamespacedName{Namespace: pod.Namespace, Name: claim}) {
+			return claim
+		}
+	}
+	return ""
 }
 
 func (v volumes) byNamespace() map[string]verdict.Volumes {
@@ -90,8 +118,8 @@ func (s *State) readVolumes(ctx context.Context, workloads []workload.Workload) 
 		return nil
 	}
 	objects, err := s.api.list(ctx, core("persistentvolumes"), "")
-	if err != nil {
-		return s.tolerate(err, "list PersistentVolumes, "+unchecked)
+	if err := s.tolerate(err, "list PersistentVolumes, "+unchecked); err != nil {
+		return err
 	}
 	for _, namespace := range namespaces {
 		claims, err := s.api.list(ctx, core("persistentvolumeclaims"), namespace)

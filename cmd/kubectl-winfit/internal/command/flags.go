@@ -5,10 +5,39 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/policy/platform"
 )
 
 func addAllNamespaces(command *cobra.Command, usage string) *bool {
 	return command.Flags().BoolP("all-namespaces", "A", false, usage)
+}
+
+// buildFlag is zero until it is given.
+type buildFlag struct{ build platform.Build }
+
+func (*buildFlag) Type() string { return "string" }
+
+func (f *buildFlag) String() string {
+	if f.build == 0 {
+		return ""
+	}
+	return f.build.String()
+}
+
+func (f *buildFlag) Set(value string) (err error) {
+	f.build, err = platform.ParseBuild(value)
+	return err
+}
+
+func addBuild(command *cobra.Command, name, usage string) *platform.Build {
+	flag := &buildFlag{}
+	command.Flags().Var(flag, name, usage)
+	completeBuilds(command, name)
+	return &flag.build
+}
+
+func addFrom(command *cobra.Command) *platform.Build {
+	return addBuild(command, "from", "Only workloads that have a pod on this build, or could start on no other")
 }
 
 // input is the values of -f, -R, -k and -l.

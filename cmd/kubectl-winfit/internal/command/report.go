@@ -1,7 +1,9 @@
 package command
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -10,15 +12,14 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/report"
 	"github.com/winfit/winfit/policy/nodespec"
-	"github.com/winfit/winfit/policy/platform"
 )
 
 func (c *invocation) reportCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "report --to BUILD [--group-by LABEL]",
+		Use:   "report [--to BUILD] [--from BUILD] [--group-by LABEL]",
 		Short: "Say how far each Windows workload is from a build",
-		Long: `List each Windows workload as Done, Ready, NeedsEdit, NeedsRebuild or Unknown for a move to a build,
-with totals for each group. It works before any node of that build exists, and exits with 0 whatever it finds.`,
+		Long: `List each Windows workload as Done, Moving, Ready, Failing, NeedsEdit, NeedsRebuild or Unknown for a move
+to a build, with totals for each group. It works before any node of that build exists, and exits with 0 whatever it finds.`,
 		Example: `  # Who must rebuild what
   kubectl winfit report --to 2025 --group-by team
 
@@ -28,17 +29,12 @@ with totals for each group. It works before any node of that build exists, and e
 	}
 	output := addFormat(command, asCSV, asMarkdown, asHTML)
 	all := addAllNamespaces(command, "Cover every namespace, as is the default without -n")
-	to := command.Flags().String("to", "", "The Windows build to move to, such as 2025")
+	to := addBuild(command, "to", "The Windows build to move to, such as 2025 (default: the policy's migration.to)")
+	from := addFrom(command)
 	groupBy := command.Flags().String("group-by", "", "Group by this label of the workload, else of its namespace (default: by namespace)")
 	added := addNodeFlags(command)
 	in := c.addInput(command)
-	completeBuilds(command, "to")
-	command.MarkFlagsOneRequired("to")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		build, err := platform.ParseBuild(*to)
-		if err != nil {
-			return fmt.Errorf("--to: %w", err)
-		}
 		if *groupBy != "" {
 			if err := checkLabelKey("--group-by", *groupBy); err != nil {
 				return err
@@ -48,7 +44,7 @@ with totals for each group. It works before any node of that build exists, and e
 		if err != nil {
 			return err
 		}
-		target := report.Target{Build: build}
+		target := report.Target{Build: *to, From: *from}
 		if !added.isEmpty() {
 			target.Added = &description
 		}
@@ -86,13 +82,22 @@ func (c *invocation) report(ctx context.Context, in *input, all bool, target rep
 	if err != nil {
 		return nil, err
 	}
+	target.Build = cmp.Or(target.Build, snapshot.Cluster.Config().Migration().To)
+	if target.Build == 0 {
+		return nil, errors.New("the policy has no migration, so say which build to move to, as in --to 2025")
+	}
 	if target.Added == nil && !snapshot.HasBuild(target.Build) {
 		target.Added = &nodespec.Description{}
 		c.err.Linef("Note: no node or pool has the build %s, so its nodes are taken to be like the present ones, "+
 			"less the labels that name a pool or a release; --in-place, --label and --taint describe them further", target.Build)
 	}
 	c.lookUp(ctx, snapshot, snapshot.ImagesOf(owners))
-	return report.Build(snapshot, owners, target, groupBy)
+	found, err := report.Build(snapshot, owners, target, groupBy)
+	if err != nil {
+		return nil, err
+	}
+	found.NoteSupport(snapshot, target.Build, c.clock.Now())
+	return found, nil
 }
 
 func (c *invocation) printReport(found *report.Report, output format) (err error) {

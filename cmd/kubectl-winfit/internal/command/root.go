@@ -63,7 +63,7 @@ func (c *invocation) root() *cobra.Command {
 		Short:       "Show where pods will run in a mixed Linux and Windows cluster",
 		Long: `Show where pods will run in a mixed Linux and Windows cluster, before they are created.
 
-Only verify writes to a cluster. Most commands work before winfit is installed, and with --cluster need no cluster.
+Only move and verify write to a cluster. Most commands work before winfit is installed, and with --cluster need no cluster.
 It takes kubectl's connection flags too, such as --context and --kubeconfig.
 
 Exit status: 0 if all workloads will start, 1 if some may not, 2 for bad usage or input.`,
@@ -92,8 +92,8 @@ Exit status: 0 if all workloads will start, 1 if some may not, 2 for bad usage o
 	flags.DurationVar(&c.lookupTimeout, "lookup-timeout", 30*time.Second, "How long to wait for one image's registry")
 	c.completeFlags(root)
 
-	root.AddCommand(c.explainCommand(), c.matrixCommand(), c.auditCommand(), c.planCommand(), c.reportCommand(), c.pinCommand(), c.unpinCommand(),
-		c.inspectCommand(), c.doctorCommand(), c.verifyCommand(), &cobra.Command{
+	root.AddCommand(c.explainCommand(), c.matrixCommand(), c.auditCommand(), c.planCommand(), c.reportCommand(), c.moveCommand(),
+		c.pinCommand(), c.unpinCommand(), c.inspectCommand(), c.doctorCommand(), c.verifyCommand(), &cobra.Command{
 			Use: "version", Short: "Print the plugin's version", Args: cobra.NoArgs,
 			Run: func(*cobra.Command, []string) { c.out.Linef("kubectl winfit %s", version.String()) },
 		})

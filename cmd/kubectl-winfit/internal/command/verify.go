@@ -34,7 +34,7 @@ func (c *invocation) verifyCommand() *cobra.Command {
 		Long: `Start a small pod for each class and each image build, on one Windows node of each kind, and print
 what winfit predicted beside what happened. For a disagreement it prints the change of policy, and exits with 1.
 
-This is the one command that writes to a cluster. It creates a namespace with pods, and deletes it again, also on Ctrl-C.`,
+It writes to the cluster: it creates a namespace with pods, and deletes it again, also on Ctrl-C.`,
 		Example: `  kubectl winfit verify --dry-run
   kubectl winfit verify --yes --image-repository registry.corp.example/nanoserver -o markdown`,
 		Args: cobra.NoArgs,

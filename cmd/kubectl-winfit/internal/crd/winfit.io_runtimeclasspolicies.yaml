@@ -556,6 +556,62 @@ spec:
                 - Process
                 - HyperV
                 type: string
+              migration:
+                description: A move of the Windows pods to another host build.
+                properties:
+                  takeOver:
+                    description: Selectors and classes that winfit may also remove
+                      from the pods that move.
+                    properties:
+                      classes:
+                        description: |-
+                          RuntimeClasses with the process handler, to remove with their selectors,
+                          tolerations and overhead. This needs the chart's webhook.ownClasses.
+                        items:
+                          description: ClassName is the name of a RuntimeClass.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      selectors:
+                        description: |-
+                          Labels to remove from the pod's nodeSelector and required node affinity. A key takes any
+                          value. key=value takes only that one, and in an affinity an In that lists no other.
+                        items:
+                          description: TakenLabel is the key of a label, or key=value.
+                          maxLength: 381
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  to:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: The build to move to. A pod goes there once it is
+                      marked, as kubectl winfit move does, or has no other node.
+                    maxLength: 24
+                    pattern: ^(?i)((ltsc)?20(16|19|22|25)|1709|180[39]|190[39]|2004|2[03]h2|[1-9][0-9]{4}|10[.]0[.][1-9][0-9]{4}([.][0-9]+)?)$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a Windows build, such as ltsc2022, 2022, 20348
+                        or 10.0.20348
+                      rule: 'type(self) in [string] ? (self in [''2016'', ''2019'',
+                        ''2022'', ''2025'', ''1709'', ''1803'', ''1809'', ''1903'',
+                        ''1909'', ''2004'', ''20h2'', ''20H2'', ''23h2'', ''23H2'']
+                        || size(self) == 5 && self >= ''1'' && self < '':'' || size(self)
+                        >= 10 && self.startsWith(''10.0.'') || size(self) == 8 &&
+                        self.charAt(1) in [''t'', ''T''] && (self.endsWith(''2016'')
+                        || self.endsWith(''2019'') || self.endsWith(''2022'') || self.endsWith(''2025'')))
+                        : (self in [2016, 2019, 2022, 2025, 1709, 1803, 1809, 1903,
+                        1909, 2004] || self >= 10000 && self <= 99999)'
+                required:
+                - to
+                type: object
               mode:
                 default: Enforce
                 description: |-

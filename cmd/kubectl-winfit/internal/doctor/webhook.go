@@ -7,11 +7,12 @@ import (
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/internal/kube/installed"
 	"github.com/winfit/winfit/internal/kube/probe"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -59,16 +60,9 @@ func wasSeen(admitted *corev1.Pod, err error) bool {
 	return admitted.Annotations[v1alpha1.OutcomeAnnotation] != ""
 }
 
-// probePod returns one that needs no registry, and that quotas and Pod Security let by. It returns nil if winfit would leave no mark on it.
+// probePod returns nil if winfit would leave no mark on it.
 func (c *Checker) probePod() *corev1.Pod {
-	small := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi")}
-	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "winfit-doctor-", Annotations: map[string]string{v1alpha1.ImageBuildAnnotation: "ltsc2022"}},
-		Spec: corev1.PodSpec{
-			OS: &corev1.PodOS{Name: corev1.Windows}, SecurityContext: &corev1.PodSecurityContext{RunAsNonRoot: new(true)},
-			Containers: []corev1.Container{{Name: "probe", Image: "mcr.microsoft.com/windows/nanoserver:ltsc2022", Resources: corev1.ResourceRequirements{Limits: small}}},
-		},
-	}
+	pod := cluster.ProbePod(platform.Server2022)
 	for _, pod.Namespace = range []string{c.ProbeNamespace, metav1.NamespaceDefault} {
 		if c.Stored != nil && !c.examine(pod).Skipped() {
 			return pod

@@ -4,26 +4,17 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"gomodules.xyz/jsonpatch/v2"
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/injection"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
-	"github.com/winfit/winfit/policy/workload"
 )
 
 // AskAPIServer sends each new pod as a dry run, and fails those that a house rule or another webhook refuses.
@@ -59,11 +50,12 @@ func (item *Item) isDenied() bool {
 // ask returns a refusal that says nothing of the pod, or nil.
 func (item *Item) ask(ctx context.Context, api *cluster.API) *cluster.Refusal {
 	send := func(changes []jsonpatch.Operation, labels map[string]string) *cluster.Refusal {
-		pod, err := item.asCreated(changes, labels)
+		pod, err := item.subject.AsCreated(changes, labels)
 		if err != nil {
 			return &cluster.Refusal{Words: err.Error()}
 		}
-		return api.DryRun(ctx, item.Namespace, pod)
+		_, refusal := api.DryRun(ctx, item.Namespace, pod)
+		return refusal
 	}
 	refusal := send(injection.Patch(item.subject.Pod, item.next.Pod), nil)
 	if refusal == nil || !refusal.ByRule {
@@ -79,69 +71,4 @@ func (item *Item) ask(ctx context.Context, api *cluster.API) *cluster.Refusal {
 	}
 	item.overrule(verdict.WontStart, why)
 	return nil
-}
-
-// asCreated returns the pod that the workload's controller would send, with some changes and further labels.
-func (item *Item) asCreated(changes []jsonpatch.Operation, more map[string]string) ([]byte, error) {
-	changed, err := manifest.Patched(item.written, changes)
-	if err != nil {
-		return nil, err
-	}
-	var pod unstructured.Unstructured
-	if err := pod.UnmarshalJSON(changed); err != nil {
-		return nil, err
-	}
-	if w := item.subject; w.Kind != workload.Pod {
-		owner, ownLabels := controllerOf(w)
-		more = labels.Merge(more, ownLabels)
-		pod.SetName("")
-		pod.SetGenerateName(owner.Name + "-")
-		pod.SetOwnerReferences([]metav1.OwnerReference{owner})
-		if err := addClaims(&pod, &w.Workload); err != nil {
-			return nil, err
-		}
-	}
-	pod.SetLabels(labels.Merge(pod.GetLabels(), more))
-	return pod.MarshalJSON()
-}
-
-// controllerOf returns the owner of a workload's pods, named as Kubernetes names it, and the labels that it adds.
-func controllerOf(w *manifest.Workload) (metav1.OwnerReference, map[string]string) {
-	const hash, run = "dryrun", "00000000"
-	owner := metav1.OwnerReference{APIVersion: w.Object.APIVersion, Kind: w.Object.Kind, Name: strings.TrimSuffix(w.Name, "-"), UID: "dry-run", Controller: new(true)}
-	switch w.Kind {
-	case workload.Deployment:
-		owner.Kind = string(workload.ReplicaSet)
-		owner.Name += "-" + hash
-		return owner, map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: hash}
-	case workload.StatefulSet:
-		ordinal := strconv.Itoa(w.FirstOrdinal)
-		return owner, map[string]string{
-			appsv1.StatefulSetPodNameLabel: owner.Name + "-" + ordinal, appsv1.PodIndexLabel: ordinal, appsv1.StatefulSetRevisionLabel: hash,
-		}
-	case workload.DaemonSet:
-		return owner, map[string]string{appsv1.DefaultDaemonSetUniqueLabelKey: hash, "pod-template-generation": "1"}
-	case workload.CronJob:
-		owner.Kind = string(workload.Job)
-		owner.Name += "-" + run
-		fallthrough
-	case workload.Job:
-		uid := string(owner.UID)
-		return owner, map[string]string{batchv1.JobNameLabel: owner.Name, "job-name": owner.Name, batchv1.ControllerUidLabel: uid, "controller-uid": uid}
-	default:
-		return owner, nil
-	}
-}
-
-// addClaims gives a StatefulSet's pod the volumes of its first replica.
-func addClaims(pod *unstructured.Unstructured, w *workload.Workload) error {
-	if len(w.ClaimTemplates) == 0 {
-		return nil
-	}
-	volumes, _, _ := unstructured.NestedSlice(pod.Object, "spec", "volumes")
-	for _, name := range w.ClaimTemplates {
-		claim := fmt.Sprintf("%s-%s-%d", name, w.Name, w.FirstOrdinal)
-		volumes = append(volumes, map[string]any{"name": name, "persistentVolumeClaim": map[string]any{"claimName": claim}})
-	}
-	return unstructured.SetNestedSlice(pod.Object, volumes, "spec", "volumes")
 }

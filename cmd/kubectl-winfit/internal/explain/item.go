@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"gomodules.xyz/jsonpatch/v2"
-
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/verdict"
@@ -37,6 +35,7 @@ type Item struct {
 	Nodes       []string         `json:"nodes"`
 	Rule        string           `json:"rule,omitempty"`
 	Share       *Share           `json:"share,omitempty"`
+	Migration   *Migration       `json:"migration,omitempty"`
 	TakenOver   reason.TakenOver `json:"takenOver,omitzero"`
 	Images      []Image          `json:"images"`
 	NodeGroups  []NodeGroup      `json:"nodeGroups"`
@@ -111,6 +110,7 @@ func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err 
 		Nodes:      verdict.NodeNames(next.Where(verdict.Group.MayUse)),
 		Rule:       decision.Settings.Rule,
 		Share:      shareOf(decision.Settings),
+		Migration:  migrationOf(decision.Migration),
 		TakenOver:  decision.TakenOver,
 		Images:     imagesOf(evaluator, w.Workload),
 		NodeGroups: nodeGroups(next.Groups),
@@ -126,7 +126,7 @@ func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err 
 		item.judgeStored(snapshot)
 	}
 	item.Judgement = cluster.JudgementOf(item.judged.Verdict, item.judged.Reasons...)
-	item.written, err = writtenPod(w)
+	item.written, err = w.AsPod()
 	if err != nil {
 		return nil, err
 	}
@@ -172,34 +172,6 @@ func warningsOf(kind workload.Kind, r *verdict.Result) []string {
 		}
 	}
 	return warnings
-}
-
-// writtenPod returns the template as a pod, with every field that its author wrote.
-func writtenPod(w *manifest.Workload) (json.RawMessage, error) {
-	pod := struct {
-		APIVersion string                     `json:"apiVersion"`
-		Kind       string                     `json:"kind"`
-		Metadata   map[string]json.RawMessage `json:"metadata"`
-		Spec       json.RawMessage            `json:"spec"`
-	}{}
-	if err := json.Unmarshal(w.Template, &pod); err != nil {
-		return nil, err
-	}
-	pod.APIVersion = "v1"
-	pod.Kind = "Pod"
-	if pod.Metadata == nil {
-		pod.Metadata = map[string]json.RawMessage{}
-	}
-	delete(pod.Metadata, "managedFields")
-	text, err := json.Marshal(pod)
-	if err != nil {
-		return nil, err
-	}
-	operations := []jsonpatch.Operation{jsonpatch.NewOperation("add", "/metadata/namespace", w.Pod.Namespace)}
-	if w.Stored != nil && w.Stored.Spec.NodeName != w.Pod.Spec.NodeName {
-		operations = append(operations, jsonpatch.NewOperation("remove", "/spec/nodeName", nil))
-	}
-	return manifest.Patched(text, operations)
 }
 
 func imagesOf(evaluator verdict.Evaluator, w workload.Workload) []Image {

@@ -139,6 +139,9 @@ func (item *Item) printNext(out *terminal.Writer) {
 		}
 	}
 	out.Linef("  Rule: %s", describeRule(next.Decision.Settings))
+	if item.Migration != nil {
+		out.Linef("  Migration: %s: %s", item.Migration.Case, message.Of(next.Decision.Migration))
+	}
 	if item.Share != nil {
 		out.Linef("  Share: %s", item.Share)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/reason"
 )
 
 // Share is where a workload stands among the rules that have a percent.
@@ -28,6 +29,19 @@ func (s *Share) String() string {
 		return fmt.Sprintf("outside every share; one of %d%% or more would hold this workload", s.Position)
 	}
 	return fmt.Sprintf("the rule has %d%% of workloads, and holds this one from %d%% on", s.Percent, s.Position)
+}
+
+// Migration is how the policy's migration treats a pod.
+type Migration struct {
+	To   string               `json:"to"`
+	Case reason.MigrationCase `json:"case"`
+}
+
+func migrationOf(m reason.Migration) *Migration {
+	if m.Case == "" {
+		return nil
+	}
+	return &Migration{To: m.To.String(), Case: m.Case}
 }
 
 func describeRule(settings compiled.Settings) string {

@@ -11,6 +11,7 @@ import (
 	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/podimages"
 	"github.com/winfit/winfit/policy/podspec"
+	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -52,6 +53,9 @@ func compare(before, after *cluster.Snapshot, owner *cluster.Owner) *comparison 
 	if losesNode && !c.will.Verdict.IsBad() {
 		c.judgeOldPods()
 	}
+	if losesNode && !c.will.Verdict.IsBad() {
+		c.heedPutBack()
+	}
 	c.from = hostNames(c.presentHosts())
 	c.to = hostNames(hostsOf(c.will.Where(verdict.Group.MayUse)))
 	return c
@@ -81,6 +85,20 @@ func (c *comparison) judgeOldPods() {
 		}
 		if c.will.Verdict.IsBad() {
 			return
+		}
+	}
+}
+
+// heedPutBack is for a workload that has been tried on a build that it may now be given, and failed there.
+func (c *comparison) heedPutBack() {
+	w := c.owner.RolloutIfRecorded()
+	if w == nil {
+		return
+	}
+	for _, g := range c.will.Where(verdict.Group.Fits) {
+		if w.HasFailed(g.Build) {
+			c.will.Verdict = verdict.MayNotStart
+			c.will.Reasons = []reason.Reason{reason.WasPutBack{From: g.Build, Evidence: w.Record(g.Build).Evidence}}
 		}
 	}
 }

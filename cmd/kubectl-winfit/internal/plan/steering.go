@@ -51,6 +51,9 @@ func (c *comparison) whySteered() string {
 	if decision.Preferred != 0 {
 		words += ", they prefer " + decision.Preferred.String()
 	}
+	if decision.Migration.Moves() {
+		words += ", by the migration"
+	}
 	if rule := decision.Settings.Rule; rule != "" {
 		words += fmt.Sprintf(", by the rule %q", rule)
 	}

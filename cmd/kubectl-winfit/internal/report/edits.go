@@ -4,37 +4,82 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
+	"github.com/winfit/winfit/policy/text"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
-// edits names the fields at fault. What merely follows from those is named only if there are none.
-func edits(next *verdict.Result, blockers []reason.Reason) []string {
-	var fields, covered, others []string
+// edit is a field at fault, and what to do about it.
+type edit struct{ field, step string }
+
+// listBlockers lists all that keeps a workload off the new build. bases are the tags that its images may be rebuilt on.
+func (item *Item) listBlockers(next *verdict.Result, blockers []reason.Reason, bases string) {
+	if len(item.Rebuild) > 0 {
+		item.Steps = []string{"rebuild " + text.List(item.Rebuild) + bases}
+		blockers = slices.DeleteFunc(blockers, followsFromImages)
+	}
+	item.Reasons = cluster.JudgementOf(next.Verdict, blockers...).Reasons
+	for _, e := range edits(next, blockers, len(item.Rebuild) > 0) {
+		item.Edit = append(item.Edit, e.field)
+		item.Steps = append(item.Steps, e.step)
+	}
+}
+
+// followsFromImages is for winfit's own placement, which a rebuild would change.
+func followsFromImages(why reason.Reason) bool {
+	ruledOut, ok := why.(reason.RuledOut)
+	return ok && ruledOut.Declared.Build == 0
+}
+
+// basesFor returns words such as " on ltsc2022 or ltsc2025", or "" if no base image is known.
+func basesFor(moved *cluster.Snapshot, next *verdict.Result, to platform.Build) string {
+	builds := moved.Cluster.Config().Compatibility().Runs(to)
+	if next.Decision.NeedsVM {
+		builds = []platform.Build{to}
+	}
+	var tags []string
+	for _, build := range builds {
+		if build.Tag() != "" {
+			tags = append(tags, build.Tag())
+		}
+	}
+	if len(tags) == 0 {
+		return ""
+	}
+	return " on " + strings.Join(tags, " or ")
+}
+
+// edits names the fields at fault, and what else no rebuild would mend. What merely follows from those is named only if there are none.
+func edits(next *verdict.Result, blockers []reason.Reason, needsRebuild bool) []edit {
+	var own, covered, following []edit
 	for _, why := range blockers {
-		field := fieldOf(why)
+		e, isOfField := editFor(why)
 		switch {
-		case field == "":
-			others = append(others, message.Of(why))
-		case mayBeTakenOver(why, next.Decision.Settings):
-			covered = append(covered, field)
-		case !slices.Contains(fields, field):
-			fields = append(fields, field)
+		case mayBeTakenOver(why, next.Decision.Settings.WithMigrationTakeOver()):
+			covered = append(covered, e)
+		case !isOfField && why.Code() != reason.CodeInvalidPod:
+			following = append(following, e)
+		case !slices.Contains(own, e):
+			own = append(own, e)
 		}
 	}
 	switch {
-	case len(fields) > 0:
-		return fields
+	case len(own) > 0, needsRebuild:
+		return own
 	case len(covered) > 0:
 		return covered
 	case next.Denial != nil:
-		return []string{"the pod or the policy: " + message.Of(next.Denial)}
+		return []edit{{"the pod or the policy: " + message.Of(next.Denial), message.Of(next.Denial)}}
+	case next.Decision.OS == platform.Linux && next.Decision.Outcome == v1alpha1.Linux:
+		return []edit{{"spec.os.name", "set spec.os.name to windows, since its images hold both systems and its next pods would go to Linux"}}
 	default:
-		return others
+		return following
 	}
 }
 
@@ -48,41 +93,49 @@ func mayBeTakenOver(why reason.Reason, settings compiled.Settings) bool {
 	return isAuthors && settings.TakesOver(unmet.Constraint.NodeSelectorRequirement)
 }
 
-// fieldOf returns "" for a reason that no one field causes.
-func fieldOf(why reason.Reason) string {
+// editFor reports false for a reason that no one field causes, and gives its sentence.
+func editFor(why reason.Reason) (edit, bool) {
 	switch why := why.(type) {
 	case reason.NotSelected:
-		return constraintField(why.Constraint)
+		return editOfConstraint(why.Constraint), true
 	case reason.ClassMissing:
-		return "runtimeClassName: " + why.Name
+		return editOfClass(why.Name), true
 	case reason.HandlerMissing:
-		return "runtimeClassName: " + why.Class
+		return editOfClass(why.Class), true
 	case reason.Tainted:
-		return "tolerations: none for " + why.Taint.ToString()
+		taint := why.Taint.ToString()
+		return edit{"tolerations: none for " + taint, "tolerate the taint " + taint}, true
 	case reason.VolumeElsewhere:
-		return "volumes: the claim " + why.Claim + " needs " + message.Requirement(why.Requirement)
+		needs := "the claim " + why.Claim + " needs " + message.Requirement(why.Requirement)
+		return edit{"volumes: " + needs, "add a node that reaches its volume: " + needs}, true
 	case reason.TooLarge:
-		return "resources: more " + string(why.Resource) + " than a node has"
+		resource := string(why.Resource)
+		return edit{"resources: more " + resource + " than a node has", "request less " + resource + ", or add a larger node"}, true
 	case reason.RuledOut:
 		if why.Declared.Build != 0 {
-			return "annotation: " + v1alpha1.ImageBuildAnnotation
+			return edit{"annotation: " + v1alpha1.ImageBuildAnnotation, "correct or remove the annotation " + v1alpha1.ImageBuildAnnotation}, true
 		}
 	}
-	return ""
+	return edit{message.Of(why), message.Of(why)}, false
 }
 
-func constraintField(c podspec.Constraint) string {
+func editOfClass(name string) edit {
+	return edit{"runtimeClassName: " + name, "remove the runtimeClassName " + name}
+}
+
+func editOfConstraint(c podspec.Constraint) edit {
 	label := c.Key + "=" + strings.Join(c.Values, "")
 	switch c.Origin {
 	case podspec.FromNodeSelector:
-		return "nodeSelector: " + label
+		return edit{"nodeSelector: " + label, "remove the selector " + label}
 	case podspec.FromNodeName:
-		return "nodeName: " + c.Values[0]
+		return edit{"nodeName: " + c.Values[0], "remove the nodeName " + c.Values[0]}
 	case podspec.FromClass:
-		return "runtimeClassName: " + c.Owner
+		return editOfClass(c.Owner)
 	case podspec.FromNamespace:
-		return "the namespace's node-selector annotation: " + label
+		return edit{"the namespace's node-selector annotation: " + label, "remove " + label + " from the namespace's node selector"}
 	default:
-		return strings.TrimSpace("nodeAffinity: " + message.Requirement(c.NodeSelectorRequirement))
+		requirement := message.Requirement(c.NodeSelectorRequirement)
+		return edit{strings.TrimSpace("nodeAffinity: " + requirement), strings.TrimSpace("remove the node affinity " + requirement)}
 	}
 }

@@ -19,13 +19,14 @@ func (r *Report) HTML(now time.Time) ([]byte, error) {
 	var out bytes.Buffer
 	err = parsed.Execute(&out, struct {
 		*Report
-		Date      string
-		States    []State
-		Meanings  map[State]string
-		Workloads table
+		Date              string
+		States            []State
+		Meanings          map[State]string
+		Workloads, Images table
 	}{r, now.UTC().Format("2 January 2006, 15:04 MST"), furthestFirst(), map[State]string{
 		Done: "runs on the new build", Ready: "can move as it is", NeedsEdit: "its manifest holds it back",
+		Moving: "is on its way", Failing: "fails on the new build",
 		NeedsRebuild: "an image must be rebuilt", Unknown: "could not be checked",
-	}, r.workloads()})
+	}, r.workloads(), r.rebuilds()})
 	return out.Bytes(), err
 }

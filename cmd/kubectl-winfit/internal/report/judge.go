@@ -18,46 +18,48 @@ import (
 )
 
 // judge gives a workload its state, in the cluster as it would be after the move.
-func (s *subject) judge(moved *cluster.Snapshot, to platform.Build) Item {
-	item := Item{Ref: s.owner.Ref, ImageBuilds: namesOf(s.images.Builds()), RunsOn: s.hostBuilds()}
+func (s *subject) judge(moved *cluster.Snapshot) Item {
+	item := Item{
+		Ref: s.owner.Ref, Owner: s.owner, ImageBuilds: namesOf(s.images.Builds()), RunsOn: s.hostBuilds(),
+		HelmRelease: s.owner.Top().Metadata.Annotations["meta.helm.sh/release-name"], HeldBy: s.heldBy(),
+	}
 	if len(s.unresolved) > 0 {
 		item.State = Unknown
 		item.Message = message.Of(reason.Unreadable{Containers: s.unresolved[:1]})
 	} else {
-		s.judgeByImages(&item, moved, to)
+		s.judgeByImages(&item, moved)
 	}
-	s.noteTakeOver(&item, moved, to)
+	s.noteTakeOver(&item, moved, s.target.Build)
 	return item
 }
 
-func (s *subject) judgeByImages(item *Item, moved *cluster.Snapshot, to platform.Build) {
+func (s *subject) judgeByImages(item *Item, moved *cluster.Snapshot) {
 	evaluator := moved.Evaluator(s.owner.Namespace)
 	next := s.evaluate(moved)
-	target := s.decisiveTarget(evaluator, next.Where(func(g verdict.Group) bool { return g.Build == to }))
+	target := s.decisiveTarget(evaluator, next.Where(func(g verdict.Group) bool { return g.Build == s.target.Build }))
 	if !target.Fits() {
-		hosts := slices.DeleteFunc(moved.Cluster.Hosts(platform.Windows), func(host compiled.Host) bool { return host.Build != to })
-		item.Rebuild = evaluator.NeedingRebuild(s.owner.Next.Pod, hosts).ImageNames()
+		item.Rebuild = evaluator.NeedingRebuild(s.owner.Next.Pod, moved.Cluster.HostsOfBuild(s.target.Build)).ImageNames()
 	}
+	// Pods that run there outrank a doubt.
+	isProven := s.isAllOnTarget()
 	buildless := evaluator.NamingNoBuild(s.owner.Next.Pod)
 	switch {
-	case len(buildless) > 0 && !s.isDone(to):
+	case len(buildless) > 0 && !isProven:
 		item.State = Unknown
 		item.Message = message.NoBuildToGoBy(buildless)
 		return
 	case len(item.Rebuild) > 0:
 		item.State = NeedsRebuild
+		item.listBlockers(&next, target.Blockers(), basesFor(moved, &next, s.target.Build))
 	case len(target.Blockers()) > 0:
 		item.State = NeedsEdit
-		item.Edit = edits(&next, target.Blockers())
-	case s.isDone(to):
-		item.State = Done
-		item.Message = otherNodesWarning(&next)
-	case target.Doubt != nil:
+		item.listBlockers(&next, target.Blockers(), "")
+	case target.Doubt != nil && !isProven:
 		item.State = Unknown
 		item.Message = message.Of(target.Doubt)
 	default:
-		item.State = Ready
-		item.Message = otherNodesWarning(&next)
+		s.judgeByPods(item)
+		item.Message = message.Join(item.Message, otherNodesWarning(&next))
 	}
 	item.Message = message.Join(item.Message, message.Join(moved.Assumptions(s.owner, &next)...))
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/winfit/winfit/policy/text"
 )
 
-// table is a header and its rows. Every format shows the same two.
+// table is a header and its rows. Every format shows the same ones.
 type table struct {
 	Header []string
 	Rows   [][]string
@@ -21,15 +21,26 @@ type table struct {
 
 func groupName(name string) string { return cmp.Or(name, "(none)") }
 
-func (item *Item) todo() string {
-	var rebuild, edit string
-	if len(item.Rebuild) > 0 {
-		rebuild = "rebuild " + strings.Join(item.Rebuild, ", ")
+// ToDo returns the item's steps and its message as one line.
+func (item *Item) ToDo() string {
+	steps := strings.Join(item.Steps, "; ")
+	needsChange := item.State == NeedsRebuild || item.State == NeedsEdit
+	if needsChange && item.HelmRelease != "" {
+		steps += " (Helm release " + item.HelmRelease + ")"
 	}
-	if len(item.Edit) > 0 {
-		edit = "edit " + strings.Join(item.Edit, "; ")
+	return message.Join(steps, item.Message)
+}
+
+func (r *Report) rebuilds() table {
+	t := table{Header: []string{"Image to rebuild", "Workloads that wait for it"}}
+	for _, rebuild := range r.Rebuilds {
+		var names []string
+		for _, ref := range rebuild.Workloads {
+			names = append(names, ref.Namespace+"/"+ref.String())
+		}
+		t.Rows = append(t.Rows, []string{rebuild.Image, strings.Join(names, ", ")})
 	}
-	return message.Join(rebuild, edit, item.Message)
+	return t
 }
 
 func (r *Report) workloads() table {
@@ -37,7 +48,7 @@ func (r *Report) workloads() table {
 	for _, item := range r.Items {
 		t.Rows = append(t.Rows, []string{
 			string(item.State), groupName(item.Group), item.Namespace, item.String(),
-			terminal.Some(item.ImageBuilds, true), terminal.Some(item.RunsOn, true), item.todo(),
+			terminal.Some(item.ImageBuilds, true), terminal.Some(item.RunsOn, true), item.ToDo(),
 		})
 	}
 	return t
@@ -68,6 +79,8 @@ func (r *Report) Print(out *terminal.Writer) {
 	tones := map[State]terminal.Tone{
 		Done:         terminal.Good,
 		Ready:        terminal.Plain,
+		Moving:       terminal.Plain,
+		Failing:      terminal.Bad,
 		NeedsEdit:    terminal.Warning,
 		NeedsRebuild: terminal.Bad,
 		Unknown:      terminal.Warning,
@@ -84,7 +97,15 @@ func (r *Report) Print(out *terminal.Writer) {
 	}
 	show(r.workloads(), func(row int) terminal.Tone { return tones[r.Items[row].State] })
 	out.Linef("")
-	show(r.totals(), func(int) terminal.Tone { return terminal.Plain })
+	plain := func(int) terminal.Tone { return terminal.Plain }
+	show(r.totals(), plain)
+	for _, sentence := range r.Support {
+		out.Linef("%s", sentence)
+	}
+	if len(r.Rebuilds) > 0 {
+		out.Linef("")
+		show(r.rebuilds(), plain)
+	}
 }
 
 // CSV returns a row for each workload.
@@ -115,7 +136,13 @@ func (r *Report) Markdown() []byte {
 	}
 	asText := strings.NewReplacer(escapes...)
 	out := fmt.Appendf(nil, "# The move to Windows Server %s\n", r.To)
-	for _, t := range []table{r.totals(), r.workloads()} {
+	for _, sentence := range r.Support {
+		out = fmt.Appendf(out, "\n%s\n", sentence)
+	}
+	for _, t := range []table{r.totals(), r.workloads(), r.rebuilds()} {
+		if len(t.Rows) == 0 {
+			continue
+		}
 		out = fmt.Appendf(out, "\n| %s |\n|%s\n", strings.Join(t.Header, " | "), strings.Repeat("---|", len(t.Header)))
 		for _, row := range t.Rows {
 			for _, cell := range row {

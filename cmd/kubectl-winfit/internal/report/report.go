@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/reason"
 )
 
@@ -18,11 +21,15 @@ const (
 	Unknown      State = "Unknown"
 	NeedsRebuild State = "NeedsRebuild"
 	NeedsEdit    State = "NeedsEdit"
+	Failing      State = "Failing"
 	Done         State = "Done"
+	Moving       State = "Moving"
 	Ready        State = "Ready"
 )
 
-func furthestFirst() []State { return []State{Done, Ready, NeedsEdit, NeedsRebuild, Unknown} }
+func furthestFirst() []State {
+	return []State{Done, Moving, Ready, Failing, NeedsEdit, NeedsRebuild, Unknown}
+}
 
 // Report is the output of report -o json. Scripts read it, so fields may be added but not changed.
 type Report struct {
@@ -31,6 +38,15 @@ type Report struct {
 	Items  []Item  `json:"items"`
 	Groups []Group `json:"groups"`
 	Progress
+	Rebuilds []Rebuild `json:"rebuilds,omitempty"`
+	// Support has a sentence on the end of support of each other build that the cluster has.
+	Support []string `json:"support,omitempty"`
+}
+
+// Rebuild is an image, and the workloads that wait for it to be rebuilt.
+type Rebuild struct {
+	Image     string        `json:"image"`
+	Workloads []cluster.Ref `json:"workloads"`
 }
 
 // Group is the workloads that share a namespace, or a label's value.
@@ -56,10 +72,19 @@ type Item struct {
 	RunsOn      []string `json:"runsOn"`
 	Rebuild     []string `json:"rebuild,omitempty"`
 	Edit        []string `json:"edit,omitempty"`
+	// Reasons are all that stands in its way on the build, as the verdict has them.
+	Reasons []cluster.Reason `json:"reasons,omitempty"`
+	// Steps say what to do next.
+	Steps       []string `json:"steps,omitempty"`
+	HelmRelease string   `json:"helmRelease,omitempty"`
 	Message     string   `json:"message,omitempty"`
 	// TakenOver is set if it would not start without a takeOver. Unpin is the command that ends that.
 	TakenOver reason.TakenOver `json:"takenOver,omitzero"`
 	Unpin     string           `json:"unpin,omitempty"`
+
+	// Owner is the workload, and HeldBy the setting that keeps its pods off the build, if one does.
+	Owner  *cluster.Owner `json:"-"`
+	HeldBy string         `json:"-"`
 }
 
 // Build judges owners for a move to a build. groupBy is a label, or "" for the namespace.
@@ -71,11 +96,11 @@ func Build(today *cluster.Snapshot, owners []*cluster.Owner, target Target, grou
 	report := &Report{To: target.Build.String(), Items: []Item{}, Groups: []Group{}}
 	byGroup := map[string][]Item{}
 	for _, owner := range owners {
-		w := newSubject(today, owner)
-		if !w.isForWindows() {
+		w := newSubject(today, owner, target.Build)
+		if !w.isForWindows() || !w.dependsOn(target.From) {
 			continue
 		}
-		item := w.judge(moved, target.Build)
+		item := w.judge(moved)
 		item.Group = owner.Namespace
 		if groupBy != "" {
 			item.Group = today.LabelOf(owner, groupBy)
@@ -91,7 +116,30 @@ func Build(today *cluster.Snapshot, owners []*cluster.Owner, target Target, grou
 		report.Items = append(report.Items, items...)
 	}
 	report.Progress = progressOf(report.Items)
+	report.Rebuilds = rebuildsOf(report.Items)
 	return report, nil
+}
+
+func rebuildsOf(items []Item) (rebuilds []Rebuild) {
+	waiting := map[string][]cluster.Ref{}
+	for _, item := range items {
+		for _, image := range item.Rebuild {
+			waiting[image] = append(waiting[image], item.Ref)
+		}
+	}
+	for _, image := range slices.Sorted(maps.Keys(waiting)) {
+		rebuilds = append(rebuilds, Rebuild{Image: image, Workloads: waiting[image]})
+	}
+	return rebuilds
+}
+
+// NoteSupport says how long there is to leave each of a cluster's other builds.
+func (r *Report) NoteSupport(today *cluster.Snapshot, to platform.Build, now time.Time) {
+	for _, build := range today.BuildsBeside(to) {
+		if support, isKnown := build.Support(today.Vendor()); isKnown {
+			r.Support = append(r.Support, "The cluster has nodes of "+message.Windows(build)+", "+message.Support(support, now)+".")
+		}
+	}
 }
 
 func progressOf(items []Item) Progress {

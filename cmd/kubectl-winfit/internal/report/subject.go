@@ -2,8 +2,12 @@ package report
 
 import (
 	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rollout"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/platform"
@@ -12,16 +16,20 @@ import (
 
 // subject is a workload as it is today.
 type subject struct {
-	today *cluster.Snapshot
-	owner *cluster.Owner
+	today  *cluster.Snapshot
+	owner  *cluster.Owner
+	target rollout.Target
+	// next is what its next pods meet today.
+	next func() verdict.Result
 	// images and unresolved are its containers, by whether their image is known.
 	images, unresolved podimages.Containers
 	// hosts has one for each of its pods. That of an unscheduled pod is zero.
 	hosts []compiled.Host
 }
 
-func newSubject(today *cluster.Snapshot, owner *cluster.Owner) *subject {
-	s := &subject{today: today, owner: owner}
+func newSubject(today *cluster.Snapshot, owner *cluster.Owner, to platform.Build) *subject {
+	s := &subject{today: today, owner: owner, target: today.Target(to)}
+	s.next = sync.OnceValue(func() verdict.Result { return s.evaluate(today) })
 	s.images, s.unresolved = today.Evaluator(owner.Namespace).Images(owner.Next.Pod)
 	for _, pod := range owner.Pods {
 		host, _ := today.Cluster.Host(pod.Spec.NodeName)
@@ -55,18 +63,36 @@ func (s *subject) isForWindows() bool {
 	case s.runsOn(platform.Linux):
 		return false
 	}
-	next := s.evaluate(s.today)
+	next := s.next()
 	usable := next.Where(verdict.Group.MayUse)
 	return len(usable) == 0 || slices.ContainsFunc(usable, func(g verdict.Group) bool { return g.OS == platform.Windows })
 }
 
-// isDone leaves out a DaemonSet's pods on Linux, which will never move.
-func (s *subject) isDone(to platform.Build) bool {
-	isElsewhere := func(host compiled.Host) bool {
-		staysOnLinux := host.OS == platform.Linux && s.owner.Next.Kind.OnEachNode()
-		return host.Build != to && !staysOnLinux
+// dependsOn reports whether the workload has a pod on a build, or could start on no other. Every workload depends on zero.
+func (s *subject) dependsOn(build platform.Build) bool {
+	if build == 0 || slices.ContainsFunc(s.hosts, func(host compiled.Host) bool { return host.Build == build }) {
+		return true
 	}
-	return s.runsOn(platform.Windows) && !slices.ContainsFunc(s.hosts, isElsewhere)
+	next := s.next()
+	fitting := next.Where(verdict.Group.Fits)
+	if len(fitting) == 0 {
+		return slices.Contains(s.images.Builds(), build)
+	}
+	return !slices.ContainsFunc(fitting, func(g verdict.Group) bool { return g.Build != build })
+}
+
+// pods leaves out those of a DaemonSet on Linux, which will never move.
+func (s *subject) pods() []*corev1.Pod {
+	return slices.DeleteFunc(s.owner.AllPods(), func(pod *corev1.Pod) bool {
+		host, _ := s.today.Cluster.Host(pod.Spec.NodeName)
+		return host.OS == platform.Linux && s.owner.Next.Kind.OnEachNode()
+	})
+}
+
+// isAllOnTarget reports whether it has pods, and all are on the new build, Ready or not.
+func (s *subject) isAllOnTarget() bool {
+	pods := rollout.Current(s.owner.Next.Kind, s.pods())
+	return len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !s.target.Holds(pod) })
 }
 
 func (s *subject) hostBuilds() []string {

@@ -12,6 +12,8 @@ import (
 // Target is the nodes that workloads are to move to.
 type Target struct {
 	Build platform.Build
+	// From keeps only the workloads that depend on that build. Zero keeps all.
+	From platform.Build
 	// Added describes nodes of that build that do not exist yet. It is nil if the cluster's own are all that count.
 	Added *nodespec.Description
 }

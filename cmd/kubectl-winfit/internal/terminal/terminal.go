@@ -107,9 +107,12 @@ func (w *Writer) Block(indent, text string) {
 
 // Progress rewrites the last line of a terminal. An empty text clears it.
 func (w *Writer) Progress(text string) {
-	if printers.IsTerminal(w.out) {
-		w.write(fmt.Sprintf("\r%-50s\r", wording.Printable(text)))
+	if !printers.IsTerminal(w.out) {
+		return
 	}
+	// A line that wraps could not be rewritten.
+	room := max(w.width, narrowestText) - 1
+	w.write(fmt.Sprintf("\r%-*.*s\r", room, room, wording.Printable(text)))
 }
 
 // EscapeControls is for YAML and JSON, where a control character can stand only
