@@ -153,8 +153,8 @@ func (s *stage) readyPodsDuring(ctx context.Context, run func() error) (sets.Set
 	return dipped, <-ran
 }
 
-// writePolicy saves the cluster's policy as a file, for the playground.
-func (s *stage) writePolicy() error {
+// writeFiles saves what the migration guide applies: the cluster's policy, and a fix for the application that crashes.
+func (s *stage) writeFiles() error {
 	text, err := yaml.Marshal(struct {
 		metav1.TypeMeta `json:",inline"`
 		Metadata        map[string]string   `json:"metadata"`
@@ -164,5 +164,7 @@ func (s *stage) writePolicy() error {
 		map[string]string{"name": v1alpha1.PolicyName},
 		s.policy(func(*v1alpha1.PolicySpec) {}),
 	})
-	return errors.Join(err, os.WriteFile(filepath.Join(s.cluster.Dir, "policy.yaml"), text, 0o600))
+	fix := "spec: {template: {metadata: {annotations: {" + simnode.CrashesOn + ": null}}}}\n"
+	write := func(name string, content []byte) error { return os.WriteFile(filepath.Join(s.cluster.Dir, name), content, 0o600) }
+	return errors.Join(err, write("policy.yaml", text), write("fix-invoices.yaml", []byte(fix)))
 }

@@ -74,7 +74,7 @@ func (s *stage) invite(ctx context.Context) error {
 	if _, err := s.deployOldFleet(ctx); err != nil {
 		return err
 	}
-	if err := s.writePolicy(); err != nil {
+	if err := s.writeFiles(); err != nil {
 		return err
 	}
 	fmt.Printf(`
@@ -89,9 +89,9 @@ The cluster is up until you press Ctrl-C here. In another terminal:
   kubectl winfit explain deploy/crm -n with-winfit
   kubectl winfit plan --remove-build 2019
 
-The namespace fleet has old selectors. docs/migration.md moves it to 2025, with the policy in this file:
+The namespace fleet has old selectors. docs/migration.md moves it to 2025, with the files in this folder:
 
-  %s/policy.yaml
+  cd %s
 
 Every image name goes to the local registry, which holds:
 `, s.cluster.Kubeconfig, s.bin, filepath.Dir(s.cluster.Kubectl), s.cluster.Dir)

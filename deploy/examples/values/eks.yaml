@@ -17,7 +17,7 @@ policy:
   spec:
     # Set Enforce once kubectl winfit doctor and audit are as you expect.
     mode: Audit
-    # cluster-autoscaler grows a group from zero only if it has the tags in docs/migration.md.
+    # cluster-autoscaler grows a group from zero only if it has the tags in docs/autoscalers.md.
     pools:
       - build: ltsc2022
         labels:
