@@ -22,7 +22,7 @@ spec:
   shortDescription: Show where Windows and Linux pods will run
   description: |
     Explains, audits, plans and pins the placement of pods in a cluster of Linux
-    and Windows nodes, from their images. Only its verify command writes to a cluster.
+    and Windows nodes, from their images. Only its move and verify commands write to a cluster.
   platforms:
 `
 

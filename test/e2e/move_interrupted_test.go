@@ -92,6 +92,8 @@ func TestARunThatIsKilledAfterAnyStepIsTakenUp(t *testing.T) {
 
 func TestAMoveOutlastsWhatHappensMeanwhile(t *testing.T) {
 	e := newMove(t)
+	// An API server that is starting refuses the manager for a moment.
+	e.faultsExpected = true
 	e.createGated("restart", "deploy", "unmarked")
 
 	t.Log("The API server restarts.")
