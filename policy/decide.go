@@ -57,7 +57,11 @@ func (x *Examination) Decide(answers Answers) Decision {
 
 func (x *Examination) decide(answers Answers) Decision {
 	if x.skipped != nil {
-		return Decision{Outcome: v1alpha1.Skipped, Reason: x.skipped, Summary: x.skipped, Settings: x.settings, Pod: x.skippedPod()}
+		d := Decision{Outcome: v1alpha1.Skipped, Reason: x.skipped, Summary: x.skipped, Settings: x.settings, Pod: x.skippedPod()}
+		if d.Reason.Code() == reason.CodeTooComplex {
+			d.Warnings = []reason.Reason{d.Reason}
+		}
+		return d
 	}
 	chosen := choice.Choose(x.input(answers))
 	x.blameUnreadImages(&chosen, answers)

@@ -155,6 +155,8 @@ func (x *Examination) exemption() reason.Reason {
 		return reason.Skipped{Cause: reason.SystemNamespace, Namespace: x.sent.Namespace}
 	case x.settings.Mode == v1alpha1.ModeDisabled:
 		return reason.Skipped{Cause: reason.ModeDisabled}
+	case x.cluster.IsTooComplex(x.sent):
+		return reason.TooComplex{}
 	default:
 		return nil
 	}

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"time"
 
@@ -96,7 +98,17 @@ func restConfig(kubeconfig string) (*rest.Config, error) {
 	// The API server's priority and fairness does the limiting.
 	config.QPS = -1
 	config.UserAgent = userAgent()
-	return config, nil
+	return config, pingSooner()
+}
+
+// pingSooner has a connection that dies without a word noticed in 10 seconds, and not in 45. client-go has only these settings for it.
+func pingSooner() error {
+	for _, name := range []string{"HTTP2_READ_IDLE_TIMEOUT_SECONDS", "HTTP2_PING_TIMEOUT_SECONDS"} {
+		if err := os.Setenv(name, cmp.Or(os.Getenv(name), "5")); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *server) connect() error {

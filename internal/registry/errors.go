@@ -58,6 +58,8 @@ type failure struct {
 	isPause bool
 	// isPage is for a reply that no registry would give, such as a proxy's maintenance page.
 	isPage bool
+	// hasNoConnection is for a registry's own host that cannot be reached at all: by DNS, a dial or TLS.
+	hasNoConnection bool
 	// erasesAnswer is set if the registry itself says that the image has gone, or refuses the login.
 	erasesAnswer bool
 }

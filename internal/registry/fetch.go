@@ -9,6 +9,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/winfit/winfit/internal/registry/credentials"
+	"github.com/winfit/winfit/internal/registry/share"
 )
 
 const (
@@ -40,21 +41,19 @@ func (r *Resolver) fetch(ctx context.Context, t *target, credential credentials.
 	return entry, failed
 }
 
-// waitForRetry reports false at once unless the failure may pass while the pod still waits.
+// waitForRetry reports false at once for a failure that will not pass, and if the registry asks for a longer wait than the pod has.
 func waitForRetry(ctx context.Context, failed *failure, deadline time.Time) bool {
 	if failed == nil || !failed.mayPass() {
 		return false
 	}
-	wait := max(failed.retryAfter, shortestRetry)
-	if wait >= time.Until(deadline) {
+	if failed.retryAfter > 0 && failed.retryAfter >= time.Until(deadline) {
 		return false
 	}
 	select {
-	case <-time.After(wait):
-		return true
+	case <-time.After(max(failed.retryAfter, shortestRetry)):
 	case <-ctx.Done():
-		return false
 	}
+	return true
 }
 
 func (r *Resolver) countTowardsPause(e exchange, failed *failure) {
@@ -62,7 +61,7 @@ func (r *Resolver) countTowardsPause(e exchange, failed *failure) {
 	case failed == nil:
 		r.pauses.succeed(e.target, e.credential, r.Clock.Now())
 	case failed.isOurs:
-	case failed.result == RateLimited || failed.isDown():
+	case failed.result == RateLimited, failed.isDown(), failed.hasNoConnection:
 		r.pauses.fail(e.target, e.credential, failed, r.Clock.Now())
 	default:
 		r.pauses.succeed(e.target, e.credential, r.Clock.Now())
@@ -81,19 +80,19 @@ type exchange struct {
 // try makes one exchange. A 429 that it met in a crowd does not count, since the crowd is then made smaller.
 func (r *Resolver) try(ctx context.Context, e exchange) (*cacheEntry, *failure) {
 	for {
-		ticket, failed := e.gate.enter(ctx, e.target)
-		if failed != nil {
-			return nil, failed
+		place := e.gate.Enter(ctx, e.claim)
+		if place == nil {
+			return nil, busy(TimedOut, "other look-ups at %s took all the time; try again", e.host)
 		}
-		entry, crowded, failed := r.exchangeWith(ticket, e)
+		entry, crowded, failed := r.exchangeWith(place, e)
 		if !crowded {
 			return entry, failed
 		}
 	}
 }
 
-func (r *Resolver) exchangeWith(ticket *ticket, e exchange) (entry *cacheEntry, crowded bool, failed *failure) {
-	defer e.gate.leave(ticket)
+func (r *Resolver) exchangeWith(place *share.Place, e exchange) (entry *cacheEntry, crowded bool, failed *failure) {
+	defer place.Leave()
 	if paused := r.pauses.check(e.target, e.credential, r.Clock.Now()); paused != nil {
 		return nil, false, paused
 	}
@@ -105,7 +104,7 @@ func (r *Resolver) exchangeWith(ticket *ticket, e exchange) (entry *cacheEntry, 
 	if ending.result != RateLimited {
 		return entry, false, failed
 	}
-	hadCrowd := e.gate.shrink(ticket, r.Clock.Now())
+	hadCrowd := e.gate.shrink(place, r.Clock.Now())
 	return nil, hadCrowd && ending.retryAfter == 0, failed
 }
 

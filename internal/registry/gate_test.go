@@ -35,9 +35,7 @@ func (r *rig) burst(count int) *sync.WaitGroup {
 
 func (r *rig) queued() (count int) {
 	for _, g := range r.gates.All() {
-		g.mu.Lock()
-		count += len(g.queue)
-		g.mu.Unlock()
+		count += g.Load().Waiting
 	}
 	return count
 }
@@ -48,7 +46,7 @@ func TestAColdBurstTakesFewRounds(t *testing.T) {
 	r.registry.Intercept(serving(holding(answer)))
 	const images = 500
 	pods, asked := r.burst(images), 0
-	for _, round := range []int{32, 64, 128, 256, 20} {
+	for _, round := range []int{48, 96, 192, 164} {
 		asked += round
 		r.Eventually(func() []int { return []int{r.registry.Count(""), r.queued()} }).Should(Equal([]int{asked, images - asked}))
 		answered := answer
@@ -76,7 +74,7 @@ func TestA429InACrowdShrinksItAndCostsNoPod(t *testing.T) {
 	close(answer)
 	pods.Wait()
 	for _, g := range r.gates.All() {
-		r.Expect(g.limit).To(BeNumerically("<=", tolerated))
+		r.Expect(g.Load().Size).To(BeNumerically("<=", tolerated))
 	}
 }
 

@@ -101,15 +101,15 @@ func TestOnlyAFewLargeDocumentsAreReadAtOnce(t *testing.T) {
 	small := r.push("small:1", Index(WS2022))
 	padded := string(fixture.Must(Index(WS2019).RawManifest())) + strings.Repeat(" ", largeDocument)
 	r.registry.Intercept(answering("/app-", http.StatusOK, padded))
-	r.Expect(r.largeReaders.TryAcquire(maxLargeReaders)).To(BeTrue())
+	r.largeReaders.Resize(0)
 	pods := r.burst(2 * maxLargeReaders)
 	r.Eventually(func() int { return r.registry.Count("") }).Should(Equal(2 * maxLargeReaders))
 	r.Expect(r.look(small)).To(Equal(ws2022))
 	r.Expect(r.lookWithin(0, r.registry.Host+"/app-0:1")).Error().To(failWith("timed out"))
 
-	r.largeReaders.Release(maxLargeReaders)
+	r.largeReaders.Resize(maxLargeReaders)
 	pods.Wait()
-	r.Expect(r.largeReaders.TryAcquire(maxLargeReaders)).To(BeTrue(), "each gave its place back")
+	r.Expect(r.largeReaders.Load().Taken).To(BeZero(), "each gave its place back")
 }
 
 func FuzzManifest(f *testing.F) {

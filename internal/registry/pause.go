@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"sync"
 	"time"
 
@@ -10,74 +9,99 @@ import (
 )
 
 const (
-	// A repository is paused after so many failures in a row, and a registry after so many repositories have failed.
+	// failuresBeforePause counts a repository's failures in a row, a project's repositories that fail, and a host's projects that answer 429.
 	failuresBeforePause = 3
 	firstPause          = 5 * time.Second
 	longestPause        = 2 * time.Minute
 )
 
-// pauses leaves alone what keeps failing. Each credential has its own, as it has its own rate limit.
+// pauses leaves alone what keeps failing, and no more than that. Each credential has its own, as it has its own rate limit.
 type pauses struct {
 	mu       sync.Mutex
-	breakers *otter.Cache[breakerKey, *breaker]
+	breakers *otter.Cache[scope, *breaker]
 }
 
-// breakerKey has no repository for a whole registry.
-type breakerKey struct{ registry, repository, credential string }
+// scope is a repository, a project if it has none, or a whole host if it has neither.
+type scope struct{ registry, project, repository, credential string }
 
 // breaker repeats a failure, without asking, until a retry is due.
 type breaker struct {
-	failures     int
-	repositories sets.Set[string]
-	pause        time.Duration
-	retryAt      time.Time
-	cause        *failure
+	// failures are those of the scope itself, and failedParts name the repositories or the projects in it that have failed.
+	failures    int
+	failedParts sets.Set[string]
+	pause       time.Duration
+	retryAt     time.Time
+	cause       *failure
 }
 
 func newPauses() *pauses {
-	return &pauses{breakers: otter.Must(&otter.Options[breakerKey, *breaker]{MaximumSize: 2048})}
+	return &pauses{breakers: otter.Must(&otter.Options[scope, *breaker]{MaximumSize: 2048})}
 }
 
-func breakerKeys(t *target, credential string) (repository, registry breakerKey) {
-	return breakerKey{t.registry(), t.path, credential}, breakerKey{t.registry(), "", credential}
+func scopesOf(t *target, credential string) (repository, project, host scope) {
+	host = scope{registry: t.registry(), credential: credential}
+	project = host
+	project.project = t.project
+	repository = project
+	repository.repository = t.path
+	return repository, project, host
 }
 
 // check returns the failure to repeat, if there is a pause.
 func (p *pauses) check(t *target, credential string, now time.Time) *failure {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	cause := func(key breakerKey) *failure {
-		if b, ok := p.breakers.GetIfPresent(key); ok && now.Before(b.retryAt) {
+	repository, project, host := scopesOf(t, credential)
+	for _, s := range []scope{repository, project, host} {
+		if b, ok := p.breakers.GetIfPresent(s); ok && now.Before(b.retryAt) {
 			return b.cause.repeated()
 		}
-		return nil
 	}
-	repository, registry := breakerKeys(t, credential)
-	return cmp.Or(cause(repository), cause(registry))
+	return nil
+}
+
+func (p *pauses) of(s scope) *breaker {
+	b, _ := p.breakers.ComputeIfAbsent(s, func() (*breaker, bool) { return &breaker{failedParts: sets.New[string]()}, false })
+	return b
 }
 
 func (p *pauses) fail(t *target, credential string, cause *failure, now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	create := func() (*breaker, bool) { return &breaker{repositories: sets.New[string]()}, false }
-	repositoryKey, registryKey := breakerKeys(t, credential)
-
-	repository, _ := p.breakers.ComputeIfAbsent(repositoryKey, create)
-	repository.failures++
-	if cause.retryAfter > 0 {
-		repository.cause = cause
-		repository.retryAt = now.Add(cause.retryAfter)
-	} else if cause.result == RateLimited || repository.failures >= failuresBeforePause {
-		repository.backOff(cause, now)
+	repository, project, host := scopesOf(t, credential)
+	if cause.hasNoConnection {
+		p.of(host).fail(cause, now)
+		return
 	}
-
-	// A Retry-After speaks for its repository alone, so the registry's pause is our own, and short.
-	registry, _ := p.breakers.ComputeIfAbsent(registryKey, create)
-	if registry.repositories.Len() < failuresBeforePause {
-		registry.repositories.Insert(t.path)
+	switch b := p.of(repository); {
+	case cause.retryAfter > 0:
+		// A Retry-After speaks for its repository alone, so any wider pause is our own, and short.
+		b.cause = cause
+		b.retryAt = now.Add(cause.retryAfter)
+	case cause.result == RateLimited:
+		b.backOff(cause, now)
+	default:
+		b.fail(cause, now)
 	}
-	if registry.repositories.Len() == failuresBeforePause {
-		registry.backOff(cause, now)
+	p.of(project).failIn(t.path, cause, now)
+	if cause.result == RateLimited {
+		p.of(host).failIn(t.project, cause, now)
+	}
+}
+
+func (b *breaker) fail(cause *failure, now time.Time) {
+	b.failures++
+	if b.failures >= failuresBeforePause {
+		b.backOff(cause, now)
+	}
+}
+
+func (b *breaker) failIn(part string, cause *failure, now time.Time) {
+	if b.failedParts.Len() < failuresBeforePause {
+		b.failedParts.Insert(part)
+	}
+	if b.failedParts.Len() == failuresBeforePause {
+		b.backOff(cause, now)
 	}
 }
 
@@ -89,18 +113,18 @@ func (b *breaker) backOff(cause *failure, now time.Time) {
 	}
 }
 
-// succeed leaves a pause that the registry asked for: the success was already under way.
 func (p *pauses) succeed(t *target, credential string, now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	repository, registry := breakerKeys(t, credential)
-	p.breakers.Invalidate(registry)
+	repository, project, host := scopesOf(t, credential)
+	p.breakers.Invalidate(host)
+	p.breakers.Invalidate(project)
 	b, ok := p.breakers.GetIfPresent(repository)
 	if !ok {
 		return
 	}
 	// A wait that the registry asked for is kept, even if an earlier request succeeds meanwhile.
-	if b.cause.retryAfter == 0 || !now.Before(b.retryAt) {
+	if !now.Before(b.retryAt) || b.cause.retryAfter == 0 {
 		p.breakers.Invalidate(repository)
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/winfit/winfit/policy/v1alpha1"
+	"github.com/winfit/winfit/test/support/process"
 	. "github.com/winfit/winfit/test/support/registrytest"
 )
 
@@ -53,20 +55,54 @@ func TestARepositoryThatFailsIsLeftAloneAndNoOther(t *testing.T) {
 	}
 }
 
-func TestSeveralRepositoriesPauseTheirOriginBriefly(t *testing.T) {
+func TestSeveralRepositoriesPauseTheirProjectBrieflyAndNoOther(t *testing.T) {
 	for name, c := range faults() {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, Setup{})
 			r.use(r.registry.Mirror())
 			r.push("team/good:1", Index(WS2022))
-			r.registry.Intercept(within("/broken/", c.reply))
+			r.push("proxy/good:1", Index(WS2022))
+			r.registry.Intercept(within("/proxy/app", c.reply))
 			for i := range 10 {
-				r.Expect(r.look(fmt.Sprint("upstream.example/broken/app-", i))).Error().To(HaveOccurred())
+				r.Expect(r.look(fmt.Sprint("corp.example/proxy/app-", i))).Error().To(HaveOccurred())
 			}
 			r.Expect(r.registry.Count("")).To(Equal(failuresBeforePause * c.tries))
 			r.Expect(r.look("corp.example/team/good:1")).To(Equal(ws2022))
 			r.clock.Step(firstPause)
-			r.Expect(r.look("upstream.example/team/good:1")).To(Equal(ws2022))
+			r.Expect(r.look("corp.example/proxy/good:1")).To(Equal(ws2022))
 		})
 	}
+}
+
+func TestWhatPausesAWholeHost(t *testing.T) {
+	closed := process.FreeAddress()
+	for name, c := range map[string]struct {
+		reply  Interceptor
+		pauses bool
+	}{
+		"three projects that answer 429": {answering("/", http.StatusTooManyRequests, ""), true},
+		"projects that answer 502":       {answering("/", http.StatusBadGateway, ""), false},
+		"storage that cannot be reached": {answering("/", http.StatusTemporaryRedirect, "", "Location", "http://"+closed), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, Setup{})
+			r.use(r.registry.Entry(), v1alpha1.Registry{Host: closed, PlainHTTP: true})
+			good := r.push("team/good:1", Index(WS2022))
+			r.registry.Intercept(within("/broken-", c.reply))
+			for i := range failuresBeforePause {
+				r.Expect(r.look(fmt.Sprint(r.registry.Host, "/broken-", i, "/app"))).Error().To(HaveOccurred())
+			}
+			_, err := r.look(good)
+			r.Expect(err != nil).To(Equal(c.pauses))
+		})
+	}
+	t.Run("no connection", func(t *testing.T) {
+		asked := 0
+		r := newRig(t, Setup{}, func(o *Options) { o.Observer.Asked = func(Result) { asked++ } })
+		r.use(v1alpha1.Registry{Host: closed, PlainHTTP: true})
+		for i := range 10 {
+			r.Expect(r.look(fmt.Sprint(closed, "/project-", i, "/app"))).Error().To(failWith("unreachable"))
+		}
+		r.Expect(asked).To(Equal(2 * failuresBeforePause))
+	})
 }

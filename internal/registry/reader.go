@@ -11,15 +11,16 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sync/semaphore"
 	"oras.land/oras-go/v2/registry/remote/auth"
+
+	"github.com/winfit/winfit/internal/registry/share"
 )
 
 const (
 	maxDocumentBytes = 4 << 20
 	// Nearly every document is smaller than largeDocument. Only maxLargeReaders look-ups at a time read larger ones.
 	largeDocument   = 32 << 10
-	maxLargeReaders = 4
+	maxLargeReaders = 8
 )
 
 // reader reads one repository with one login. As containerd does, it sends no
@@ -27,17 +28,18 @@ const (
 type reader struct {
 	target *target
 	client *auth.Client
+	tokens *tokens
 	// largeReaders is shared by all. A reader takes one place at most, and keeps it until it is closed.
-	largeReaders *semaphore.Weighted
-	isLarge      bool
+	largeReaders *share.Pool
+	large        *share.Place
 }
 
 func (r *Resolver) newReader(t *target, g *gate, login auth.Credential) *reader {
-	return &reader{target: t, largeReaders: r.largeReaders, client: &auth.Client{
+	return &reader{target: t, tokens: r.tokens, largeReaders: r.largeReaders, client: &auth.Client{
 		Client:     &http.Client{Transport: &wire{t, g, r.Clock}},
 		Header:     http.Header{"User-Agent": {r.UserAgent}},
 		Credential: auth.StaticCredential(t.apiHost(), login),
-		Cache:      r.tokens.of(t, login),
+		Cache:      r.tokens.of(t, t.host, login),
 		ClientID:   "winfit",
 		// The transports check every address, and know which ones the policy allows.
 		BlockedRealmPrefixes: []netip.Prefix{},
@@ -45,9 +47,31 @@ func (r *Resolver) newReader(t *target, g *gate, login auth.Credential) *reader 
 }
 
 func (r *reader) close() {
-	if r.isLarge {
-		r.largeReaders.Release(1)
+	if r.large != nil {
+		r.large.Leave()
 	}
+}
+
+// send also answers the challenge of another host that a redirect led to, as containerd does. That host gets no login.
+func (r *reader) send(request *http.Request) (*http.Response, error) {
+	response, err := r.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	reached := response.Request.URL
+	if response.StatusCode != http.StatusUnauthorized || hostPort(reached) == hostPort(request.URL) {
+		return response, nil
+	}
+	if err := response.Body.Close(); err != nil {
+		return nil, err
+	}
+	anonymous := *r.client
+	anonymous.Credential = nil
+	anonymous.Cache = r.tokens.of(r.target, reached.Host, auth.EmptyCredential)
+	redirected := request.Clone(request.Context())
+	redirected.URL = reached
+	redirected.Host = reached.Host
+	return anonymous.Do(redirected)
 }
 
 func (r *reader) request(ctx context.Context, method, path string) ([]byte, http.Header, error) {
@@ -59,7 +83,7 @@ func (r *reader) request(ctx context.Context, method, path string) ([]byte, http
 	request.Header.Set("Accept", strings.Join([]string{
 		string(types.OCIImageIndex), string(types.DockerManifestList), string(types.OCIManifestSchema1), string(types.DockerManifestSchema2), "*/*",
 	}, ", "))
-	response, err := r.client.Do(request)
+	response, err := r.send(request)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -79,11 +103,11 @@ func (r *reader) readBody(ctx context.Context, body io.Reader) ([]byte, error) {
 	if err != nil || len(start) < largeDocument {
 		return start, err
 	}
-	if !r.isLarge {
-		if r.largeReaders.Acquire(ctx, 1) != nil {
-			return nil, busy(TimedOut, "other large images took all the time; try again")
-		}
-		r.isLarge = true
+	if r.large == nil {
+		r.large = r.largeReaders.Enter(ctx, r.target.claim)
+	}
+	if r.large == nil {
+		return nil, busy(TimedOut, "other large images took all the time; try again")
 	}
 	whole, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(start), body), maxDocumentBytes+1))
 	if len(whole) > maxDocumentBytes {

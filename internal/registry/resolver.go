@@ -7,16 +7,15 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/maypok86/otter/v2"
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 
 	"github.com/winfit/winfit/internal/registry/credentials"
+	"github.com/winfit/winfit/internal/registry/share"
 	"github.com/winfit/winfit/policy"
 )
 
@@ -62,12 +61,12 @@ type Resolver struct {
 
 	// searches is by image and refs, and attempts by image and credential.
 	searches, attempts singleflight.Group
-	running            atomic.Int32
+	running            *share.Pool
 	cache              cache
 	gates              *otter.Cache[string, *gate]
 	pauses             *pauses
 	tokens             *tokens
-	largeReaders       *semaphore.Weighted
+	largeReaders       *share.Pool
 }
 
 // New returns a Resolver, which must be closed.
@@ -78,7 +77,8 @@ func New(options Options) *Resolver {
 		gates:        otter.Must(&otter.Options[string, *gate]{MaximumSize: 1024}),
 		pauses:       newPauses(),
 		tokens:       newTokens(options.Clock),
-		largeReaders: semaphore.NewWeighted(maxLargeReaders),
+		largeReaders: share.NewPool(maxLargeReaders),
+		running:      share.NewPool(maxRunning),
 	}
 	r.lifetime, r.cancel = context.WithCancel(context.Background())
 	return r
@@ -157,6 +157,7 @@ func (r *Resolver) lookup(ctx context.Context, since time.Time, config *policy.C
 			continue
 		}
 		t := *shared
+		t.claim.Namespace = refs.Namespace
 		t.since = since
 		t.deadline = deadlineOf(ctx)
 		if answer, ok := r.freshAnswer(&t, credentials.Anonymous()); ok {
@@ -182,7 +183,7 @@ func deadlineOf(ctx context.Context) time.Time {
 // startSearch joins the search of an identical pod, if one is under way.
 func (r *Resolver) startSearch(t target, refs credentials.PullSecretRefs) <-chan singleflight.Result {
 	return r.searches.DoChan(fmt.Sprint(t.key, t.since.IsZero(), t.PullSecret, refs), func() (any, error) {
-		return r.detached(func(ctx context.Context) policy.Answer { return r.search(ctx, &t, refs) }), nil
+		return r.detached(&t, func(ctx context.Context) policy.Answer { return r.search(ctx, &t, refs) }), nil
 	})
 }
 
@@ -200,11 +201,12 @@ func await(ctx context.Context, done <-chan singleflight.Result, host string) po
 }
 
 // detached runs work that outlives its request. A panic there must not end the process.
-func (r *Resolver) detached(work func(context.Context) policy.Answer) (answer policy.Answer) {
-	defer r.running.Add(-1)
-	if r.running.Add(1) > maxRunning {
-		return policy.Answer{Err: failf(Refused, "more than %d look-ups are under way; try again", maxRunning)}
+func (r *Resolver) detached(t *target, work func(context.Context) policy.Answer) (answer policy.Answer) {
+	place := r.running.TryEnter(t.claim)
+	if place == nil {
+		return policy.Answer{Err: busy(Refused, "too many look-ups of its namespace or its project are under way; try again")}
 	}
+	defer place.Leave()
 	defer func() {
 		if cause := recover(); cause != nil {
 			answer = policy.Answer{Err: failf(Invalid, "winfit failed while reading it; please report this")}

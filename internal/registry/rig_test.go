@@ -101,7 +101,7 @@ func (r *rig) lookWithin(timeout time.Duration, image string, secrets ...string)
 
 func (r *rig) settle() { r.Eventually(r.isIdle).Should(BeTrue()) }
 
-func (r *rig) isIdle() bool { return r.running.Load() == 0 }
+func (r *rig) isIdle() bool { return r.running.Load().Taken == 0 }
 
 func (r *rig) secret(fullName, host, password string) {
 	namespace, name, _ := strings.Cut(fullName, "/")

@@ -16,6 +16,7 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/winfit/winfit/internal/registry/credentials"
+	"github.com/winfit/winfit/internal/registry/share"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -48,12 +49,16 @@ type target struct {
 	*route
 	// host is the one contacted, and path the repository there.
 	host, path string
+	// project is the first segment of the path in the image's name.
+	project string
 	// origin is the host in the image's name. It differs from host behind a mirror.
 	origin string
 	// reference is a tag, or a digest if byDigest.
 	reference string
 	byDigest  bool
 	key       string
+	// claim is whose share of each limit the look-up takes.
+	claim share.Claim
 	// since is set for a look-up that only a later answer may serve.
 	since time.Time
 	// deadline is when the pod that began the look-up stops waiting.
@@ -146,6 +151,8 @@ func (r *routes) target(image string) (*target, *failure) {
 func (r *routes) targetOf(named reference.Named) *target {
 	host := credentials.CanonicalHost(reference.Domain(named))
 	t := &target{route: cmp.Or(r.byHost[host], r.byHost["*"]), host: host, origin: host, path: reference.Path(named)}
+	t.project, _, _ = strings.Cut(t.path, "/")
+	t.claim = share.Claim{Repository: host + "/" + t.path, Project: host + "/" + t.project}
 	if t.Mirror != "" {
 		mirror, prefix, _ := strings.Cut(strings.TrimSuffix(t.Mirror, "/"), "/")
 		t.host = credentials.CanonicalHost(mirror)

@@ -41,7 +41,7 @@ func (r *Resolver) checkedAnswer(t *target, credential credentials.Credential) (
 	}
 	checked := make(chan policy.Answer, 1)
 	go func() {
-		checked <- r.detached(func(ctx context.Context) policy.Answer { return r.attempt(ctx, t, credential) })
+		checked <- r.detached(t, func(ctx context.Context) policy.Answer { return r.attempt(ctx, t, credential) })
 	}()
 	// The old answer must still reach a pod whose own deadline is near.
 	patience := min(longestCheck, time.Until(t.deadline)/2)

@@ -51,9 +51,10 @@ type tokenCache struct {
 	registryKey, repositoryKey string
 }
 
-func (t *tokens) of(target *target, login auth.Credential) tokenCache {
-	key := sha256.Sum256(fmt.Appendf(nil, "%q", []string{target.registry(), login.Username, login.Password, login.RefreshToken, login.AccessToken}))
-	return tokenCache{tokens: t, host: target.host, registryKey: string(key[:]), repositoryKey: string(key[:]) + target.path}
+// of takes the host that is asked, which is not the target's after a redirect.
+func (t *tokens) of(target *target, host string, login auth.Credential) tokenCache {
+	key := sha256.Sum256(fmt.Appendf(nil, "%q", []string{target.registry(), host, login.Username, login.Password, login.RefreshToken, login.AccessToken}))
+	return tokenCache{tokens: t, host: host, registryKey: string(key[:]), repositoryKey: string(key[:]) + target.path}
 }
 
 func (c tokenCache) current() (token, error) {

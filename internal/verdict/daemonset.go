@@ -19,35 +19,36 @@ func (e Evaluator) evaluateDaemonSet(template *corev1.Pod) Result {
 	untied := e.admit(template)
 	all := e.subjectOf(&untied, e.Volumes.of(template))
 	var groups, missed []Group
-	var targeted []admission
+	// worst is the admission of the targeted node where the pod fares worst.
+	var worst *admission
+	selection := podspec.SelectionOf(template)
 	// Labels that only the admitted pod reads divide the groups too.
 	for _, nodes := range all.split(e.Cluster.Groups(untied.Pod)) {
-		g := Group{Group: nodes, Obstacles: notTargeted(template, &nodes)}
+		g := Group{Group: nodes, Obstacles: notTargeted(template, selection, &nodes)}
 		switch {
 		case g.MayUse():
 			a := e.admit(podspec.TieTo(template, nodes.Sample.Name))
 			g = e.daemonPodOn(&a, nodes)
-			targeted = append(targeted, a)
+			if worst == nil || severity(&a) > severity(worst) {
+				worst = &a
+			}
 		case e.missesForOSTaint(template, g):
 			missed = append(missed, g)
 		}
 		groups = append(groups, g)
 	}
 
-	worst := untied
-	if len(targeted) > 0 {
-		worst = slices.MaxFunc(targeted, func(a, b admission) int { return cmp.Compare(severity(&a), severity(&b)) })
+	a := *cmp.Or(worst, &untied)
+	a.Groups = groups
+	if worst == nil && len(missed) == 0 {
+		return withoutNodes(a, template)
 	}
-	worst.Groups = groups
-	if len(targeted)+len(missed) == 0 {
-		return withoutNodes(worst, template)
-	}
-	return withVerdict(worst, missed)
+	return withVerdict(a, missed)
 }
 
 // notTargeted returns why the controller makes no pod for some nodes.
-func notTargeted(template *corev1.Pod, nodes *fleet.Group) (obstacles []reason.Reason) {
-	for _, unmet := range podspec.Unmet(template, nodes.Sample) {
+func notTargeted(template *corev1.Pod, selection podspec.Selection, nodes *fleet.Group) (obstacles []reason.Reason) {
+	for _, unmet := range selection.Unmet(nodes.Sample) {
 		obstacles = append(obstacles, reason.NotSelected{Constraint: unmet})
 	}
 	if nodes.Declared {
@@ -80,14 +81,16 @@ func (e Evaluator) daemonPodOn(a *admission, nodes fleet.Group) Group {
 
 // missesForOSTaint reports whether a DaemonSet could run on some nodes, and is kept off only by OS taints.
 func (e Evaluator) missesForOSTaint(template *corev1.Pod, g Group) bool {
-	tolerant := podspec.TieTo(template, g.Sample.Name)
+	tolerations := slices.Clip(template.Spec.Tolerations)
 	for _, obstacle := range g.Obstacles {
-		tainted, _ := obstacle.(reason.Tainted)
-		if !e.Cluster.Config().IsOSTaint(tainted.Taint) {
+		tainted, isTaint := obstacle.(reason.Tainted)
+		if !isTaint || !e.Cluster.Config().IsOSTaint(tainted.Taint) {
 			return false
 		}
-		tolerant.Spec.Tolerations = append(slices.Clip(tolerant.Spec.Tolerations), podspec.TolerationOf(tainted.Taint))
+		tolerations = append(tolerations, podspec.TolerationOf(tainted.Taint))
 	}
+	tolerant := podspec.TieTo(template, g.Sample.Name)
+	tolerant.Spec.Tolerations = tolerations
 	a := e.admit(tolerant)
 	there := e.daemonPodOn(&a, g.Group)
 	if there.isInDoubt() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winfit/winfit/policy"
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/policy/workload"
@@ -43,6 +44,9 @@ func (e Evaluator) Lookups(pod *corev1.Pod) []string {
 
 // Evaluate judges the next pods of a workload.
 func (e Evaluator) Evaluate(w workload.Workload) Result {
+	if e.Cluster.IsTooComplex(w.Pod) {
+		return e.unjudged(w.Pod)
+	}
 	if w.Kind.OnEachNode() {
 		return e.withUnread(w.Pod, e.withTemplateFix(w, e.evaluateDaemonSet(w.Pod)))
 	}
@@ -56,6 +60,16 @@ func (e Evaluator) Evaluate(w workload.Workload) Result {
 		return e.withUnread(w.Pod, e.schedule(admitted, shared))
 	}
 	return e.withUnread(w.Pod, worstOf(replicas))
+}
+
+// unjudged is the result for a pod that is too complex. It may use any node, and nothing is known of it there.
+func (e Evaluator) unjudged(pod *corev1.Pod) Result {
+	r := Result{Decision: e.examine(pod).Decide(e.Answers), Pod: pod, Verdict: Unknown, Reasons: []reason.Reason{reason.TooComplex{}}}
+	for _, nodes := range e.Cluster.Groups(&corev1.Pod{}) {
+		r.Groups = append(r.Groups, Group{Group: nodes, Doubt: reason.TooComplex{}})
+	}
+	r.UnreadOnWindows = !podspec.SelectsLinux(pod) && slices.ContainsFunc(r.Groups, Group.isUsableWindows)
+	return r
 }
 
 // withUnread sets a result's UnreadOnWindows.

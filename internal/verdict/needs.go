@@ -49,7 +49,7 @@ func (e Evaluator) NeedsLabel(w workload.Workload, r *Result, node *corev1.Node,
 	without.Labels = maps.Clone(node.Labels)
 	delete(without.Labels, key)
 	// A DaemonSet's pod is tied to some other node, which counts on both sides.
-	if len(podspec.Unmet(r.Pod, &without)) > len(podspec.Unmet(r.Pod, node)) {
+	if selection := podspec.SelectionOf(r.Pod); len(selection.Unmet(&without)) > len(selection.Unmet(node)) {
 		return true
 	}
 	for _, volumes := range append(e.Volumes.ofReplicas(&w), e.Volumes.of(w.Pod)) {

@@ -40,13 +40,18 @@ func (p *Pinned) Warnings() []reason.Reason {
 
 // Pin writes a workload's placement into its template.
 func (e Evaluator) Pin(w workload.Workload) Pinned {
+	return e.pin(w, func() Result { return e.evaluateDaemonSet(w.Pod) })
+}
+
+// pin takes a DaemonSet's result as it is written, which the caller may have at hand.
+func (e Evaluator) pin(w workload.Workload, asWritten func() Result) Pinned {
 	decision := e.decideTemplate(w.Pod)
 	p := Pinned{Pod: decision.Pod, Decision: decision}
 	switch {
 	case decision.Outcome == v1alpha1.Unresolved || decision.Refused:
 		p.Pod = w.Pod
-	case w.Kind.OnEachNode():
-		e.pinDaemonSet(&p, w.Pod)
+	case w.Kind.OnEachNode() && !e.Cluster.IsTooComplex(w.Pod):
+		e.pinDaemonSet(&p, w.Pod, asWritten)
 	}
 	return p
 }
@@ -55,7 +60,7 @@ func (e Evaluator) decideTemplate(pod *corev1.Pod) policy.Decision {
 	return e.Cluster.ExamineForManifest(pod, e.Namespace).Decide(e.Answers)
 }
 
-func (e Evaluator) pinDaemonSet(p *Pinned, template *corev1.Pod) {
+func (e Evaluator) pinDaemonSet(p *Pinned, template *corev1.Pod, asWritten func() Result) {
 	switch outcome := p.Decision.Outcome; {
 	case outcome.NeedsAttention():
 		return
@@ -69,12 +74,15 @@ func (e Evaluator) pinDaemonSet(p *Pinned, template *corev1.Pod) {
 			p.Pod = both
 		}
 	}
-	p.Pod = e.withMissedTaints(p.Pod)
+	pinned := e.evaluateDaemonSet(p.Pod)
+	if tolerant := e.withMissedTaints(p.Pod, pinned.Groups); len(tolerant.Spec.Tolerations) > len(p.Pod.Spec.Tolerations) {
+		p.Pod = tolerant
+		pinned = e.evaluateDaemonSet(tolerant)
+	}
 
 	// One template cannot always say what nodes that differ need.
-	pinned := e.evaluateDaemonSet(p.Pod)
 	kept := NodeNames(pinned.Where(Group.Fits))
-	before := e.evaluateDaemonSet(template)
+	before := asWritten()
 	for _, node := range NodeNames(before.Where(Group.Fits)) {
 		if _, found := slices.BinarySearch(kept, node); !found {
 			p.Pod = template
@@ -86,9 +94,9 @@ func (e Evaluator) pinDaemonSet(p *Pinned, template *corev1.Pod) {
 }
 
 // withMissedTaints adds tolerations for the OS taints that keep a DaemonSet off nodes where it could run.
-func (e Evaluator) withMissedTaints(template *corev1.Pod) *corev1.Pod {
+func (e Evaluator) withMissedTaints(template *corev1.Pod, groups []Group) *corev1.Pod {
 	tolerant := *template
-	for _, g := range e.evaluateDaemonSet(template).Groups {
+	for _, g := range groups {
 		if g.MayUse() || !e.missesForOSTaint(template, g) {
 			continue
 		}
@@ -129,7 +137,7 @@ func (e Evaluator) withTemplateFix(w workload.Workload, r Result) Result {
 	if first < 0 {
 		return r
 	}
-	pinned := e.Pin(w)
+	pinned := e.pin(w, func() Result { return r })
 	change := changedFields(w.Pod, pinned.Pod)
 	if change == nil || len(pinned.Problems) > 0 {
 		return r

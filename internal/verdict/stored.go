@@ -29,6 +29,9 @@ func (e Evaluator) forecastStored(pod *corev1.Pod) Result {
 	if pod.Spec.NodeName != "" {
 		return e.withUnread(pod, e.evaluateBound(merged))
 	}
+	if e.Cluster.IsTooComplex(pod) {
+		return e.unjudged(pod)
+	}
 	stored := admission{Result: Result{Pod: merged}, refusal: e.classFault(pod), stored: true}
 	return e.withUnread(pod, e.schedule(stored, e.Volumes.of(pod)))
 }

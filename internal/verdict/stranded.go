@@ -50,6 +50,8 @@ func (e Evaluator) Stranded(pod, next *corev1.Pod) reason.Reason {
 		return nil
 	case pod.Spec.NodeName != "":
 		return e.failsOnItsNode(pod)
+	case e.Cluster.IsTooComplex(pod):
+		return nil
 	case e.HasNoOpenNode(pod):
 		return e.shutOut(pod, next)
 	default:
@@ -89,10 +91,10 @@ func (e Evaluator) shutOut(pod, next *corev1.Pod) reason.Reason {
 // obstacleTo returns what keeps a stored pod off some nodes now, or nil.
 func (e Evaluator) obstacleTo(pod *corev1.Pod, nodes *fleet.Group) reason.Reason {
 	stored := e.Cluster.WithClassScheduling(pod)
-	if own := podspec.Unmet(e.Cluster.WithClassScheduling(e.Cluster.Undo(pod)), nodes.Sample); len(own) > 0 {
+	if own := podspec.SelectionOf(e.Cluster.WithClassScheduling(e.Cluster.Undo(pod))).Unmet(nodes.Sample); len(own) > 0 {
 		return reason.NotSelected{Constraint: own[0]}
 	}
-	if len(podspec.Unmet(stored, nodes.Sample)) > 0 {
+	if !podspec.SelectionOf(stored).Matches(nodes.Sample) {
 		return reason.RuledOut{Stored: true}
 	}
 	if taint := nodes.UntoleratedTaint(stored); taint != nil {
@@ -112,7 +114,12 @@ func (e Evaluator) narrowed(pod *corev1.Pod) reason.Reason {
 	if !next.WouldBePlaced() {
 		return nil
 	}
-	gained := next.Where(func(g Group) bool { return g.TakesItNow() && e.obstacleTo(pod, &g.Group) != nil })
+	stored := e.Cluster.WithClassScheduling(pod)
+	selection := podspec.SelectionOf(stored)
+	takesItAsStored := func(g Group) bool {
+		return selection.Matches(g.Sample) && g.UntoleratedTaint(stored) == nil && fleet.IsOpen(g.Sample, stored)
+	}
+	gained := next.Where(func(g Group) bool { return g.TakesItNow() && !takesItAsStored(g) })
 	if len(gained) == 0 {
 		return nil
 	}

@@ -18,7 +18,8 @@ import (
 // subject is a pod that is ready to be held against nodes.
 type subject struct {
 	// own has the constraints of its author, class and namespace, and placed has winfit's too.
-	own, placed startCheck
+	own, placed                   startCheck
+	ownSelection, placedSelection podspec.Selection
 	// imposed holds the selectors of its class and its namespace, by key.
 	imposed   map[string]podspec.Constraint
 	ruledOut  reason.RuledOut
@@ -39,6 +40,8 @@ func (e Evaluator) subjectOf(a *admission, volumes []Volume) *subject {
 		requests:  podspec.Requests(a.Pod),
 		volumes:   volumes,
 	}
+	s.ownSelection = podspec.SelectionOf(s.own.pod)
+	s.placedSelection = podspec.SelectionOf(s.placed.pod)
 	maps.Copy(s.imposed, e.imposedByClass(s.own.pod))
 	if declared := a.judged.Declared; !declared.BySelector {
 		s.ruledOut.Declared = declared
@@ -91,13 +94,13 @@ func (s *subject) on(nodes fleet.Group) Group {
 
 // unmetOn returns the pod's own constraints that some nodes do not meet or, if they meet all, winfit's.
 func (s *subject) unmetOn(nodes *fleet.Group) (obstacles []reason.Reason) {
-	for _, unmet := range podspec.Unmet(s.own.pod, nodes.Sample) {
+	for _, unmet := range s.ownSelection.Unmet(nodes.Sample) {
 		if imposed, ok := s.imposed[unmet.Key]; ok && unmet.Origin == podspec.FromNodeSelector {
 			unmet = imposed
 		}
 		obstacles = append(obstacles, reason.NotSelected{Constraint: unmet})
 	}
-	if len(obstacles) > 0 || len(podspec.Unmet(s.placed.pod, nodes.Sample)) == 0 {
+	if len(obstacles) > 0 || s.placedSelection.Matches(nodes.Sample) {
 		return obstacles
 	}
 	ruledOut := s.ruledOut

@@ -65,7 +65,7 @@ func (all Volumes) ofReplicas(w *workload.Workload) (places [][]Volume) {
 func unreachableFrom(node *corev1.Node, volumes []Volume) *reason.VolumeElsewhere {
 	for _, volume := range volumes {
 		asPod := corev1.Pod{Spec: corev1.PodSpec{Affinity: podspec.WithTerms(nil, volume.Affinity.NodeSelectorTerms)}}
-		if unmet := podspec.Unmet(&asPod, node); len(unmet) > 0 {
+		if unmet := podspec.SelectionOf(&asPod).Unmet(node); len(unmet) > 0 {
 			return &reason.VolumeElsewhere{Claim: volume.Claim, Volume: volume.Name, Requirement: unmet[0].NodeSelectorRequirement}
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/winfit/winfit/policy/podspec"
 )
@@ -18,19 +17,36 @@ const rememberedSplits = 128
 func (x *Index) Groups(pod *corev1.Pod) []Group {
 	keys, named := x.readBy(pod)
 	nodeSets := x.split(keys)
-	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
+	selection := podspec.SelectionOf(pod)
 	groups := make([]Group, 0, len(nodeSets)+len(named))
 	for _, members := range nodeSets {
 		if i := slices.IndexFunc(members.nodes, func(n *corev1.Node) bool { return !named[n.Name] }); i >= 0 {
-			group := groupOf(nodeSet{members.nodeKey, members.nodes[i:]}, pod, affinity)
+			group := groupOf(nodeSet{members.nodeKey, members.nodes[i:]}, selection)
 			group.apart = named
 			groups = append(groups, group)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
-		groups = append(groups, groupOf(x.byName[name], pod, affinity))
+		groups = append(groups, groupOf(x.byName[name], selection))
 	}
 	return groups
+}
+
+// mostWork lets a pod of several containers tell each of 5,000 nodes apart.
+const mostWork = 500_000
+
+// IsTooComplex reports whether a pod would cost so much to judge that it could hold up others.
+func (x *Index) IsTooComplex(pod *corev1.Pod) bool {
+	if podspec.SelectsTooMuch(pod) {
+		return true
+	}
+	weight := podspec.Weight(pod)
+	// No pod makes more groups than there are nodes, and one that is tied to a node is held against that alone.
+	if weight*len(x.byName) <= mostWork || podspec.TiedNode(pod) != "" {
+		return false
+	}
+	keys, named := x.readBy(pod)
+	return weight*(len(x.split(keys))+len(named)) > mostWork
 }
 
 // GroupOf returns one node as a group, if the node exists.
@@ -39,7 +55,7 @@ func (x *Index) GroupOf(name string) (Group, bool) {
 	if !exists {
 		return Group{}, false
 	}
-	return groupOf(node, &corev1.Pod{}, nodeaffinity.RequiredNodeAffinity{}), true
+	return groupOf(node, podspec.Selection{}), true
 }
 
 // SelectedBy returns the groups that the pod selects.
@@ -48,7 +64,7 @@ func (x *Index) SelectedBy(pod *corev1.Pod) []Group {
 	if name := podspec.TiedNode(pod); name == "" {
 		groups = x.Groups(pod)
 	} else if node, ok := x.byName[name]; ok {
-		groups = []Group{groupOf(node, pod, nodeaffinity.GetRequiredNodeAffinity(pod))}
+		groups = []Group{groupOf(node, podspec.SelectionOf(pod))}
 	}
 	return slices.DeleteFunc(groups, func(g Group) bool { return !g.Selected })
 }
@@ -59,16 +75,13 @@ func (x *Index) Schedulable(pod *corev1.Pod) []Group {
 	return slices.DeleteFunc(x.SelectedBy(pod), func(g Group) bool { return g.UntoleratedTaint(pod) != nil })
 }
 
-func groupOf(members nodeSet, pod *corev1.Pod, affinity nodeaffinity.RequiredNodeAffinity) Group {
+func groupOf(members nodeSet, selection podspec.Selection) Group {
 	sample := members.nodes[0]
-	// A term that cannot be parsed matches nothing, as in the scheduler.
-	matches, _ := affinity.Match(sample)
-	named := pod.Spec.NodeName == "" || pod.Spec.NodeName == sample.Name
 	return Group{
 		Host:     members.host,
 		Sample:   sample,
 		Declared: members.declared,
-		Selected: matches && named,
+		Selected: selection.Matches(sample),
 		nodes:    members.nodes,
 	}
 }

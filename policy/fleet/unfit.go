@@ -110,8 +110,9 @@ func ClosestUnmet(pod *corev1.Pod, groups []Group) *podspec.Constraint {
 		return nil
 	}
 	unmet := make([][]podspec.Constraint, len(groups))
+	selection := podspec.SelectionOf(pod)
 	for i, g := range groups {
-		unmet[i] = podspec.Unmet(pod, g.Sample)
+		unmet[i] = selection.Unmet(g.Sample)
 	}
 	closest := slices.MinFunc(unmet, func(a, b []podspec.Constraint) int { return cmp.Compare(len(a), len(b)) })
 	if len(closest) == 0 {

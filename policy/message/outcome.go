@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/text"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -46,6 +47,9 @@ func ofWarning(r reason.Reason) string {
 		return fmt.Sprintf("the annotation %s does nothing any more; for Hyper-V, write %s: hyperv", r.Key, v1alpha1.IsolationAnnotation)
 	case reason.PodOSNotSet:
 		return fmt.Sprintf("setPodOS is on, but spec.os cannot be windows while the pod sets %s; remove that field", shortened(r.Field))
+	case reason.TooComplex:
+		return fmt.Sprintf("winfit neither places nor checks the pod, since it has more than %d selector entries or %d values, or is very large and tells many nodes apart; "+
+			"select nodes by a label that they share, or give it a RuntimeClass of its own", podspec.MostRequirements, podspec.MostValues)
 	case reason.TooManyAnnotations:
 		return "admitted unchanged, since the pod's annotations leave no room for winfit's within 256 KiB; shorten them"
 	case reason.NoBuildNamed:

@@ -136,3 +136,9 @@ type PodOSNotSet struct {
 
 // TooManyAnnotations warns of a pod that has no room for winfit's record.
 type TooManyAnnotations struct{ warning }
+
+// TooComplex is for a pod that winfit leaves alone, since judging it could hold up others.
+type TooComplex struct{}
+
+// Code implements Reason.
+func (TooComplex) Code() Code { return CodeTooComplex }

@@ -44,6 +44,7 @@ const (
 	CodeImageUnknown Code = "ImageUnknown"
 	CodeBuildUnknown Code = "BuildUnknown"
 	CodeClassUnknown Code = "ClassUnknown"
+	CodeTooComplex   Code = "TooComplex"
 	// CodeNotRunning is for a stored pod that does not run, for a cause that winfit does not know.
 	CodeNotRunning Code = "NotRunning"
 )
@@ -57,7 +58,7 @@ const (
 
 // IsDoubt reports whether the code is of something that could not be checked.
 func (c Code) IsDoubt() bool {
-	return slices.Contains([]Code{CodeImageUnknown, CodeBuildUnknown, CodeClassUnknown, CodeNotRunning}, c)
+	return slices.Contains([]Code{CodeImageUnknown, CodeBuildUnknown, CodeClassUnknown, CodeTooComplex, CodeNotRunning}, c)
 }
 
 // A reason gets its code by embedding one of these.

@@ -78,16 +78,20 @@ type volume struct {
 	} `json:"persistentVolumeClaim"`
 }
 
+const most = 1000
+
+// ErrTooLarge is for a pod with too many of something.
+var ErrTooLarge = fmt.Errorf("the pod is over winfit's limit of %d containers, tolerations or node affinity terms; "+
+	"give it a RuntimeClass or selectors of its own", most)
+
 // Core returns the same fields in Kubernetes' own type, or an error for a pod
 // so large that its decision and its patch would take too much memory.
 func (p *Pod) Core() (*corev1.Pod, error) {
-	const most = 1000
 	m := &p.Metadata
 	s := &p.Spec
 	terms := len(podspec.RequiredTerms(&corev1.Pod{Spec: corev1.PodSpec{Affinity: s.Affinity}}))
 	if max(len(s.InitContainers)+len(s.Containers)+len(s.EphemeralContainers), len(s.Tolerations), terms) > most {
-		return nil, fmt.Errorf("the pod is over winfit's limit of %d containers, tolerations or node affinity terms; "+
-			"give it a RuntimeClass or selectors of its own", most)
+		return nil, ErrTooLarge
 	}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{

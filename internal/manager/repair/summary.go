@@ -60,7 +60,7 @@ func (l *leaderState) keep(pod *corev1.Pod) *podSummary {
 			}
 		}
 	}
-	if !verdict.MayBeStranded(pod) {
+	if !verdict.MayBeStranded(pod) || podspec.SelectsTooMuch(pod) {
 		return nil
 	}
 	// winfit skips a pod that selects Linux by itself, under any policy.

@@ -45,6 +45,8 @@ func fixed(source string, login authn.AuthConfig) Credential {
 
 // PullSecretRefs is whose pull secrets a look-up may use.
 type PullSecretRefs struct {
+	// Namespace is the pod's, whose share of the look-ups it takes.
+	Namespace       string
 	Secrets         []types.NamespacedName
 	ServiceAccounts []types.NamespacedName
 }
@@ -52,7 +54,7 @@ type PullSecretRefs struct {
 // OfPod returns the pod's own secrets. By the time that a webhook sees a pod,
 // the API server has given it its ServiceAccount's.
 func OfPod(pod *corev1.Pod) PullSecretRefs {
-	var refs PullSecretRefs
+	refs := PullSecretRefs{Namespace: pod.Namespace}
 	for _, secret := range pod.Spec.ImagePullSecrets {
 		refs.Secrets = append(refs.Secrets, types.NamespacedName{Namespace: pod.Namespace, Name: secret.Name})
 	}

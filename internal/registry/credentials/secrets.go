@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/maypok86/otter/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
+
+	"github.com/winfit/winfit/internal/registry/share"
 )
 
 const (
@@ -22,6 +25,8 @@ const (
 	keepFailed = 5 * time.Second
 	// cachedBytes bounds each cache of this package.
 	cachedBytes = 4 << 20
+	// readsAtOnce is few, so that a namespace that names many secrets makes no long queue at the client's rate limit.
+	readsAtOnce = 8
 )
 
 // Secrets reads pull secrets one at a time, and remembers them briefly. It
@@ -31,6 +36,7 @@ type Secrets struct {
 	clock clock.PassiveClock
 	// howToAllow ends the note about an object that may not be read.
 	howToAllow string
+	reads      *share.Pool
 	keyrings   *otter.Cache[types.NamespacedName, remembered[keyring]]
 	accounts   *otter.Cache[types.NamespacedName, remembered[[]corev1.LocalObjectReference]]
 }
@@ -71,10 +77,20 @@ func getOrLoad[T any](ctx context.Context, now clock.PassiveClock, cache *otter.
 // NewSecrets returns a reader. howToAllow tells users how to grant it access.
 func NewSecrets(api corev1client.CoreV1Interface, now clock.PassiveClock, howToAllow string) *Secrets {
 	return &Secrets{
-		api: api, clock: now, howToAllow: howToAllow,
+		api: api, clock: now, howToAllow: howToAllow, reads: share.NewPool(readsAtOnce),
 		keyrings: newCache[types.NamespacedName, keyring](),
 		accounts: newCache[types.NamespacedName, []corev1.LocalObjectReference](),
 	}
+}
+
+// inTurn reads an object within its namespace's share.
+func inTurn[T any](ctx context.Context, reads *share.Pool, name types.NamespacedName, get func(context.Context, string, metav1.GetOptions) (*T, error)) (*T, error) {
+	place := reads.Enter(ctx, share.Claim{Namespace: name.Namespace})
+	if place == nil {
+		return nil, ctx.Err()
+	}
+	defer place.Leave()
+	return get(ctx, name.Name, metav1.GetOptions{})
 }
 
 func (s *Secrets) heldBy(ctx context.Context, refs PullSecretRefs) (secrets []types.NamespacedName, notes []string) {
@@ -97,7 +113,7 @@ func (s *Secrets) heldBy(ctx context.Context, refs PullSecretRefs) (secrets []ty
 
 func (s *Secrets) secretsOf(ctx context.Context, name types.NamespacedName) ([]corev1.LocalObjectReference, error) {
 	return getOrLoad(ctx, s.clock, s.accounts, name, func() (r remembered[[]corev1.LocalObjectReference]) {
-		account, err := s.api.ServiceAccounts(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+		account, err := inTurn(ctx, s.reads, name, s.api.ServiceAccounts(name.Namespace).Get)
 		if err == nil {
 			r.value = account.ImagePullSecrets
 			r.bytes = account.Size()
@@ -110,7 +126,7 @@ func (s *Secrets) secretsOf(ctx context.Context, name types.NamespacedName) ([]c
 
 func (s *Secrets) keyring(ctx context.Context, name types.NamespacedName) (keyring, error) {
 	return getOrLoad(ctx, s.clock, s.keyrings, name, func() remembered[keyring] {
-		secret, err := s.api.Secrets(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+		secret, err := inTurn(ctx, s.reads, name, s.api.Secrets(name.Namespace).Get)
 		if err != nil {
 			return remembered[keyring]{err: s.unreadable("secret", name, err)}
 		}
@@ -148,8 +164,10 @@ func parseSecret(secret *corev1.Secret) (keyring, bool) {
 	}
 	ring := keyring{}
 	for pattern, entry := range config.Auths {
-		if login := ring[pattern]; json.Unmarshal(entry, &login) == nil {
-			ring[pattern] = login
+		var login authn.AuthConfig
+		if json.Unmarshal(entry, &login) == nil {
+			// Kubelet reads no token from a pull secret.
+			ring[pattern] = authn.AuthConfig{Username: login.Username, Password: login.Password, Auth: login.Auth}
 		}
 	}
 	return ring, err == nil && len(ring) > 0

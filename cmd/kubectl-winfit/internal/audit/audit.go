@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/parallel"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/platform"
@@ -65,8 +66,9 @@ func Audit(snapshot *cluster.Snapshot, owners []*cluster.Owner, now time.Time) *
 	for _, risk := range order {
 		report.Totals[risk] = 0
 	}
-	for _, owner := range owners {
-		item := itemOf(snapshot, owner, now)
+	items := parallel.Map(owners, func(owner *cluster.Owner) Item { return itemOf(snapshot, owner, now) })
+	for i, owner := range owners {
+		item := items[i]
 		item.Ref = owner.Ref
 		item.Pods = len(owner.Pods)
 		report.Totals[item.Risk]++
@@ -114,7 +116,7 @@ func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Ite
 		item.Risk = Unresolved
 		item.hasUnreadImage = result.UnreadOnWindows
 	default:
-		item.Risk, item.Message = support(evaluator.Cluster.Config().Containers(result.Pod, evaluator.Answers), onWindows, snapshot.Vendor(), now)
+		item.Risk, item.Message = support(evaluator.Cluster.Config().Containers(result.Pod, evaluator.Answers), onWindows, snapshot.Vendor, now)
 	}
 	if item.Risk == None && len(onWindows) > 0 {
 		return withNotRunning(item, owner)

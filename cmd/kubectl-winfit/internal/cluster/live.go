@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,7 +31,7 @@ func FromCluster(ctx context.Context, api *API) (*State, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("listing nodes (%s): %w", offlineHint, err)
 	}
-	if s.Nodes, err = decodeAll[corev1.Node](nil, nodes, schema.GroupKind{Kind: "Node"}); err != nil {
+	if s.Nodes, err = nodesIn(nodes); err != nil {
 		return nil, err
 	}
 

@@ -25,6 +25,8 @@ type Snapshot struct {
 	Cluster *policy.Cluster
 	Matrix  runtimeclasses.Matrix
 	Answers policy.Answers
+	// Vendor is whose dates of support hold for its Windows nodes.
+	Vendor platform.Vendor
 
 	volumesIn map[string]verdict.Volumes
 	// added holds the nodes that a Change has added, by name.
@@ -35,6 +37,10 @@ type Snapshot struct {
 func (s *State) WithPolicy(spec *v1alpha1.PolicySpec, assumeMatrix bool) *Snapshot {
 	config := compiled.New(spec)
 	snapshot := &Snapshot{State: s, Matrix: runtimeclasses.Compute(config, s.Nodes), Answers: policy.Answers{}, volumesIn: s.volumes.byNamespace()}
+	snapshot.Vendor = platform.Microsoft
+	if slices.ContainsFunc(s.Nodes, nodespec.IsOfAKS) {
+		snapshot.Vendor = platform.AKS
+	}
 	classes := s.Classes
 	if assumeMatrix {
 		classes = snapshot.Matrix.Over(classes)

@@ -20,8 +20,6 @@ import (
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/internal/kube/podfields"
 	"github.com/winfit/winfit/policy"
-	"github.com/winfit/winfit/policy/nodespec"
-	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -87,7 +85,7 @@ func FromFiles(ctx context.Context, objects []*manifest.Object) (*State, error) 
 		s.Policy = &stored.Spec
 		s.skips = stored.Status.WebhookSkips
 	}
-	if s.Nodes, err = decodeAll[corev1.Node](nil, objects, schema.GroupKind{Kind: "Node"}); err != nil {
+	if s.Nodes, err = nodesIn(objects); err != nil {
 		return nil, err
 	}
 	if s.saved, err = (manifest.Finder{Namespace: corev1.NamespaceDefault}).Find(objects); err != nil {
@@ -186,6 +184,34 @@ func (s *State) namespace(name string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelMetadataName: name}}}
 }
 
+// nodeFields leaves out the bulk of a node that winfit never reads: its images and its managed fields.
+type nodeFields struct {
+	Spec     corev1.NodeSpec `json:"spec"`
+	Metadata struct {
+		metav1.ObjectMeta
+		ManagedFields unread `json:"managedFields"`
+	} `json:"metadata"`
+	Status struct {
+		corev1.NodeStatus
+		Images unread `json:"images"`
+	} `json:"status"`
+}
+
+func (n *nodeFields) GetName() string { return n.Metadata.Name }
+
+type unread struct{}
+
+func (*unread) UnmarshalJSON([]byte) error { return nil }
+
+func nodesIn(objects []*manifest.Object) ([]*corev1.Node, error) {
+	read, err := decodeAll[nodeFields](nil, objects, schema.GroupKind{Kind: "Node"})
+	nodes := make([]*corev1.Node, len(read))
+	for i, n := range read {
+		nodes[i] = &corev1.Node{ObjectMeta: n.Metadata.ObjectMeta, Spec: n.Spec, Status: n.Status.NodeStatus}
+	}
+	return nodes, err
+}
+
 // decodeAll adds the objects of a kind to a list. Of two with one name, the later wins.
 func decodeAll[T any, P interface {
 	*T
@@ -212,14 +238,6 @@ func decodeAll[T any, P interface {
 		all = append(all, byName[name])
 	}
 	return all, nil
-}
-
-// Vendor returns whose dates of support hold for the cluster's Windows nodes.
-func (s *State) Vendor() platform.Vendor {
-	if slices.ContainsFunc(s.Nodes, nodespec.IsOfAKS) {
-		return platform.AKS
-	}
-	return platform.Microsoft
 }
 
 // IsLive reports whether the cluster is read from an API server.

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/policy/text"
 	"github.com/winfit/winfit/policy/workload"
 )
 
@@ -26,7 +27,9 @@ func completeBuilds(command *cobra.Command, flags ...string) {
 // offering completes from a list. A shell has no use for the reason that there is none.
 func offering(list func(command *cobra.Command, args []string, typed string) []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		choices := slices.DeleteFunc(list(command, args, typed), func(choice string) bool { return !strings.HasPrefix(choice, typed) })
+		choices := slices.DeleteFunc(list(command, args, typed), func(choice string) bool {
+			return !strings.HasPrefix(choice, typed) || text.Printable(choice) != choice
+		})
 		if len(choices) > 0 && strings.HasSuffix(choices[0], "/") {
 			return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 		}

@@ -4,6 +4,7 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -47,7 +48,8 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams,
 	root.SetArgs(args)
 	switch err := errors.Join(root.ExecuteContext(ctx), c.out.Err()); {
 	case err != nil:
-		c.err.Block("", "error: "+strings.ReplaceAll(err.Error(), "\t", "  "))
+		// It stays on one line, since a name in it may hold a line end.
+		c.err.Block("", "error: "+strings.Join(strings.Fields(err.Error()), " "))
 		return badInput
 	case c.unfit:
 		return someNot
@@ -75,7 +77,7 @@ Exit status: 0 if all workloads will start, 1 if some may not, 2 for bad usage o
 	root.SetOut(c.streams.Out)
 	root.SetErr(c.streams.ErrOut)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return errors.Join(err, errors.New("See '"+command.CommandPath()+" --help'."))
+		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
 
 	flags := root.PersistentFlags()

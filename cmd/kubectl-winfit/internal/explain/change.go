@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/aymanbagabas/go-udiff"
-	"sigs.k8s.io/yaml"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 )
@@ -21,11 +20,11 @@ func (item *Item) printInjected(out *terminal.Writer) {
 }
 
 func (item *Item) printDiff(out *terminal.Writer) error {
-	written, err := yaml.JSONToYAML(terminal.EscapeControls(item.written))
+	written, err := terminal.ToYAML(item.written)
 	if err != nil {
 		return err
 	}
-	admitted, err := yaml.JSONToYAML(terminal.EscapeControls(item.Pod))
+	admitted, err := terminal.ToYAML(item.Pod)
 	out.Linef("")
 	out.Block("  ", cmp.Or(udiff.Unified("as written", "as admitted", string(written), string(admitted)), "The pod is unchanged."))
 	return err

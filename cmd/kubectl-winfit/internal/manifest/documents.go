@@ -1,19 +1,15 @@
 package manifest
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"regexp"
 	"slices"
 	"strings"
 
 	yamlnode "go.yaml.in/yaml/v3"
-	"sigs.k8s.io/yaml"
 
-	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rewrite"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/parallel"
 )
 
 // File is a stream of YAML documents or JSON values.
@@ -22,7 +18,8 @@ type File struct {
 	// Objects are in order, with Lists taken apart.
 	Objects   []*Object
 	documents []*document
-	aliases   aliasBudget
+	// expansion is what the parameters of OpenShift Templates may still add.
+	expansion aliasBudget
 	// path is as the user gave it. A kustomization has one, but no lines.
 	path        string
 	isGenerated bool
@@ -40,6 +37,8 @@ type document struct {
 	// value is the text as JSON, and root is its nodes, once an item's line has been asked for.
 	value []byte
 	root  *yamlnode.Node
+	// itemLines counts the lines before each item, in a List that was read item by item.
+	itemLines []int
 }
 
 // lines yields each with its end, which is LF, CRLF or CR.
@@ -66,44 +65,67 @@ func countLineEnds(text string) int {
 
 // Parse reads UTF-8 text.
 func Parse(name, text string) (*File, error) {
-	file := &File{Name: name, aliases: maxAliasedBytes}
-	separators := regexp.MustCompile(`\A\x{FEFF}?---([ \t]*(#[^\r\n]*)?(\r\n|\n|\r|\z)|[ \t]+)`)
-	separator := ""
-	start := 0
-	startLine := 1
-	offset := 0
-	line := 1
-	for current := range lines(text) {
-		if next := separators.FindString(current); next != "" {
-			if err := file.add(separator, text[start:offset], startLine); err != nil {
-				return nil, err
-			}
-			separator = next
-			start = offset + len(next)
-			startLine = line + countLineEnds(next)
-		}
-		offset += len(current)
-		line++
+	file := &File{Name: name, expansion: maxAliasedBytes}
+	pieces, err := split(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if err := file.add(separator, text[start:], startLine); err != nil {
-		return nil, err
+	reader := newPieceReader()
+	read := parallel.Map(pieces, reader.read)
+	for i, p := range pieces {
+		if err := file.add(p, read[i]); err != nil {
+			return nil, err
+		}
 	}
 	return file, nil
 }
 
-func (f *File) add(separator, text string, line int) error {
-	if separator == "" && text == "" {
-		return nil
+// piece is the text from one separator to the next.
+type piece struct {
+	separator, text string
+	line            int
+}
+
+func split(text string) (pieces []piece, _ error) {
+	separators := regexp.MustCompile(`\A\x{FEFF}?---([ \t]*(#[^\r\n]*)?(\r\n|\n|\r|\z)|[ \t]+)`)
+	open := piece{line: 1}
+	start := 0
+	offset := 0
+	line := 1
+	endPiece := func() {
+		if open.text = text[start:offset]; open.separator != "" || open.text != "" {
+			pieces = append(pieces, open)
+		}
 	}
-	documents, err := f.decode(text, line)
+	for current := range lines(text) {
+		if len(pieces) > maxObjects {
+			return nil, errTooManyObjects
+		}
+		// The expression is too slow to try on every line.
+		if strings.HasPrefix(strings.TrimPrefix(current, "\uFEFF"), "---") && separators.MatchString(current) {
+			endPiece()
+			separator := separators.FindString(current)
+			open = piece{separator: separator, line: line + countLineEnds(separator)}
+			start = offset + len(separator)
+		}
+		offset += len(current)
+		line++
+	}
+	endPiece()
+	return pieces, checkFileValues(pieces)
+}
+
+func (f *File) add(p piece, read readPiece) error {
+	line := p.line
 	origin := func() string { return fmt.Sprintf("%s, document %d (line %d)", f.Name, len(f.documents)+1, line) }
-	if err != nil {
-		return fmt.Errorf("%s: %w", origin(), err)
+	if read.err != nil {
+		return fmt.Errorf("%s: %w", origin(), read.err)
 	}
-	documents[0].separator = separator
-	for _, d := range documents {
+	read.documents[0].separator = p.separator
+	for _, d := range read.documents {
 		d.file = f
 		d.line = line
+		var err error
 		if f.Objects, err = appendObjects(f.Objects, &Object{Origin: origin(), JSON: d.value, document: d}, 0); err != nil {
 			return err
 		}
@@ -111,49 +133,6 @@ func (f *File) add(separator, text string, line int) error {
 		line += countLineEnds(d.text)
 	}
 	return nil
-}
-
-// decode returns at least one document. Together they have all of the text.
-func (f *File) decode(text string, line int) ([]*document, error) {
-	if documents, err := decodeJSON(text); documents != nil || err != nil {
-		return documents, err
-	}
-	valid := rewrite.Valid(text)
-	if err := f.aliases.spend(valid); err != nil {
-		return nil, err
-	}
-	value, err := yaml.YAMLToJSON([]byte(valid))
-	if err != nil {
-		// Read again at its place in the file, so that the error has the file's line.
-		_, err = yaml.YAMLToJSON([]byte(strings.Repeat("\n", line-1) + strings.TrimPrefix(valid, "\uFEFF")))
-		if strings.Contains(text, "{{") {
-			err = fmt.Errorf("%w; if this is a template, render it first", err)
-		}
-	}
-	return []*document{{text: text, value: value}}, err
-}
-
-// decodeJSON returns nothing for text that does not start with a JSON object. YAML's flow style starts with a brace too.
-func decodeJSON(text string) (documents []*document, _ error) {
-	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
-		return nil, nil
-	}
-	values := json.NewDecoder(strings.NewReader(text))
-	for start := 0; ; {
-		var value json.RawMessage
-		switch err := values.Decode(&value); {
-		case err != nil && documents == nil:
-			return nil, nil
-		case errors.Is(err, io.EOF):
-			documents[len(documents)-1].text += text[start:]
-			return documents, nil
-		case err != nil:
-			return nil, fmt.Errorf("after JSON value %d: %w", len(documents), err)
-		}
-		end := int(values.InputOffset())
-		documents = append(documents, &document{text: text[start:end], isJSON: true, value: []byte(rewrite.Valid(string(value)))})
-		start = end
-	}
 }
 
 // hasContent is false for a file of nothing but blanks, comments and separators. An empty List is content.

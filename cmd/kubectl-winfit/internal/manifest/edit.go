@@ -94,6 +94,9 @@ func (d *document) edited(operations []jsonpatch.Operation) (string, error) {
 	if len(operations) == 0 {
 		return d.text, nil
 	}
+	if jsonValues(d.value) > maxObjectValues {
+		return "", errors.New("it is too large to edit whole; split its List into several documents")
+	}
 	if err := checkNesting(d.value); err != nil {
 		return "", err
 	}

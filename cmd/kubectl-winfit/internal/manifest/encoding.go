@@ -19,13 +19,13 @@ const (
 )
 
 func decodeText(raw []byte) (string, byteOrderMark, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), raw)
 	for _, mark := range []byteOrderMark{utf8Mark, utf16LEMark, utf16BEMark} {
 		if bytes.HasPrefix(raw, []byte(mark)) {
+			text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), raw)
 			return string(text), mark, err
 		}
 	}
-	return string(text), "", err
+	return string(raw), "", nil
 }
 
 func (m byteOrderMark) encode(text string) (string, error) {

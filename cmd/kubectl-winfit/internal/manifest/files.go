@@ -17,8 +17,6 @@ import (
 	"github.com/winfit/winfit/policy/text"
 )
 
-const maxFileBytes = 64 << 20
-
 // Sources are the values of kubectl's -f, -R and -k.
 type Sources struct {
 	Paths     []string

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/winfit/winfit/internal/kube/podfields"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/policy/workload"
@@ -37,7 +39,7 @@ type PassedOver struct {
 
 // Why is the sentence about any object that is passed over.
 func (PassedOver) Why() string {
-	return "it may run images that are not checked, since they are in no whole pod template"
+	return "it may run images that are not checked, since they are in no whole pod template that winfit can read"
 }
 
 // Reference names an object.
@@ -86,6 +88,8 @@ func (o *Object) looseHeader() *header {
 	return cmp.Or(head, &header{})
 }
 
+func (o *Object) isStored() bool { return workload.Field(o.JSON, "metadata", "uid") != nil }
+
 func (f Finder) referenceTo(o *Object) Reference {
 	metadata := o.looseHeader().Metadata
 	return Reference{o.GroupKind(), cmp.Or(metadata.Namespace, f.Namespace), cmp.Or(metadata.Name, metadata.GenerateName)}
@@ -112,6 +116,9 @@ func (f Finder) workloadsOf(o *Object) (_ []*Workload, isWhole bool, _ error) {
 	}
 	isFromTemplate := o.unexpanded != nil
 	switch w, err := o.workload(t, f.Namespace); {
+	case errors.Is(err, podfields.ErrTooLarge) && o.isStored():
+		// One tenant's object must not keep the rest of a cluster from being judged.
+		return nil, false, nil
 	case err != nil && isFromTemplate:
 		// A parameter may stand where a number belongs.
 		return nil, false, nil

@@ -12,11 +12,55 @@ import (
 )
 
 const (
+	maxFileBytes = 64 << 20
+	// maxObjects counts a file's documents, and the items of its Lists.
+	maxObjects = 200_000
+	// A value is a key, a scalar, a list or a map. The largest object that an API server stores has a few hundred thousand.
+	maxObjectValues = 1_000_000
+	maxFileValues   = 8_000_000
 	// maxAliasedBytes is how much YAML aliases may add to one file, once they are written out.
 	maxAliasedBytes = 16 << 20
 	// maxEditedNesting is for a document that is written back, where each level indents all below it.
 	maxEditedNesting = 64
 )
+
+var (
+	errTooManyObjects = errors.New("it is over the limit of 200,000 documents or items; split it into several files")
+	errTooManyValues  = errors.New("it is over the limit of a million keys and values in one piece; if it is a List, save it with kubectl get -o yaml or -o json")
+)
+
+// jsonValues is at least the number of keys and values in some JSON, since each follows one of these marks.
+func jsonValues[Text string | []byte](text Text) (count int) {
+	for i := range len(text) {
+		switch text[i] {
+		case '{', '[', ',', ':':
+			count++
+		}
+	}
+	return count
+}
+
+// yamlValues is the same for YAML, which has more marks, and where one may bring both a key and a value.
+func yamlValues(text string) int {
+	dashes := strings.Count(text, "- ") + strings.Count(text, "-\n") + strings.Count(text, "-\r") + strings.Count(text, "-\t")
+	return 2 * (jsonValues(text) + dashes + strings.Count(text, "?"))
+}
+
+func checkFileValues(pieces []piece) error {
+	values := 0
+	for _, p := range pieces {
+		// Long JSON is quick to read, and YAML that merely looks like it is held to the limit for one piece.
+		if looksLikeJSON(p.text) && len(p.text) > maxObjectValues {
+			values += jsonValues(p.text)
+		} else {
+			values += yamlValues(p.text)
+		}
+	}
+	if values > maxFileValues {
+		return errors.New("it is over the limit of 8 million keys and values; split it into several files")
+	}
+	return nil
+}
 
 // aliasBudget is what is left of maxAliasedBytes.
 type aliasBudget int
@@ -63,6 +107,9 @@ func (f limitedFiles) ReadFile(path string) ([]byte, error) {
 	content, err := f.FileSystem.ReadFile(path)
 	if err != nil {
 		return nil, err
+	}
+	if yamlValues(string(content)) > 2*maxObjectValues {
+		return nil, fmt.Errorf("%s: it is too large for kustomize to read whole; split it into several files", path)
 	}
 	if err := new(aliasBudget(maxAliasedBytes)).spend(string(content)); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

@@ -42,7 +42,7 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 	}
 	var header struct {
 		metav1.TypeMeta
-		Items json.RawMessage `json:"items"`
+		Items part `json:"items"`
 	}
 	header.TypeMeta = o.TypeMeta
 	err := kjson.Unmarshal(o.JSON, &header)
@@ -54,15 +54,14 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 	if meant := meantKind(o.GroupKind()); meant != o.Kind {
 		return nil, fmt.Errorf("%s: Kubernetes has no kind %q; write %s", o.Origin, o.Kind, meant)
 	}
-	if o.isOpenShiftTemplate() && depth < maxListNesting {
-		return appendTemplateObjects(objects, o, depth)
-	}
 	itemKind, isList := strings.CutSuffix(o.Kind, "List")
-	var items []json.RawMessage
+	var items []part
 	// A kind of another project may end in List and hold no items.
-	hasItems := json.Unmarshal(header.Items, &items) == nil
-	if !isList || !hasItems {
-		return append(objects, o), nil
+	if !isList || json.Unmarshal(header.Items, &items) != nil {
+		return appendOne(objects, o, depth)
+	}
+	if len(objects)+len(items) > maxObjects {
+		return nil, fmt.Errorf("%s: %w", o.Origin, errTooManyObjects)
 	}
 	if depth == maxListNesting {
 		return nil, fmt.Errorf("%s: Lists are nested more than %d deep", o.Origin, maxListNesting)
@@ -80,6 +79,25 @@ func appendObjects(objects []*Object, o *Object, depth int) ([]*Object, error) {
 		}
 	}
 	return objects, nil
+}
+
+// appendOne is for an object that is no List.
+func appendOne(objects []*Object, o *Object, depth int) ([]*Object, error) {
+	if jsonValues(o.JSON) > maxObjectValues {
+		return nil, fmt.Errorf("%s: %w", o.Origin, errTooManyValues)
+	}
+	if o.isOpenShiftTemplate() && depth < maxListNesting {
+		return appendTemplateObjects(objects, o, depth)
+	}
+	return append(objects, o), nil
+}
+
+// part is json.RawMessage without the copy, which for a List's items would be the size of the file.
+type part []byte
+
+func (p *part) UnmarshalJSON(text []byte) error {
+	*p = slices.Clip(text)
+	return nil
 }
 
 // meantKind corrects the spelling of a kind that the plugin reads. Passed over
@@ -136,5 +154,5 @@ func Objects(files []*File) []*Object {
 
 // FromJSON returns the objects of one value that is in no file.
 func FromJSON(origin string, value []byte) ([]*Object, error) {
-	return appendObjects(nil, &Object{Origin: origin, JSON: value, document: &document{file: &File{aliases: maxAliasedBytes, isGenerated: true}}}, 0)
+	return appendObjects(nil, &Object{Origin: origin, JSON: value, document: &document{file: &File{expansion: maxAliasedBytes, isGenerated: true}}}, 0)
 }

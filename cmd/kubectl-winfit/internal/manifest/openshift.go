@@ -33,7 +33,7 @@ func appendTemplateObjects(objects []*Object, o *Object, depth int) ([]*Object, 
 		defaults[p.Name] = p.Value
 	}
 	for i, written := range template.Objects {
-		expanded, err := expand(written, defaults, &o.document.file.aliases)
+		expanded, err := expand(written, defaults, &o.document.file.expansion)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", o.Origin, err)
 		}

@@ -40,14 +40,15 @@ func (o *Object) source() Source {
 
 // linesBefore counts those before an item or, failing that, before the document's first word.
 func (d *document) linesBefore(pointer string) (count int) {
-	if pointer != "" && d.root == nil {
-		var err error
-		if d.root, err = rewrite.Parse(d.text); err != nil {
-			d.root = &yamlnode.Node{}
-		}
+	steps := strings.Split(pointer, "/")[1:]
+	if len(steps) > 0 && d.itemLines != nil {
+		item, _ := strconv.Atoi(steps[1])
+		return d.itemLines[min(item, len(d.itemLines)-1)]
 	}
-	if node := nodeAt(d.root, strings.Split(pointer, "/")[1:]); pointer != "" && node != nil {
-		return node.Line - 1
+	if len(steps) > 0 {
+		if node := nodeAt(d.nodes(), steps); node != nil {
+			return node.Line - 1
+		}
 	}
 	for line := range lines(d.text) {
 		if words := strings.TrimSpace(line); words != "" && words[0] != '#' {
@@ -56,6 +57,21 @@ func (d *document) linesBefore(pointer string) (count int) {
 		count++
 	}
 	return count
+}
+
+// nodes returns an empty node for a document that is too large to parse whole.
+func (d *document) nodes() *yamlnode.Node {
+	if d.root != nil {
+		return d.root
+	}
+	d.root = &yamlnode.Node{}
+	if jsonValues(d.value) > maxObjectValues {
+		return d.root
+	}
+	if parsed, err := rewrite.Parse(d.text); err == nil {
+		d.root = parsed
+	}
+	return d.root
 }
 
 // nodeAt takes pairs of a key and an index, as those of a List's item.

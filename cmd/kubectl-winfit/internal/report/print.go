@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/csv"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -110,15 +111,14 @@ func (r *Report) Print(out *terminal.Writer) {
 
 // CSV returns a row for each workload.
 func (r *Report) CSV() ([]byte, error) {
+	// A spreadsheet takes such a cell for a formula, and a quote before it makes it text. In many countries a semicolon starts a cell too.
+	formula := regexp.MustCompile(`(^|;)([ "]*[-=+@])`)
 	t := r.workloads()
 	for _, row := range t.Rows {
 		for i, cell := range row {
-			// A spreadsheet takes such a cell for a formula, and a quote before it makes it text.
-			row[i] = text.Printable(cell)
+			row[i] = formula.ReplaceAllString(text.Printable(cell), "$1'$2")
 			if cell == "-" {
 				row[i] = ""
-			} else if strings.IndexAny(strings.TrimSpace(row[i]), "=+-@") == 0 {
-				row[i] = "'" + row[i]
 			}
 		}
 	}

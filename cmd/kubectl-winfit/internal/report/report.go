@@ -136,7 +136,7 @@ func rebuildsOf(items []Item) (rebuilds []Rebuild) {
 // NoteSupport says how long there is to leave each of a cluster's other builds.
 func (r *Report) NoteSupport(today *cluster.Snapshot, to platform.Build, now time.Time) {
 	for _, build := range today.BuildsBeside(to) {
-		if support, isKnown := build.Support(today.Vendor()); isKnown {
+		if support, isKnown := build.Support(today.Vendor); isKnown {
 			r.Support = append(r.Support, "The cluster has nodes of "+message.Windows(build)+", "+message.Support(support, now)+".")
 		}
 	}

@@ -44,12 +44,12 @@ func (w *Writer) Table(indent string, header []string, rows []Row) {
 		column := lastColumn
 		tail := row.Cells[last]
 		if room := w.width - column; w.width > 0 && room < min(narrowestText, utf8.RuneCountInString(tail)) {
-			w.write(strings.TrimRight(line, " ") + "\n")
+			w.writeLine(strings.TrimRight(line, " "))
 			column = len(indent) + 2*len(hangingIndent)
 			line = strings.Repeat(" ", column)
 		}
 		for _, part := range w.wrap(tail, column) {
-			w.write(strings.TrimRight(line+part, " ") + "\n")
+			w.writeLine(strings.TrimRight(line+part, " "))
 			line = strings.Repeat(" ", column)
 		}
 	}

@@ -3,20 +3,15 @@
 package terminal
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/mitchellh/go-wordwrap"
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/printers"
-	"sigs.k8s.io/yaml"
 
 	wording "github.com/winfit/winfit/policy/text"
 )
@@ -62,6 +57,17 @@ func (w *Writer) write(text string) {
 	}
 }
 
+// writeLine keeps a line from reading as a command to the runner of GitHub Actions or Azure Pipelines.
+func (w *Writer) writeLine(line string) {
+	if strings.HasPrefix(strings.TrimSpace(line), "::") {
+		line = strings.Replace(line, "::", ": :", 1)
+	}
+	if strings.Contains(line, "##") {
+		line = strings.NewReplacer("##[", "## [", "##vso[", "## vso[").Replace(line)
+	}
+	w.write(line + "\n")
+}
+
 func (w *Writer) paint(tone Tone, text string) string {
 	if !w.colour {
 		return wording.Printable(text)
@@ -83,7 +89,7 @@ func (w *Writer) Toned(tone Tone, text string) {
 		if tone != Plain {
 			line = w.paint(tone, line)
 		}
-		w.write(indent + line + "\n")
+		w.writeLine(indent + line)
 	}
 }
 
@@ -101,7 +107,7 @@ func (w *Writer) wrap(text string, column int) []string {
 // Block writes lines with an indent, as they are.
 func (w *Writer) Block(indent, text string) {
 	for line := range strings.Lines(text) {
-		w.write(indent + wording.Printable(strings.TrimSuffix(line, "\n")) + "\n")
+		w.writeLine(indent + wording.Printable(strings.TrimSuffix(line, "\n")))
 	}
 }
 
@@ -113,47 +119,6 @@ func (w *Writer) Progress(text string) {
 	// A line that wraps could not be rewritten.
 	room := max(w.width, narrowestText) - 1
 	w.write(fmt.Sprintf("\r%-*.*s\r", room, room, wording.Printable(text)))
-}
-
-// EscapeControls is for YAML and JSON, where a control character can stand only
-// within a string or a comment. JSON leaves some as they are, which YAML refuses.
-func EscapeControls(document []byte) []byte {
-	escaped := make([]byte, 0, len(document))
-	for _, r := range string(document) {
-		if strings.ContainsRune("\n\t", r) || !unicode.IsControl(r) {
-			escaped = utf8.AppendRune(escaped, r)
-		} else {
-			escaped = fmt.Appendf(escaped, `\u%04x`, r)
-		}
-	}
-	return escaped
-}
-
-// Document writes YAML or JSON.
-func (w *Writer) Document(text []byte) { w.write(string(EscapeControls(text))) }
-
-// File writes a user's own file back: its very bytes to a pipe or a file, and its text to a terminal.
-func (w *Writer) File(text, encoded string) {
-	if printers.IsTerminal(w.out) {
-		w.Document([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)))
-	} else {
-		w.write(encoded)
-	}
-}
-
-// Encode writes a value as JSON or as YAML.
-func Encode[T any](w *Writer, value T, asYAML bool) error {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(value)
-	text := buffer.Bytes()
-	if err == nil && asYAML {
-		text, err = yaml.JSONToYAML(EscapeControls(text))
-	}
-	w.Document(text)
-	return err
 }
 
 // Some joins the first few names for a table, or all of them.
