@@ -35,9 +35,9 @@ func ofChoice(r reason.Reason) string {
 		return migration(r)
 	case reason.MarkIgnored:
 		return markIgnored(r)
-	case reason.WasPutBack:
-		return fmt.Sprintf("it would go to %s, where it failed and was put back; mend it and move it first. The failure: %s",
-			r.From, text.Truncate(r.Evidence, longestQuote))
+	case reason.FailedOnBuild:
+		return fmt.Sprintf("it would go to %s, where it has failed; mend it and move it first. The failure: %s",
+			r.Build, text.Truncate(r.Evidence, longestQuote))
 	case reason.BadMark:
 		return fmt.Sprintf("the annotation %s is %s, which is no Windows build, so it moves nothing; write it like 2025",
 			v1alpha1.MoveToAnnotation, quoted(r.Value))

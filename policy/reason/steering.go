@@ -82,11 +82,11 @@ type BadMark struct {
 	Value string
 }
 
-// WasPutBack is for a template that was moved to a build, and failed there.
-type WasPutBack struct {
-	From     platform.Build
+// FailedOnBuild is for a workload that has been tried on a build, and failed there.
+type FailedOnBuild struct {
+	Build    platform.Build
 	Evidence string
 }
 
 // Code implements Reason.
-func (WasPutBack) Code() Code { return CodeNotRunning }
+func (FailedOnBuild) Code() Code { return CodeNotRunning }

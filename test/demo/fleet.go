@@ -165,6 +165,8 @@ func (s *stage) writeFiles() error {
 		s.policy(func(*v1alpha1.PolicySpec) {}),
 	})
 	fix := "spec: {template: {metadata: {annotations: {" + simnode.CrashesOn + ": null}}}}\n"
-	write := func(name string, content []byte) error { return os.WriteFile(filepath.Join(s.cluster.Dir, name), content, 0o600) }
+	write := func(name string, content []byte) error {
+		return os.WriteFile(filepath.Join(s.cluster.Dir, name), content, 0o600)
+	}
 	return errors.Join(err, write("policy.yaml", text), write("fix-invoices.yaml", []byte(fix)))
 }

@@ -149,3 +149,36 @@ func TestFluxAndHelmLeaveAMoveAlone(t *testing.T) {
 	e.must(err)
 	e.Expect(get[appsv1.Deployment](e, namespace, "flux").Spec.Template.Annotations).To(Equal(map[string]string{v1alpha1.MoveToAnnotation: "2025"}))
 }
+
+func TestWhatHappensDuringTheCommandCounts(t *testing.T) {
+	e := newMove(t)
+	e.create(deployment("a", 1, "", image2022), deployment("b", 1, "", image2022), deployment("c", 1, "", image2022), statefulSet("d", 1, "", image2022))
+	for _, app := range []string{"a", "b", "c"} {
+		e.awaitOn("win-2022", "deploy", app)
+	}
+	e.awaitOn("win-2022", "sts", "d")
+	// until returns a command that waits for a file, and exits with the status that it holds.
+	until := func(name string) []string {
+		return []string{"--", "sh", "-c", `until [ -s "$0" ]; do sleep 0.1; done; exit $(cat "$0")`, filepath.Join(e.Dir, name)}
+	}
+	end := func(name, status string) { e.must(os.WriteFile(filepath.Join(e.Dir, name), []byte(status), 0o600)) }
+
+	t.Log("A pod restarts.")
+	run := e.startMove("running the command", append([]string{"deploy/a"}, until("a")...)...)
+	e.kubectl("patch", "pod", "-n", namespace, e.pods("a")[0].Name, "--subresource=status", "--type=json",
+		"-p", `[{"op": "replace", "path": "/status/containerStatuses/0/restartCount", "value": 1}]`)
+	end("a", "0")
+	e.Eventually(run.Log).Should(ContainSubstring("a: PutBack"))
+
+	t.Log("Another run passes the workload, and this run's command fails.")
+	run = e.startMove("running the command", append([]string{"deploy/b"}, until("b")...)...)
+	e.expectMove(results{"b": "Moved"}, "deploy/b")
+	end("b", "1")
+	e.Eventually(run.Log).Should(ContainSubstring("b: Skipped: another run has ended its move"))
+
+	t.Log("winfit goes down, and the next workload's old pod is not stopped.")
+	run = e.startMove("running the command", append([]string{"deploy/c", "sts/d", "--allow-downtime"}, until("c")...)...)
+	e.manager.Kill()
+	end("c", "0")
+	e.Eventually(run.Log).Should(ContainSubstring("d: Skipped: it would have stayed down"))
+}

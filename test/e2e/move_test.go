@@ -144,12 +144,17 @@ func TestWhatFailsIsPutBack(t *testing.T) {
 	t.Log("The printed rule is one that the policy takes, and without it plan does not pass.")
 	plan := []string{"plan", "--remove-build=2022"}
 	e.Expect(e.workloadsBy("effect", plan...)["MayNotStart"]).To(ConsistOf("a-fonts"))
-	rule := regexp.MustCompile(`(?s)  - name: hold.*?\]\}\n`).FindString(printed)
+	rule := regexp.MustCompile(`(?m)^  - builds:\n(    .*\n)+`).FindString(printed)
 	e.Expect(e.workloadsBy("effect", append(plan, "--policy", e.policyFile(to2025+"\nrules:\n"+rule))...)["Stranded"]).To(ConsistOf("a-fonts"))
 
 	e.expectMove(results{"a-fonts": "Skipped", "b-db": "PutBack", "c-shop": "PutBack"}, "--allow-downtime", "--keep-going", "--", "false")
 	e.awaitOn("win-2022", "sts", "b-db")
 	e.Expect(e.workloadsBy("state", "report")["Failing"]).To(ConsistOf("a-fonts", "b-db", "c-shop"))
+
+	t.Log("plan also goes by the pods of a workload that its team has marked.")
+	e.kubectl("patch", "deploy/a-fonts", "-n", namespace, "--type=merge", "-p", `{"spec": {"template": {"metadata": {"annotations": {"winfit.io/move-to": "2025"}}}}}`)
+	e.Eventually(e.states("a-fonts")).Should(ContainElement(HavePrefix("CrashLoopBackOff")))
+	e.Expect(e.workloadsBy("effect", plan...)["MayNotStart"]).To(ContainElement("a-fonts"))
 
 	t.Log("Pods that a house rule refuses end the wait.")
 	e.kubectl("apply", "-f", e.file(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: house}, spec: {

@@ -48,7 +48,7 @@ func TestWhatIsPastALimitIsRefusedByName(t *testing.T) {
 	for name, c := range map[string]struct{ text, says string }{
 		"small YAML nodes": {"a: [" + strings.Repeat("1,", maxObjectValues) + "]", "a million keys"},
 		"one JSON object":  {pod + strings.Repeat("1,", maxObjectValues) + "1]}", "a million keys"},
-		"documents":        {strings.Repeat("---\n", maxObjects+2), "200,000 documents"},
+		"documents":        {strings.Repeat("---\n", 2*maxObjects), "200,000 documents"},
 		"YAML items":       {"kind: List\nitems:\n" + strings.Repeat("- a\n", maxObjects+1), "200,000 documents"},
 		"JSON items":       {`{"apiVersion": "v1", "kind": "List", "items": [` + strings.Repeat("{},", maxObjects) + "{}]}", "200,000 documents"},
 		"the whole file":   {strings.Repeat("---\na: ["+strings.Repeat("1,", maxObjectValues/4)+"]\n", 20), "8 million keys"},

@@ -6,16 +6,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/yaml"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rollout"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/text"
+	"github.com/winfit/winfit/policy/v1alpha1"
 	"github.com/winfit/winfit/policy/workload"
 )
 
@@ -27,19 +29,19 @@ func (j *job) putBack(ctx context.Context, t *trial, v view, evidence rollout.Ev
 	words := text.Truncate(evidence.String(), longestEvidence)
 	stage := rollout.PutBack
 	recorded := words
-	if evidence.BlamesWinfit() {
+	if !evidence.BlamesWorkload() {
 		stage = rollout.TakenBack
 		recorded = ""
 	}
 	err := j.conclude(ctx, t, v, stage, recorded)
-	if errors.Is(err, errChanged) || ctx.Err() != nil {
+	if errors.Is(err, errOvertaken) || ctx.Err() != nil {
 		return outcome{}, cmp.Or(ctx.Err(), err)
 	} else if err != nil {
 		return notBack(words, "its mark could not be taken off: "+err.Error()), nil
 	}
 	ended, err := j.comeBack(ctx, words)
-	if evidence.BlamesWinfit() {
-		ended.stops = true
+	ended.stops = ended.stops || evidence.BlamesWinfit()
+	if !evidence.BlamesWorkload() {
 		ended.holdRule = ""
 	}
 	return ended, err
@@ -61,7 +63,7 @@ func (j *job) comeBack(ctx context.Context, failure string) (outcome, error) {
 	case failure == "":
 		return outcome{Result: PutBack, Message: "it is Ready on its old build"}, nil
 	default:
-		return outcome{Result: PutBack, Message: failure, stops: !j.KeepGoing, holdRule: holdRule(j.request.target, v)}, nil
+		return outcome{Result: PutBack, Message: failure, stops: !j.KeepGoing, holdRule: holdRule(j.request.target, v, j.rule)}, nil
 	}
 }
 
@@ -109,7 +111,8 @@ func (j *job) unblock(ctx context.Context, v view) error {
 }
 
 // holdRule returns the entry of the policy's rules that keeps a workload on the builds where it runs now.
-func holdRule(target rollout.Target, v view) string {
+// Only the first rule that matches applies, so it repeats the settings of the workload's present one.
+func holdRule(target rollout.Target, v view, present v1alpha1.Rule) string {
 	const longestName = 63
 	w := v.workload
 	builds := sets.New[platform.Build]()
@@ -117,10 +120,20 @@ func holdRule(target rollout.Target, v view) string {
 		builds.Insert(target.BuildOf(pod.Spec.NodeName))
 	}
 	builds.Delete(0, target.Build)
+	rule := present
+	rule.Name = fmt.Sprintf("%.*s", longestName, "hold-"+w.Namespace+"-"+w.Name)
+	rule.Percent = nil
+	rule.NamespaceSelector = &v1alpha1.Selector{MatchLabels: v1alpha1.Labels{corev1.LabelMetadataName: v1alpha1.LabelValue(w.Namespace)}}
+	rule.PodSelector = &v1alpha1.Selector{}
+	rule.Builds = &v1alpha1.Builds{}
+	for _, name := range buildNames(sets.List(builds)) {
+		rule.Builds.Allow = append(rule.Builds.Allow, v1alpha1.Build{IntOrString: intstr.FromString(name)})
+	}
+	// The two selectors differ only in their Go types.
 	selector, err := json.Marshal(w.Spec.Selector)
-	if err != nil || len(builds) == 0 {
+	if err != nil || json.Unmarshal(selector, rule.PodSelector) != nil || len(builds) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("- name: %.*s\n  namespaceSelector: {matchLabels: {%s: %q}}\n  podSelector: %s\n  builds: {allow: [%s]}\n",
-		longestName, "hold-"+w.Namespace+"-"+w.Name, corev1.LabelMetadataName, w.Namespace, selector, strings.Join(buildNames(sets.List(builds)), ", "))
+	text, _ := yaml.Marshal([]v1alpha1.Rule{rule}) // it holds nothing that YAML cannot
+	return string(text)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -48,8 +49,14 @@ func isOutage(err error) bool {
 	if !errors.As(err, &status) {
 		return err != nil
 	}
+	// That is the API server's answer, and another tool's fault.
+	if isWebhookDown(err) {
+		return false
+	}
 	return status.Status().Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err)
 }
+
+func isWebhookDown(err error) bool { return strings.Contains(err.Error(), "failed calling webhook") }
 
 // note takes in the result of a request, and reports whether to repeat it.
 func (c *client) note(ctx context.Context, err error) (repeat bool) {
@@ -60,7 +67,7 @@ func (c *client) note(ctx context.Context, err error) (repeat bool) {
 	defer c.mu.Unlock()
 	isRecent := c.clock.Since(c.lastOutage) < startingUp
 	if !isOutage(err) {
-		isRefusal := apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)
+		isRefusal := apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || isWebhookDown(err)
 		return isRefusal && isRecent
 	}
 	if !isRecent {

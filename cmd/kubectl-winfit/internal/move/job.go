@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/report"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rollout"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 )
@@ -14,6 +15,7 @@ import (
 // job takes one workload through its steps. It keeps nothing that the workload's record does not hold.
 type job struct {
 	*Runner
+	plan    *Plan
 	client  *client
 	request request
 	step
@@ -62,8 +64,8 @@ func (j *job) act(ctx context.Context) (outcome, error) {
 	case unmarkOnly:
 		return outcome{Result: PutBack, Message: "its mark is off, and it has no pods to replace"}, j.client.write(ctx, w, to, rollout.TakenBack, "")
 	case moveIt:
-		if why := j.whyItWouldStayDown(ctx); why != "" {
-			return outcome{Result: Skipped, Message: why}, nil
+		if err := j.checkBeforeDowntime(ctx); err != nil {
+			return outcome{Result: Skipped, Message: "it would have stayed down: " + err.Error()}, ctx.Err()
 		}
 		if err := j.client.write(ctx, w, to, rollout.InProgress, ""); err != nil {
 			return outcome{}, err
@@ -83,20 +85,10 @@ func (j *job) act(ctx context.Context) (outcome, error) {
 	}
 }
 
-// whyItWouldStayDown keeps an old pod from being stopped for a new one that the API server will refuse.
-func (j *job) whyItWouldStayDown(ctx context.Context) string {
-	if j.why != hasDowntime {
-		return ""
-	}
-	if _, refusal := dryRunMarked(ctx, j.API, j.view.workload, j.request.target.Build); refusal != nil && refusal.IsLasting {
-		return rollout.Evidence{Cause: rollout.Refused, Words: refusal.Words}.String()
-	}
-	return ""
-}
-
 // forward tries a marked workload until a template of it has passed or failed. A team's deploy in the middle begins a new trial.
 func (j *job) forward(ctx context.Context) (outcome, error) {
 	to := j.request.target.Build
+	var last finding
 	for {
 		v, err := j.client.read(ctx, j.item.Ref)
 		if err != nil {
@@ -104,20 +96,23 @@ func (j *job) forward(ctx context.Context) (outcome, error) {
 		}
 		t := newTrial(j.request.target, v, j.Timeout, j.Soak, j.Clock.Now())
 		if !t.isFor(v.workload) {
-			return j.overtaken(ctx, v)
+			return j.overtaken(ctx, v, last)
 		}
 		j.sayf(terminal.Plain, "marked; waiting for its pods to be Ready on %s", to)
-		v, found, err := j.try(ctx, t, v)
+		v, last, err = j.try(ctx, t, v)
 		if err != nil {
 			return outcome{}, err
 		}
-		if ended, err := j.finish(ctx, t, v, found); !errors.Is(err, errChanged) {
+		if ended, err := j.finish(ctx, t, v, last); !errors.Is(err, errOvertaken) {
 			return ended, err
 		}
 	}
 }
 
-// finish acts on how a trial ended. It returns errChanged if that is no longer about the workload as it stands.
+// errOvertaken is for a trial whose result is no longer about the workload as it stands.
+var errOvertaken = errors.New("someone else has changed the workload")
+
+// finish acts on how a trial ended.
 func (j *job) finish(ctx context.Context, t *trial, v view, found finding) (outcome, error) {
 	switch found.ending {
 	case passed:
@@ -126,7 +121,7 @@ func (j *job) finish(ctx context.Context, t *trial, v view, found finding) (outc
 		j.printEvidence(ctx, found.evidence)
 		return j.putBack(ctx, t, v, found.evidence)
 	default:
-		return outcome{}, errChanged
+		return outcome{}, errOvertaken
 	}
 }
 
@@ -151,11 +146,24 @@ func (j *job) try(ctx context.Context, t *trial, first view) (view, finding, err
 	if j.Check == nil || isIdle(v) {
 		return v, found, nil
 	}
+	return j.runCheck(ctx, t)
+}
+
+// runCheck looks at the pods again after the user's command, which may have been their first traffic.
+func (j *job) runCheck(ctx context.Context, t *trial) (view, finding, error) {
 	j.sayf(terminal.Plain, "running the command")
-	if err := j.Check(ctx, j.item.Ref); err != nil {
-		found = finding{ending: failed, evidence: rollout.Evidence{Cause: rollout.CheckFailed, Words: err.Error()}}
+	checkErr := j.Check(ctx, j.item.Ref)
+	v, err := j.client.read(ctx, j.item.Ref)
+	if err != nil {
+		return v, finding{}, err
 	}
-	return v, found, ctx.Err()
+	if checkErr != nil {
+		return v, finding{ending: failed, evidence: rollout.Evidence{Cause: rollout.CheckFailed, Words: checkErr.Error()}}, nil
+	}
+	if found := t.look(v, j.Clock.Now()); found.ending != notYet {
+		return v, found, nil
+	}
+	return v, finding{ending: passed}, nil
 }
 
 // wait shows what it is waiting for. Time in which the API server did not answer is not held against the workload.
@@ -180,7 +188,7 @@ func (j *job) conclude(ctx context.Context, t *trial, v view, stage rollout.Stag
 			return err
 		}
 	}
-	return errChanged
+	return errOvertaken
 }
 
 func (j *job) moved(v view) outcome {
@@ -190,8 +198,8 @@ func (j *job) moved(v view) outcome {
 	return outcome{Result: Moved, Message: "it runs on " + j.request.target.Build.String()}
 }
 
-// overtaken is for a move that someone else has ended.
-func (j *job) overtaken(ctx context.Context, v view) (outcome, error) {
+// overtaken is for a move that someone else has ended. last is how this run's own trial ended, if it did.
+func (j *job) overtaken(ctx context.Context, v view, last finding) (outcome, error) {
 	w := v.workload
 	to := j.request.target.Build
 	switch {
@@ -199,6 +207,9 @@ func (j *job) overtaken(ctx context.Context, v view) (outcome, error) {
 		return outcome{Result: Skipped, Message: "it was deleted meanwhile"}, nil
 	case w.IsMoving(to):
 		return outcome{Result: Skipped, Message: "it is paused; resume it, and run the command again to take its move up", isUnderWay: true}, nil
+	case w.IsMarked(to) && last.ending == failed:
+		words := "another run has ended its move, so it was not put back, although %s; to take it back, run %s --back"
+		return outcome{Result: Skipped, Message: fmt.Sprintf(words, last.evidence, report.MoveCommand(j.item.Ref)), stops: true}, nil
 	case w.IsMarked(to) && w.Record(to).Stage == rollout.Done:
 		return j.moved(v), nil
 	case w.WasUnmarked(to):

@@ -51,6 +51,8 @@ type Plan struct {
 type step struct {
 	item report.Item
 	forecast
+	// rule is the one of the policy that its pods match, or zero.
+	rule   v1alpha1.Rule
 	view   view
 	action action
 	why    why
@@ -109,6 +111,11 @@ func (p *Plan) add(item report.Item, lendsTemplate bool) {
 		exclusiveClaim: p.snapshot.ExclusiveClaim(owner.Next.Pod),
 		lendsTemplate:  lendsTemplate,
 	}
+	for _, rule := range p.snapshot.Cluster.Config().Spec().Rules {
+		if rule.Name == unmarked.Decision.Settings.Rule {
+			s.rule = rule
+		}
+	}
 	s.action, s.why = decide(p.request, s.forecast, s.view)
 	p.steps = append(p.steps, s)
 }
@@ -139,7 +146,7 @@ func lentTemplates(owners []*cluster.Owner) sets.Set[cluster.Ref] {
 func (p *Plan) warnOfRisks() {
 	var unprobed, oneWay []string
 	for _, s := range p.steps {
-		if s.action != moveIt {
+		if s.action != moveIt && s.action != resumeMove {
 			continue
 		}
 		if !s.view.workload.HasReadinessProbe() {

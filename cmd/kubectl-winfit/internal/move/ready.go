@@ -9,12 +9,14 @@ import (
 
 	"gomodules.xyz/jsonpatch/v2"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rollout"
 	"github.com/winfit/winfit/policy/fleet"
+	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
@@ -22,7 +24,6 @@ import (
 // CheckCluster returns what keeps any workload from being moved, and what to do about it.
 func CheckCluster(snapshot *cluster.Snapshot, back bool) error {
 	to := snapshot.Cluster.Config().Migration().To
-	isOpen := func(g fleet.Group) bool { return g.Build == to && fleet.IsOpenToAll(g.Sample) }
 	switch {
 	case snapshot.PolicyErr != nil:
 		return fmt.Errorf("move needs to read the policy, which the ClusterRole winfit-reader allows: %w", snapshot.PolicyErr)
@@ -30,10 +31,10 @@ func CheckCluster(snapshot *cluster.Snapshot, back bool) error {
 		return errors.New("the policy has no migration; set its spec.migration.to to the new build, such as 2025")
 	case snapshot.IsAbsent:
 		return errors.New("winfit is not admitting pods, so new pods would not be placed; see kubectl winfit doctor")
-	case !back && !slices.ContainsFunc(snapshot.Cluster.Groups(&corev1.Pod{}), isOpen):
-		return fmt.Errorf("no node of %s is Ready and uncordoned; add one, or declare its pool in the policy's pools", to)
-	default:
+	case back:
 		return nil
+	default:
+		return checkOpenNode(slices.Concat(snapshot.Nodes, snapshot.Cluster.Config().Pools()), to)
 	}
 }
 
@@ -112,4 +113,40 @@ func markedPod(w *rollout.Workload, to platform.Build) ([]byte, error) {
 	read := found.Workloads[0]
 	annotations := labels.Merge(read.Pod.Annotations, labels.Set{v1alpha1.MoveToAnnotation: to.String()})
 	return read.AsCreated([]jsonpatch.Operation{jsonpatch.NewOperation("add", "/metadata/annotations", annotations)}, nil)
+}
+
+// checkBeforeDowntime keeps an old pod from being stopped for a new one that could not start. Much may have changed since the plan.
+func (j *job) checkBeforeDowntime(ctx context.Context) error {
+	if j.why != hasDowntime {
+		return nil
+	}
+	to := j.request.target.Build
+	// The old pod's place in a quota is freed when it stops.
+	if admitted, refusal := dryRunMarked(ctx, j.API, j.view.workload, to); refusal == nil {
+		if err := j.plan.checkPlaced(admitted); err != nil {
+			return err
+		}
+	} else if !refusal.ByQuota {
+		return errors.New("a dry run of its marked pod failed: " + refusal.Words)
+	}
+	nodes, err := retry(ctx, j.client, func() (*corev1.NodeList, error) {
+		return j.API.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: corev1.LabelWindowsBuild + "=" + to.Version()})
+	})
+	if err != nil {
+		return err
+	}
+	candidates := slices.Clone(j.plan.snapshot.Cluster.Config().Pools())
+	for i := range nodes.Items {
+		candidates = append(candidates, &nodes.Items[i])
+	}
+	return checkOpenNode(candidates, to)
+}
+
+// checkOpenNode takes nodes and declared pools.
+func checkOpenNode(candidates []*corev1.Node, to platform.Build) error {
+	isOpen := func(node *corev1.Node) bool { return nodespec.PlatformOf(node).Build == to && fleet.IsOpenToAll(node) }
+	if slices.ContainsFunc(candidates, isOpen) {
+		return nil
+	}
+	return fmt.Errorf("no node of %s is Ready and uncordoned; add one, or declare its pool in the policy's pools", to)
 }

@@ -51,7 +51,7 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) *Summary {
 			if isStopped.Load() || ctx.Err() != nil {
 				return nil
 			}
-			j := &job{Runner: r, client: api, request: live, step: *planned}
+			j := &job{Runner: r, plan: plan, client: api, request: live, step: *planned}
 			ended := j.run(ctx)
 			if ended.stops {
 				isStopped.Store(true)

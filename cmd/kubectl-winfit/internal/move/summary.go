@@ -152,7 +152,7 @@ func (s *Summary) nextStep() string {
 	underWay := s.names(func(item Item) bool { return item.isUnderWay })
 	switch {
 	case len(s.with(Failed)) > 0:
-		return "bring " + text.FirstFew(s.with(Failed), mostNamed) + " up again; kubectl winfit audit and kubectl describe say what is in the way"
+		return "see to " + text.FirstFew(s.with(Failed), mostNamed) + "; kubectl winfit audit and kubectl describe say what is in the way"
 	case len(underWay) > 0:
 		return "nothing watches the rollout of " + text.FirstFew(underWay, mostNamed) + " now; run the command again to take it up"
 	case len(s.with(NotTried)) > 0:

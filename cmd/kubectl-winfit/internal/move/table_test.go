@@ -21,6 +21,7 @@ const (
 	statefulSet = "kind: StatefulSet"
 	recreate    = "spec: {strategy: {type: Recreate}}"
 	newTemplate = "spec: {template: {spec: {containers: [{name: a, image: 'shop:2'}]}}}"
+	restarted   = "spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}"
 	fluxOwns    = `metadata: {managedFields: [{manager: kustomize-controller, operation: Apply,
 	  fieldsV1: {"f:spec": {"f:template": {"f:metadata": {"f:annotations": {"f:winfit.io/move-to": {}}}}}}}]}`
 	cronJob = "{kind: CronJob, spec: {template: null, jobTemplate: {spec: {template: {spec: {containers: [{name: a, image: 'shop:1'}]}}}}}}"
@@ -93,6 +94,7 @@ func TestTheTable(t *testing.T) {
 		"put back before":                        {changes: list{"InProgress", "PutBack"}, pods: old, action: skip, why: failedBefore},
 		"put back before, and named":             {changes: list{"InProgress", "PutBack"}, pods: old, request: request{isNamed: true}, action: moveIt},
 		"put back, and mended since":             {changes: list{"InProgress", "PutBack", newTemplate}, pods: old, action: moveIt},
+		"put back, and only restarted":           {changes: list{"InProgress", "PutBack", restarted}, pods: old, action: skip, why: failedBefore},
 		"taken back through no fault":            {changes: list{"InProgress", "TakenBack"}, pods: old, action: moveIt},
 		"paused":                                 {changes: list{"spec: {paused: true}"}, pods: old, action: skip, why: isPaused},
 		"unhealthy":                              {pods: sick, action: skip, why: isUnhealthy},

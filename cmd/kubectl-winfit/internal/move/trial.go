@@ -71,14 +71,20 @@ type trial struct {
 	patience
 	soakFor time.Duration
 
+	// These two are from before the trial, which may take up a move that began long ago.
 	rejectedBefore int
+	readyAtFirst   rollout.Soak
 	// soak is nil until the rollout is complete.
 	soak     rollout.Soak
 	soakEnds time.Time
 }
 
 func newTrial(target rollout.Target, first view, timeout, soak time.Duration, now time.Time) *trial {
-	return &trial{target: target, of: first.workload, patience: newPatience(timeout, now), soakFor: soak, rejectedBefore: len(target.Rejected(first.pods))}
+	t := &trial{target: target, of: first.workload, patience: newPatience(timeout, now), soakFor: soak}
+	t.rejectedBefore = len(target.Rejected(first.pods))
+	t.readyAtFirst = rollout.Soak{}
+	t.readyAtFirst.Check(first.pods)
+	return t
 }
 
 // isFor reports whether a workload is still the one on trial, and its move still in progress.
@@ -97,7 +103,11 @@ func (t *trial) look(v view, now time.Time) finding {
 		return finding{ending: failed, evidence: *fault}
 	}
 	seen := v.observe(t.target)
-	isOutOfTime := t.hasRunOut(rollout.Marked(v.pods, t.target.Build), now)
+	marked := rollout.Marked(v.pods, t.target.Build)
+	if len(marked) == 0 && seen.Phase != rollout.Failed {
+		seen.Evidence = rollout.Evidence{Cause: rollout.NotCreated, Words: v.workload.ReplicaFailure()}
+	}
+	isOutOfTime := t.hasRunOut(marked, now)
 	switch {
 	case t.isComplete(v, seen):
 		return t.goOnSoaking(v, now)
@@ -109,7 +119,7 @@ func (t *trial) look(v view, now time.Time) finding {
 }
 
 func (t *trial) faultIn(v view) *rollout.Evidence {
-	if fault := t.target.Hopeless(v.pods); fault != nil {
+	if fault := t.target.Hopeless(v.pods, t.readyAtFirst); fault != nil {
 		return fault
 	}
 	if rejected := t.target.Rejected(v.pods); len(rejected)-t.rejectedBefore >= mostRejected {

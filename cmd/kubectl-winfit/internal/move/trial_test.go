@@ -51,6 +51,7 @@ func TestATrial(t *testing.T) {
 		"pod after rejected pod": {
 			moments: []moment{{0, pods{podOf("a", onNew, rejected), podOf("b", onNew, rejected), podOf("c", onNew, rejected)}, nil}}, ending: failed, cause: rollout.NotRunning,
 		},
+		"no pod is made":          {moments: []moment{{timeout, pods{podOf("a", onOld)}, nil}}, ending: failed, cause: rollout.NotCreated},
 		"a controller that lags":  {moments: []moment{{0, ready, list{"metadata: {generation: 2}"}}, {soak, ready, list{"metadata: {generation: 2}"}}}},
 		"a deploy in the middle":  {moments: []moment{{0, ready, list{newTemplate}}}, ending: overtaken},
 		"a mark that has gone":    {moments: []moment{{0, ready, list{"spec: {template: {metadata: null}}"}}}, ending: overtaken},
@@ -70,4 +71,10 @@ func TestATrial(t *testing.T) {
 			g.Expect(found.evidence.Cause).To(Equal(c.cause), found.evidence.String())
 		})
 	}
+}
+
+func TestAResumedTrialForgivesOldRestarts(t *testing.T) {
+	first := view{workloadOf("InProgress"), pods{podOf("a", onNew, "status: {containerStatuses: [{name: a, restartCount: 2}]}")}}
+	now := time.Unix(0, 0)
+	NewWithT(t).Expect(newTrial(to2025(), first, time.Minute, 0, now).look(first, now).ending).To(Equal(passed))
 }

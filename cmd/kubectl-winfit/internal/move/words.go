@@ -35,7 +35,7 @@ func (s *step) words(r request) string {
 	to := r.target.Build
 	switch s.why {
 	case isSafe:
-		return "old pods stay up until new ones are Ready"
+		return "it keeps pods up while the new ones start"
 	case hasDowntime:
 		return "an old pod stops before its replacement starts"
 	case isUnderWay:
@@ -45,7 +45,7 @@ func (s *step) words(r request) string {
 	case isNotMarked:
 		return "it has no mark"
 	case hasNoPods:
-		return "nothing has run yet, so kubectl winfit report tells how its next pods fare"
+		return "nothing has run yet with the mark, so kubectl winfit report tells how its next pods fare"
 	case isBlocked:
 		return fmt.Sprintf("%s: %s", s.item.State, s.item.ToDo())
 	case isHeldBack:

@@ -1,14 +1,17 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/rollout"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/compiled"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podimages"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
@@ -54,7 +57,7 @@ func compare(before, after *cluster.Snapshot, owner *cluster.Owner) *comparison 
 		c.judgeOldPods()
 	}
 	if losesNode && !c.will.Verdict.IsBad() {
-		c.heedPutBack()
+		c.heedFailures()
 	}
 	c.from = hostNames(c.presentHosts())
 	c.to = hostNames(hostsOf(c.will.Where(verdict.Group.MayUse)))
@@ -89,18 +92,31 @@ func (c *comparison) judgeOldPods() {
 	}
 }
 
-// heedPutBack is for a workload that has been tried on a build that it may now be given, and failed there.
-func (c *comparison) heedPutBack() {
-	w := c.owner.RolloutIfRecorded()
-	if w == nil {
-		return
-	}
+// heedFailures is for a workload that has been tried on a build that it may now be given, and failed there.
+func (c *comparison) heedFailures() {
 	for _, g := range c.will.Where(verdict.Group.Fits) {
-		if w.HasFailed(g.Build) {
+		if evidence := c.failureOn(g.Build); evidence != "" {
 			c.will.Verdict = verdict.MayNotStart
-			c.will.Reasons = []reason.Reason{reason.WasPutBack{From: g.Build, Evidence: w.Record(g.Build).Evidence}}
+			c.will.Reasons = []reason.Reason{reason.FailedOnBuild{Build: g.Build, Evidence: evidence}}
+			return
 		}
 	}
+}
+
+// failureOn returns why move put the workload back from a build, or why its pods fail there while others serve. It is "" if neither holds.
+func (c *comparison) failureOn(build platform.Build) string {
+	if build == 0 {
+		return ""
+	}
+	if w := c.owner.RolloutIfRecorded(); w != nil && w.HasFailed(build) {
+		return cmp.Or(w.Record(build).Evidence, "move put it back")
+	}
+	seen := c.before.Target(build).Observe(c.owner.Next, c.owner.AllPods())
+	failsOnlyThere := seen.Ready == 0 && slices.ContainsFunc(c.owner.Pods, podspec.IsReady)
+	if seen.Phase == rollout.Failed && failsOnlyThere {
+		return seen.Evidence.String()
+	}
+	return ""
 }
 
 // namingNoBuild returns the containers whose images name no build, if the change moves them.

@@ -15,7 +15,7 @@ import (
 // Cause is what is wrong with a workload on the new build.
 type Cause int
 
-// The causes. Of the first four, which Observe gives, each says more than the one before.
+// The causes. Observe gives the first four.
 const (
 	NoPod Cause = iota + 1
 	OnOldBuild
@@ -33,6 +33,8 @@ const (
 	// Refused is for pods that the API server does not admit, and CheckFailed for the user's own command.
 	Refused
 	CheckFailed
+	// NotCreated is for a rollout that has made no pod at all, as under a full quota.
+	NotCreated
 	// NotDeleted is for a StatefulSet's pod that stands in the way of a put-back.
 	NotDeleted
 )
@@ -44,7 +46,10 @@ type Evidence struct {
 	Words string
 }
 
-// BlamesWinfit reports whether the failure says nothing of the workload.
+// BlamesWorkload reports whether the failure says anything of how the workload runs on the build.
+func (e Evidence) BlamesWorkload() bool { return !e.BlamesWinfit() && e.Cause != NotCreated }
+
+// BlamesWinfit reports whether the failure would befall the next workload too.
 func (e Evidence) BlamesWinfit() bool { return e.Cause == Unseen || e.Cause == Misplaced }
 
 // String returns one sentence.
@@ -54,6 +59,8 @@ func (e Evidence) String() string {
 		return "it has no pod"
 	case Refused:
 		return "the API server refuses its pods: " + e.Words
+	case NotCreated:
+		return "its controller has made no new pod, so it was not tried: " + cmp.Or(e.Words, "see its events")
 	case NotDeleted:
 		return "its pod that is not Ready must be deleted, which failed: " + e.Words
 	case CheckFailed:
@@ -66,7 +73,8 @@ func (e Evidence) String() string {
 	if node := e.Pod.Spec.NodeName; node != "" {
 		pod += " on " + node
 	}
-	if why := verdict.WhyNotRunning(e.Pod); why != nil && e.Cause <= NotRunning {
+	quotesStatus := e.Cause == NotReady || e.Cause == NotRunning
+	if why := verdict.WhyNotRunning(e.Pod); why != nil && quotesStatus {
 		return pod + ": " + message.Of(why)
 	}
 	return pod + " " + e.whatHappened()

@@ -77,7 +77,10 @@ func (t Target) Observe(w workload.Workload, pods []*corev1.Pod) Observation {
 		seen.Phase = Ready
 		return seen
 	}
-	seen.Evidence = slices.MaxFunc(faults, func(a, b Evidence) int { return cmp.Compare(a.Cause, b.Cause) })
+	mostTellingFirst := []Cause{NotRunning, NotReady, OnOldBuild, NoPod}
+	seen.Evidence = slices.MinFunc(faults, func(a, b Evidence) int {
+		return cmp.Compare(slices.Index(mostTellingFirst, a.Cause), slices.Index(mostTellingFirst, b.Cause))
+	})
 	if seen.Evidence.Cause == NotRunning {
 		seen.Phase = Failed
 	}
@@ -115,7 +118,8 @@ func (t Target) Rejected(pods []*corev1.Pod) []*corev1.Pod {
 const mostRestarts = 1
 
 // Hopeless returns what no waiting will mend in the marked pods of a move, or nil.
-func (t Target) Hopeless(pods []*corev1.Pod) *Evidence {
+// The restarts that a pod had behind it when it was first seen Ready do not count.
+func (t Target) Hopeless(pods []*corev1.Pod, readyAtFirst Soak) *Evidence {
 	for _, pod := range Marked(pods, t.Build) {
 		build := t.BuildOf(pod.Spec.NodeName)
 		switch {
@@ -123,7 +127,7 @@ func (t Target) Hopeless(pods []*corev1.Pod) *Evidence {
 			return &Evidence{Cause: Unseen, Pod: pod}
 		case build != 0 && build != t.Build:
 			return &Evidence{Cause: Misplaced, Pod: pod}
-		case !isDisrupted(pod) && MostRestarted(pod).RestartCount > mostRestarts:
+		case !isDisrupted(pod) && MostRestarted(pod).RestartCount-readyAtFirst[pod.UID].restarts > mostRestarts:
 			return &Evidence{Cause: Restarted, Pod: pod}
 		}
 	}

@@ -103,9 +103,10 @@ func (w *Workload) MarkOwner() string {
 		path = append(path, "f:"+field)
 	}
 	for _, entry := range w.ManagedFields {
-		// kubectl rollout undo only brings back what move wrote.
-		isUndo := entry.Operation == metav1.ManagedFieldsOperationUpdate && slices.Contains([]string{"kubectl", "kubectl-rollout"}, entry.Manager)
-		if entry.Manager == FieldManager || isUndo {
+		// An undo or an edit by hand has no manifest behind it.
+		byHand := []string{"kubectl", "kubectl-rollout", "kubectl-patch", "kubectl-edit"}
+		isByHand := entry.Operation == metav1.ManagedFieldsOperationUpdate && slices.Contains(byHand, entry.Manager)
+		if entry.Manager == FieldManager || isByHand {
 			continue
 		}
 		if entry.FieldsV1 != nil && len(workload.Field(entry.FieldsV1.Raw, path...)) > 0 {
@@ -167,6 +168,8 @@ func hashWithoutMark(template []byte) (string, error) {
 		return "", err
 	}
 	delete(read.Metadata.Annotations, v1alpha1.MoveToAnnotation)
+	// A restart mends nothing, so a failure still holds after one.
+	delete(read.Metadata.Annotations, "kubectl.kubernetes.io/restartedAt")
 	sorted, err := json.Marshal(read)
 	return fmt.Sprintf("%.8x", sha256.Sum256(sorted)), err
 }

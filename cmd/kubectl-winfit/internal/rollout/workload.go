@@ -145,10 +145,20 @@ func (w *Workload) HasReadinessProbe() bool {
 	return slices.ContainsFunc(w.template().Spec.Containers, func(c corev1.Container) bool { return c.ReadinessProbe != nil })
 }
 
+// ReplicaFailure returns why a Deployment's controller cannot create pods, or "".
+func (w *Workload) ReplicaFailure() string {
+	for _, condition := range w.Status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure {
+			return condition.Message
+		}
+	}
+	return ""
+}
+
 // MayBeRefused reports whether its controller seems unable to create pods.
 func (w *Workload) MayBeRefused(pods []*corev1.Pod) bool {
 	if w.Kind == workload.Deployment {
-		return slices.ContainsFunc(w.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Type == appsv1.DeploymentReplicaFailure })
+		return w.ReplicaFailure() != ""
 	}
 	// A StatefulSet has no such condition. It makes the next pod once the others are Ready.
 	return len(pods) < w.Replicas() && !slices.ContainsFunc(pods, IsUnready)
