@@ -18,7 +18,7 @@ import (
 
 func main() {
 	baseline := flag.String("serve", "", "internal: run a baseline webhook, given its address and folder")
-	only := flag.String("only", "decision,cpu,create,cold,scale", "the parts to run; backlog is one more, which takes about five minutes")
+	only := flag.String("only", "decision,cpu,create,cold,scale,tenants,plugin", "the parts to run; backlog is one more, which takes about five minutes")
 	profiler := flag.String("pprof", "", "an address for the profiler of the winfit under test, such as 127.0.0.1:6060")
 	flag.Parse()
 	if *baseline != "" {
@@ -43,6 +43,7 @@ func run(ctx context.Context, parts []string, profiler string) (err error) {
 	}
 	measures := map[string]func(context.Context) error{
 		"decision": b.decisions, "cpu": b.cpu, "create": b.creation, "cold": b.cold, "scale": b.scale, "backlog": b.backlog,
+		"tenants": b.tenants, "plugin": b.plugin,
 	}
 	for _, part := range parts {
 		if measures[part] == nil {

@@ -1,6 +1,8 @@
 package registrytest
 
 import (
+	"strings"
+
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
@@ -43,6 +45,11 @@ func DockerList(platforms ...string) v1.ImageIndex {
 // BareIndex returns an index that leaves the builds to the configs.
 func BareIndex(platforms ...string) v1.ImageIndex {
 	return index(platforms, func(p *v1.Platform) { p.OSVersion = "" })
+}
+
+// Padded returns an index that is longer by some bytes.
+func Padded(inner v1.ImageIndex, bytes int) v1.ImageIndex {
+	return mutate.Annotations(inner, map[string]string{"padding": strings.Repeat("x", bytes)}).(v1.ImageIndex)
 }
 
 // Nested returns an index whose one entry is another.

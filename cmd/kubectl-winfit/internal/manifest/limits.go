@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	yamlnode "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -17,7 +18,7 @@ const (
 	maxObjects = 200_000
 	// A value is a key, a scalar, a list or a map. The largest object that an API server stores has a few hundred thousand.
 	maxObjectValues = 1_000_000
-	maxFileValues   = 8_000_000
+	maxFileValues   = 5_000_000
 	// maxAliasedBytes is how much YAML aliases may add to one file, once they are written out.
 	maxAliasedBytes = 16 << 20
 	// maxEditedNesting is for a document that is written back, where each level indents all below it.
@@ -41,10 +42,22 @@ func jsonValues[Text string | []byte](text Text) (count int) {
 }
 
 // yamlValues is the same for YAML, which has more marks, and where one may bring both a key and a value.
-func yamlValues(text string) int {
-	dashes := strings.Count(text, "- ") + strings.Count(text, "-\n") + strings.Count(text, "-\r") + strings.Count(text, "-\t")
-	return 2 * (jsonValues(text) + dashes + strings.Count(text, "?"))
+func yamlValues(text string) (count int) {
+	for i := range len(text) {
+		switch text[i] {
+		case '{', '[', ',':
+			count += 2
+		case ':', '-', '?':
+			// Within a word these are text.
+			if i+1 == len(text) || !isWordByte(text[i+1]) {
+				count += 2
+			}
+		}
+	}
+	return count
 }
+
+func isWordByte(b byte) bool { return b > ' ' && b < utf8.RuneSelf }
 
 func checkFileValues(pieces []piece) error {
 	values := 0
@@ -57,7 +70,7 @@ func checkFileValues(pieces []piece) error {
 		}
 	}
 	if values > maxFileValues {
-		return errors.New("it is over the limit of 8 million keys and values; split it into several files")
+		return errors.New("it is over the limit of 5 million keys and values; split it into several files")
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func TestWhatIsPastALimitIsRefusedByName(t *testing.T) {
 		"documents":        {strings.Repeat("---\n", 2*maxObjects), "200,000 documents"},
 		"YAML items":       {"kind: List\nitems:\n" + strings.Repeat("- a\n", maxObjects+1), "200,000 documents"},
 		"JSON items":       {`{"apiVersion": "v1", "kind": "List", "items": [` + strings.Repeat("{},", maxObjects) + "{}]}", "200,000 documents"},
-		"the whole file":   {strings.Repeat("---\na: ["+strings.Repeat("1,", maxObjectValues/4)+"]\n", 20), "8 million keys"},
+		"the whole file":   {strings.Repeat("---\na: ["+strings.Repeat("1,", maxObjectValues/4)+"]\n", 20), "5 million keys"},
 	} {
 		NewWithT(t).Expect(Parse(name, c.text)).Error().To(MatchError(And(HavePrefix(name), ContainSubstring(c.says))))
 	}
