@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"k8s.io/utils/lru"
 
 	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/platform"
@@ -20,7 +21,8 @@ import (
 
 // New compiles a policy. It leaves out each invalid entry of a list, so that one slip does not stop all placement.
 func New(spec *v1alpha1.PolicySpec) *Config {
-	c := &Config{spec: spec.WithDefaults(), compatibility: platform.Compatibility{}}
+	const rememberedNames = 1024
+	c := &Config{spec: spec.WithDefaults(), compatibility: platform.Compatibility{}, matches: lru.New(rememberedNames)}
 	c.invalid = slices.Concat(
 		addEach("spec.rules", c.spec.Rules, c.addRule),
 		addEach("spec.compatibility", c.spec.Compatibility, c.addCompatibilityRow),

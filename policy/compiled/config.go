@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/lru"
 	"k8s.io/utils/ptr"
 
 	"github.com/winfit/winfit/policy/platform"
@@ -25,6 +26,8 @@ type Config struct {
 	compatibility  platform.Compatibility
 	pools          []*corev1.Node
 	declaredImages []declaredImage
+	// matches remembers which of those each name has, since finding that takes many regular expressions.
+	matches *lru.Cache
 	// assumed tolerate the policy's assumedTaints.
 	assumed []corev1.Toleration
 	// guests are newest first and sizes smallest first: the order of preference.

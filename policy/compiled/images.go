@@ -30,16 +30,27 @@ func (c *Config) declaredImage(name string) (platform.Image, bool) {
 	if name == "" || len(name) > longestName {
 		return platform.Image{}, false
 	}
+	if remembered, ok := c.matches.Get(name); ok {
+		image := remembered.(platform.Image)
+		return image, image.Entries != nil
+	}
+	image := c.firstMatch(name)
+	c.matches.Add(name, image)
+	return image, image.Entries != nil
+}
+
+// firstMatch returns an image with no entries if none matches.
+func (c *Config) firstMatch(name string) platform.Image {
 	full := name
 	if named, err := reference.ParseNormalizedNamed(name); err == nil {
 		full = reference.TagNameOnly(named).String()
 	}
 	for _, declared := range c.declaredImages {
 		if declared.pattern.MatchString(name) || declared.pattern.MatchString(full) {
-			return declared.image, true
+			return declared.image
 		}
 	}
-	return platform.Image{}, false
+	return platform.Image{}
 }
 
 // placeholderImage is what a service mesh's injector replaces.

@@ -64,7 +64,7 @@ func (w windowsPod) preferredVMs(groups []fleet.Group) []fit {
 func (w windowsPod) hyperVFits(groups []fleet.Group, asGuest bool) (fits []fit) {
 	for i := range groups {
 		g := &groups[i]
-		if !w.builds.Allows(g.Build) {
+		if !g.HyperV || !w.builds.Allows(g.Build) {
 			continue
 		}
 		if class := w.hyperVClassOn(g, asGuest); class != nil {
