@@ -40,6 +40,7 @@ func (h *Webhooks) checkDebugContainers(ctx context.Context, r *request[podfield
 		return answer{}, nil
 	}
 	pod.Spec.InitContainers = nil
+	pod.Spec.Volumes = nil
 	pod.Spec.Containers = added
 	answers := h.Source.Images(ctx, cluster.Config(), pod, cluster.Config().Lookups(pod))
 	evaluator := verdict.Evaluator{Cluster: cluster, Namespace: namespace, Answers: answers}

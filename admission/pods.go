@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,20 +18,44 @@ import (
 	"github.com/winfit/winfit/policy/podspec"
 )
 
-// MutatePods returns the handler that places new pods.
+// MutatePods returns the handler that places new pods, and keeps their placement through an update.
 func (h *Webhooks) MutatePods() http.Handler { return serve(h, PodWebhook, h.mutatePod) }
 
 func (h *Webhooks) mutatePod(ctx context.Context, r *request[podfields.Pod]) (answer, error) {
 	if isProbe(r) {
 		return answer{patch: []byte(probe.Answer), isProbe: true}, nil
 	}
-	// A pod's class cannot change after its creation.
-	if !r.isAbout(schema.GroupKind{Kind: "Pod"}) || r.Operation != admissionv1.Create {
+	switch {
+	case !r.isAbout(schema.GroupKind{Kind: "Pod"}):
+		return answer{}, nil
+	case r.Operation == admissionv1.Update:
+		return keepPlacement(r)
+	case r.Operation != admissionv1.Create:
+		return answer{}, nil
+	case r.Object == nil:
+		return answer{}, errors.New("the review holds no pod")
+	default:
+		return h.placePod(ctx, r)
+	}
+}
+
+// keepPlacement decides nothing, since a pod's class cannot change after its creation.
+func keepPlacement(r *request[podfields.Pod]) (a answer, err error) {
+	if r.Object == nil || r.OldObject == nil {
 		return answer{}, nil
 	}
-	if r.Object == nil {
-		return answer{}, errors.New("the review holds no pod")
+	stored, storedErr := r.OldObject.Core()
+	updated, updatedErr := r.Object.Core()
+	if err := cmp.Or(storedErr, updatedErr); err != nil {
+		return passedOver(err), nil
 	}
+	if operations := injection.Restore(stored, updated); len(operations) > 0 {
+		a.patch, err = json.Marshal(operations)
+	}
+	return a, err
+}
+
+func (h *Webhooks) placePod(ctx context.Context, r *request[podfields.Pod]) (answer, error) {
 	pod, err := r.Object.Core()
 	if err != nil {
 		return passedOver(err), nil

@@ -1575,6 +1575,38 @@ webhooks:
           && object.spec.?nodeSelector['beta.kubernetes.io/os'].orValue('') != 'linux'
           || object.metadata.?annotations['winfit.io/injected'].hasValue()
           || object.metadata.?annotations['winfit.io/refuse'].hasValue())
+  # A manifest that is applied again lacks what winfit wrote into its pod, and the API server would refuse that.
+  - name: updates.winfit.io
+    failurePolicy: Ignore
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods], scope: Namespaced}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: winfit
+        namespace: "winfit-system"
+        port: 443
+        path: /mutate-pods
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","winfit-system"]
+        - {key: winfit.io/skip, operator: NotIn, values: ["true"]}
+    matchConditions:
+      - name: touches-the-placement
+        expression: >-
+          oldObject.metadata.?annotations['winfit.io/injected'].hasValue()
+          && (object.spec.?nodeSelector != oldObject.spec.?nodeSelector
+          || object.spec.?tolerations != oldObject.spec.?tolerations
+          || object.spec.?affinity != oldObject.spec.?affinity
+          || object.spec.?runtimeClassName != oldObject.spec.?runtimeClassName
+          || object.spec.?os != oldObject.spec.?os
+          || oldObject.metadata.annotations['winfit.io/injected'].contains('digests')
+          && (object.spec.containers.map(c, c.image) != oldObject.spec.containers.map(c, c.image)
+          || object.spec.?initContainers.orValue([]).map(c, c.image) != oldObject.spec.?initContainers.orValue([]).map(c, c.image)))
   # This matches only the dry runs by which winfit checks that it is called. It fails closed, so that a fault has words.
   - name: self-check.winfit.io
     failurePolicy: Fail

@@ -48,6 +48,7 @@ func withOtherFields(t *rapid.T, pod *corev1.Pod) *corev1.Pod {
 	filler := randfill.NewWithSeed(rapid.Int64().Draw(t, "seed")).NilChance(0).NumElements(1, 1).MaxDepth(6).Funcs(
 		func(value *intstr.IntOrString, _ randfill.Continue) { *value = intstr.FromInt32(1) },
 		func(*metav1.ObjectMeta, randfill.Continue) {},
+		func(source *corev1.ImageVolumeSource, _ randfill.Continue) { source.Reference = "index:linux" },
 	)
 	for _, object := range []reflect.Value{reflect.ValueOf(&pod.Spec).Elem(), reflect.ValueOf(&pod.Spec.Containers[0]).Elem()} {
 		field := object.Field(rapid.IntRange(0, object.NumField()-1).Draw(t, "field"))

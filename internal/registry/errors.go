@@ -60,11 +60,15 @@ type failure struct {
 	isPage bool
 	// hasNoConnection is for a registry's own host that cannot be reached at all: by DNS, a dial or TLS.
 	hasNoConnection bool
+	// cause is set where callers tell one failure from the rest.
+	cause error
 	// erasesAnswer is set if the registry itself says that the image has gone, or refuses the login.
 	erasesAnswer bool
 }
 
 func (f *failure) Error() string { return f.message }
+
+func (f *failure) Unwrap() error { return f.cause }
 
 func failf(result Result, format string, args ...any) *failure {
 	return &failure{result: result, message: fmt.Sprintf(format, args...)}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/registry/share"
+	"github.com/winfit/winfit/policy/platform"
 )
 
 const (
@@ -144,7 +145,16 @@ func (r *Resolver) read(ctx context.Context, e exchange, login authn.AuthConfig)
 	if entry := r.confirm(e, current); entry != nil {
 		return entry, nil
 	}
-	image, err := (&walker{fetch: reader.document}).read(ctx, top)
+	w := &walker{fetch: reader.document, isCopy: e.isCopy()}
+	if r.ChecksEntry != nil {
+		w.check = func(ctx context.Context, entry *platform.Entry) error {
+			if !r.ChecksEntry(entry.Platform) {
+				return nil
+			}
+			return reader.checkEntry(ctx, entry)
+		}
+	}
+	image, err := w.read(ctx, top)
 	return &cacheEntry{image: image, digest: current, checked: r.Clock.Now()}, err
 }
 

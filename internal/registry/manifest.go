@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/podimages"
 	"github.com/winfit/winfit/policy/text"
 )
 
@@ -27,6 +28,23 @@ type manifest struct {
 	// Manifests is an array, so that the decoder drops what is past the limit instead of building it.
 	Manifests *[maxEntries + 1]json.RawMessage `json:"manifests"`
 	Config    descriptor                       `json:"config"`
+	// Layers holds only the first few, which are the base image's.
+	Layers [4]struct {
+		URLs [1]string `json:"urls"`
+	} `json:"layers"`
+
+	// A manifest of schema 1 has its architecture, and no config.
+	SchemaVersion json.RawMessage `json:"schemaVersion"`
+	Architecture  string          `json:"architecture"`
+}
+
+func (m *manifest) hasForeignLayers() bool {
+	for _, layer := range m.Layers {
+		if layer.URLs[0] != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // isManifest tells a manifest of any kind, even a broken one, from some other page.
@@ -76,7 +94,12 @@ func malformed(cause string) *failure {
 
 // walker gathers an image's platforms. Unlike a puller, it wants them all.
 type walker struct {
-	fetch   func(ctx context.Context, kind string, want digest.Digest) ([]byte, error)
+	fetch func(ctx context.Context, kind string, want digest.Digest) ([]byte, error)
+	// isCopy is set for an image that is not read where its publisher put it.
+	isCopy bool
+	// check, if set, completes an entry that is known from the index alone.
+	check func(context.Context, *platform.Entry) error
+
 	image   platform.Image
 	entries int
 }
@@ -86,7 +109,7 @@ func (w *walker) read(ctx context.Context, top []byte) (platform.Image, error) {
 		return platform.Image{}, err
 	}
 	if len(w.image.Entries) == 0 {
-		return platform.Image{}, failf(Invalid, "it names no usable platform, so it may not be a container image; check its name")
+		return platform.Image{}, &failure{result: Invalid, message: podimages.ErrNoPlatform.Error(), cause: podimages.ErrNoPlatform}
 	}
 	return w.image, nil
 }
@@ -97,7 +120,12 @@ func (w *walker) walk(ctx context.Context, body []byte, listed platform.Entry, d
 	if json.Unmarshal(body, &m) != nil {
 		return malformed("a manifest is not JSON of the right shape")
 	}
+	if string(m.SchemaVersion) == "1" && m.Architecture != "" {
+		w.addSchema1(m.Architecture, listed)
+		return nil
+	}
 	if m.Manifests == nil {
+		listed.HasForeignLayers = w.isCopy && m.hasForeignLayers()
 		return w.readConfig(ctx, m.Config, listed)
 	}
 	w.image.Index = true
@@ -135,8 +163,7 @@ func (w *walker) visit(ctx context.Context, entry descriptor, depth int) error {
 		listed.BuildInIndex = listed.Build != 0
 		listed.Variant = text.Truncate(strings.ToLower(declared.Variant), longestVariant)
 		if listed.OS != platform.Windows || listed.BuildInIndex {
-			w.image.Entries = append(w.image.Entries, listed)
-			return nil
+			return w.addListed(ctx, listed)
 		}
 		if declared.OSVersion != "" {
 			// containerd matches a malformed version with no host.
@@ -148,6 +175,26 @@ func (w *walker) visit(ctx context.Context, entry descriptor, depth int) error {
 		return err
 	}
 	return w.walk(ctx, body, listed, depth+1)
+}
+
+func (w *walker) addListed(ctx context.Context, entry platform.Entry) error {
+	if w.check != nil {
+		if err := w.check(ctx, &entry); err != nil {
+			return err
+		}
+	}
+	w.image.Entries = append(w.image.Entries, entry)
+	return nil
+}
+
+// addSchema1 takes the image for Linux, since that format is older than Windows containers.
+func (w *walker) addSchema1(architecture string, listed platform.Entry) {
+	declared := declaredPlatform{OS: string(platform.Linux), Architecture: architecture}
+	if p, ok := declared.parse(); ok {
+		listed.Platform = p
+		w.image.IsSchema1 = true
+		w.image.Entries = append(w.image.Entries, listed)
+	}
 }
 
 func (w *walker) readConfig(ctx context.Context, config descriptor, listed platform.Entry) error {

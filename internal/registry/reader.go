@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/netip"
@@ -14,6 +15,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/winfit/winfit/internal/registry/share"
+	"github.com/winfit/winfit/policy/platform"
 )
 
 const (
@@ -164,4 +166,24 @@ func (r *reader) topManifest(ctx context.Context) ([]byte, digest.Digest, error)
 		return nil, "", otherPage(r.target.host)
 	}
 	return body, cmp.Or(digestIn(header), digest.FromBytes(body)), nil
+}
+
+// checkEntry finds out whether the registry has an entry that an index lists, and whether it has all its layers.
+func (r *reader) checkEntry(ctx context.Context, entry *platform.Entry) error {
+	// Only Windows has foreign layers, and Docker Hub does not count a HEAD.
+	method := http.MethodHead
+	if entry.OS == platform.Windows && r.target.isCopy() {
+		method = http.MethodGet
+	}
+	body, _, err := r.request(ctx, method, "manifests/"+entry.Digest)
+	if err != nil {
+		entry.IsMissing = classify(err, r.target.host).result == NotFound
+		if entry.IsMissing {
+			return nil
+		}
+		return err
+	}
+	var m manifest
+	entry.HasForeignLayers = json.Unmarshal(body, &m) == nil && m.hasForeignLayers()
+	return nil
 }

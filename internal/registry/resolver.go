@@ -17,6 +17,7 @@ import (
 	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/registry/share"
 	"github.com/winfit/winfit/policy"
+	"github.com/winfit/winfit/policy/platform"
 )
 
 const (
@@ -36,6 +37,8 @@ type Options struct {
 	Clock        clock.PassiveClock
 	UserAgent    string
 	Observer     Observer
+	// ChecksEntry, if set, picks the entries of an index that are worth a request each, to see that they are really there.
+	ChecksEntry func(platform.Platform) bool
 }
 
 // Observer hears what a Resolver does. Any of its functions may be nil.

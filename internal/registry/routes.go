@@ -77,6 +77,11 @@ func (t *target) url(path string) string {
 	return address + "?ns=" + url.QueryEscape(t.origin)
 }
 
+// isCopy reports whether the image is read from another place than the two that publish images with foreign layers.
+func (t *target) isCopy() bool {
+	return t.host != credentials.DockerHub && t.host != "mcr.microsoft.com"
+}
+
 func (t *target) repository() string { return t.host + "/" + t.path }
 
 func newRoutes(registries []v1alpha1.Registry, network Network) *routes {

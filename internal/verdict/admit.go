@@ -47,16 +47,18 @@ func (e Evaluator) admit(written *corev1.Pod) admission {
 		clashOf(sent, e.imposedByClass(sent)),
 		clashOf(a.Pod, e.imposedByClass(a.Pod)),
 		e.forbiddenToleration(a.Pod),
+		invalidity(written),
 		denied,
 		e.classFault(a.Pod),
 	)
 	return a
 }
 
-// asSent returns a pod as the webhook gets it, which is with its namespace's selector.
+// asSent returns a pod as the webhook gets it, which is with its namespace's selector and default tolerations.
 func (e Evaluator) asSent(written *corev1.Pod) *corev1.Pod {
 	sent := *written
 	sent.Spec.NodeSelector, _ = podspec.WithMissing(written.Spec.NodeSelector, podspec.NamespaceSelector(e.Namespace))
+	podspec.AddTolerations(&sent, podspec.DefaultTolerations(e.Namespace))
 	return &sent
 }
 
@@ -66,6 +68,13 @@ func (e Evaluator) examine(written *corev1.Pod) *policy.Examination {
 		return examined.WithoutTakeOver()
 	}
 	return examined
+}
+
+func invalidity(pod *corev1.Pod) reason.Reason {
+	if flaw, found := podspec.InvalidAnywhere(pod); found {
+		return reason.Flawed{Flaw: flaw}
+	}
+	return nil
 }
 
 func firstOf(reasons ...reason.Reason) reason.Reason {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winfit/winfit/policy/fleet"
 	"github.com/winfit/winfit/policy/nodespec"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -89,6 +90,9 @@ func (e Evaluator) missesForOSTaint(template *corev1.Pod, g Group) bool {
 		}
 		tolerations = append(tolerations, podspec.TolerationOf(tainted.Taint))
 	}
+	if g.OS == platform.Windows && e.isMeantForLinux(template) {
+		return false
+	}
 	tolerant := podspec.TieTo(template, g.Sample.Name)
 	tolerant.Spec.Tolerations = tolerations
 	a := e.admit(tolerant)
@@ -98,6 +102,11 @@ func (e Evaluator) missesForOSTaint(template *corev1.Pod, g Group) bool {
 		return e.OSOf(template).Name == g.OS
 	}
 	return there.Fits()
+}
+
+// isMeantForLinux is for a DaemonSet that does not have to run on Windows, and has a field that Windows forbids.
+func (e Evaluator) isMeantForLinux(template *corev1.Pod) bool {
+	return podspec.LinuxOnlyField(template) != "" && e.OSOf(template).Name != platform.Windows
 }
 
 func severity(a *admission) int {

@@ -18,8 +18,9 @@ type Evaluator struct {
 	Cluster   *policy.Cluster
 	Namespace *corev1.Namespace
 	Answers   policy.Answers
-	// Volumes are empty where they were not read.
+	// Volumes and Drivers are empty where they were not read.
 	Volumes Volumes
+	Drivers Drivers
 	// ClassesUnknown is set if the Cluster may lack classes that exist.
 	ClassesUnknown bool
 	// AssumeEnforce judges the placement that Enforce would give, where the mode is Audit.
@@ -91,6 +92,9 @@ func (e Evaluator) schedule(a admission, volumes []Volume) Result {
 		a.Groups = append(a.Groups, s.on(nodes).after(a.refusal))
 	}
 	a.Verdict = verdictOf(a.Groups)
+	if slices.ContainsFunc(a.Groups, Group.isUsableWindows) {
+		a.Decision.Warnings = slices.Concat(a.Decision.Warnings, fileSystemWarnings(volumes))
+	}
 	switch {
 	case isDoubt(a.refusal):
 		a.Verdict = Unknown

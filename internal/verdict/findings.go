@@ -101,7 +101,7 @@ func obstaclesOf(groups []Group) []reason.Reason {
 
 func obstaclesNow(g Group) []reason.Reason {
 	if g.Closed {
-		return append(slices.Clip(g.Obstacles), reason.Closed{})
+		return append(slices.Clip(g.Obstacles), g.whyClosed)
 	}
 	return g.Obstacles
 }

@@ -47,10 +47,18 @@ func fixForSkipped(cause reason.SkipCause) reason.Fix {
 
 // selectorIfItHelps gives no fix where a selector would cure none of the faults, whose sentences have their own.
 func selectorIfItHelps(groups []Group) reason.Fix {
+	if slices.ContainsFunc(groups, lacksEntry) || slices.ContainsFunc(groups, failsWith(reason.CodeDriverMissing)) {
+		return reason.Fix{}
+	}
 	if slices.ContainsFunc(groups, Group.Fits) || slices.ContainsFunc(groups, failsWith(reason.CodeImageMismatch)) {
 		return reason.Fix{Action: reason.AddSelector}
 	}
 	return reason.Fix{}
+}
+
+func lacksEntry(g Group) bool {
+	_, lacks := g.Fault.(reason.EntryMissing)
+	return lacks && g.MayUse()
 }
 
 func missesGuestEntry(g Group) bool {

@@ -17,7 +17,8 @@ type Group struct {
 	// Obstacles keep the pod off these nodes for good.
 	Obstacles []reason.Reason
 	// Closed is set if the nodes take no such pod for now.
-	Closed bool
+	Closed    bool
+	whyClosed reason.Closed
 	// Fault is why they could not start it. Doubt is why that is not known.
 	Fault, Doubt reason.Reason
 }
@@ -46,7 +47,7 @@ func (g Group) Reason() reason.Reason {
 	case !g.MayUse():
 		return g.Obstacles[0]
 	case g.Closed:
-		return reason.Closed{}
+		return g.whyClosed
 	default:
 		return g.Doubt
 	}

@@ -82,7 +82,7 @@ func (e Evaluator) isCurable(groups, able []Group, os platform.OS) bool {
 	if slices.ContainsFunc(groups, Group.Fails) {
 		return false
 	}
-	// A node may be uncordoned, or a larger one added.
+	// A node may be uncordoned, or one added that is larger or has the device.
 	if slices.ContainsFunc(able, isMerelyClosedOrSmall) {
 		return true
 	}
@@ -95,7 +95,8 @@ func (e Evaluator) isCurable(groups, able []Group, os platform.OS) bool {
 }
 
 func isMerelyClosedOrSmall(g Group) bool {
-	return !slices.ContainsFunc(g.Obstacles, func(r reason.Reason) bool { return r.Code() != reason.CodeTooLarge })
+	cured := []reason.Code{reason.CodeTooLarge, reason.CodeResourceMissing}
+	return !slices.ContainsFunc(g.Obstacles, func(r reason.Reason) bool { return !slices.Contains(cured, r.Code()) })
 }
 
 func failsForMoreThanImages(g Group) bool {

@@ -112,7 +112,11 @@ func TestWhatANodeOrAPoolLacks(t *testing.T) {
 		},
 		"a device that it does not": {
 			nodes: nodes{Node("2022", Memory("8Gi"))}, pod: Pod("spec: {containers: [{resources: {requests: {example.com/gpu: 1}}}]}", "index:2022"),
-			verdict: verdict.WontStart, codes: tooLarge, curable: true,
+			verdict: verdict.WontStart, codes: codes{reason.CodeResourceMissing}, curable: true, says: words{"device plugin"}, lacks: words{"larger"},
+		},
+		"too few of one that it does": {
+			nodes: nodes{Overlay(Node("2022"), "status: {allocatable: {example.com/gpu: 1}}")},
+			pod:   Pod("spec: {containers: [{resources: {requests: {example.com/gpu: 2}}}]}", "index:2022"), verdict: verdict.WontStart, codes: tooLarge, curable: true,
 		},
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/winfit/winfit/policy/podimages"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // startCheck says whether a node can start a pod that is bound to it, whoever placed the pod.
@@ -25,10 +26,12 @@ type startCheck struct {
 	// class is nil if the pod names none, or one that is not known.
 	class              *nodev1.RuntimeClass
 	images, unresolved podimages.Containers
+	volumes            []Volume
+	drivers            Drivers
 }
 
-func (e Evaluator) startCheckOf(pod *corev1.Pod, answers policy.Answers) startCheck {
-	check := startCheck{config: e.Cluster.Config(), pod: pod, class: e.Cluster.RuntimeClass(pod)}
+func (e Evaluator) startCheckOf(pod *corev1.Pod, answers policy.Answers, volumes []Volume) startCheck {
+	check := startCheck{config: e.Cluster.Config(), pod: pod, class: e.Cluster.RuntimeClass(pod), volumes: volumes, drivers: e.Drivers}
 	check.images, check.unresolved = check.config.Images(pod, answers)
 	return check
 }
@@ -42,6 +45,7 @@ func (s startCheck) on(g *fleet.Group) (fault, doubt reason.Reason) {
 		return rejection, nil
 	}
 	fault, doubt = s.imagesOn(g.Host)
+	fault = firstOf(fault, s.flawOn(g.OS), s.drivers.missingOn(g.Sample, s.volumes))
 	switch {
 	case fault != nil:
 		return fault, nil
@@ -63,6 +67,22 @@ func (s startCheck) rejectionBy(host compiled.Host) reason.Reason {
 	}
 	if host.OS == platform.Windows && podspec.HasPodLevelResources(s.pod) {
 		return reason.PodLevelResources{}
+	}
+	return nil
+}
+
+// flawOn returns what of the pod or its volumes no node of an OS can run.
+func (s startCheck) flawOn(os platform.OS) reason.Reason {
+	if os != platform.Windows {
+		return nil
+	}
+	if flaw, found := podspec.InvalidOnWindows(s.pod); found {
+		return reason.Flawed{Flaw: flaw}
+	}
+	for _, volume := range s.volumes {
+		if volume.IsNFS {
+			return reason.Flawed{Flaw: podspec.Flaw{Kind: podspec.NFSOnWindows, Where: volume.Name}}
+		}
 	}
 	return nil
 }
@@ -95,6 +115,9 @@ func (s startCheck) runtimeOf(host compiled.Host) runtime {
 			return runtime{builds: known.ImageBuilds, vm: known.ImageBuilds[0]}
 		}
 	}
+	if s.class.Handler == v1alpha1.StockHyperVHandler {
+		return runtime{builds: []platform.Build{host.Build}, vm: host.Build}
+	}
 	if strings.Contains(s.class.Handler+s.class.Name, "hyperv") {
 		return runtime{unknown: reason.OpaqueHandler{Class: s.class.Name}}
 	}
@@ -118,6 +141,9 @@ func (s startCheck) imagesOn(host compiled.Host) (fault, doubt reason.Reason) {
 	}
 	if len(atFault) > 0 {
 		return reason.Mismatch{Images: reason.Images{Containers: atFault}, Hosts: []platform.Platform{host.Platform}, VM: runs.vm}, nil
+	}
+	if lacking := s.images.Where(func(c podimages.Container) bool { return c.Image.Pulled(host.OS, host.Arch, runs.builds).IsMissing }); len(lacking) > 0 {
+		return reason.EntryMissing{Containers: lacking}, nil
 	}
 	if runs.vm == 0 || runs.vm == host.Build {
 		return nil, doubt

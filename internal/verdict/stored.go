@@ -61,7 +61,7 @@ func (e Evaluator) evaluateBound(pod *corev1.Pod) Result {
 
 func (e Evaluator) onOwnNode(pod *corev1.Pod, node fleet.Group) Group {
 	g := Group{Group: node, Closed: pod.Status.Phase == corev1.PodPending && !nodespec.IsReady(node.Sample)}
-	g.Fault, g.Doubt = e.startCheckOf(pod, e.answersOnNode(pod)).on(&node)
+	g.Fault, g.Doubt = e.startCheckOf(pod, e.answersOnNode(pod), e.Volumes.of(pod)).on(&node)
 	// Kubelet needs the class each time that it makes the pod's sandbox.
 	if g.Fault == nil {
 		if why := e.classFault(pod); isDoubt(why) {
@@ -82,5 +82,10 @@ func hasStartedAnyway(pod *corev1.Pod, fault reason.Reason) bool {
 	if !isMismatch {
 		return !podspec.IsIdle(pod) && !podspec.WasRejected(pod)
 	}
-	return !slices.ContainsFunc(mismatch.Images.Containers, func(c podimages.Container) bool { return !podspec.HasStarted(podspec.StateOf(pod, c.Name)) })
+	return !slices.ContainsFunc(mismatch.Images.Containers, func(c podimages.Container) bool {
+		if c.IsVolume {
+			return podspec.IsIdle(pod)
+		}
+		return !podspec.HasStarted(podspec.StateOf(pod, c.Name))
+	})
 }

@@ -101,7 +101,7 @@ func (e Evaluator) obstacleTo(pod *corev1.Pod, nodes *fleet.Group) reason.Reason
 		return reason.Tainted{Taint: *taint}
 	}
 	if !fleet.IsOpen(nodes.Sample, stored) {
-		return reason.Closed{}
+		return whyClosed(nodes.Sample, stored)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/fleet"
+	"github.com/winfit/winfit/policy/nodespec"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
@@ -31,8 +32,8 @@ type subject struct {
 
 func (e Evaluator) subjectOf(a *admission, volumes []Volume) *subject {
 	s := &subject{
-		own:       e.startCheckOf(e.Cluster.Undo(a.Pod), e.Answers),
-		placed:    e.startCheckOf(a.Pod, e.Answers),
+		own:       e.startCheckOf(e.Cluster.Undo(a.Pod), e.Answers, volumes),
+		placed:    e.startCheckOf(a.Pod, e.Answers, volumes),
 		imposed:   e.imposedByNamespace(),
 		ruledOut:  reason.RuledOut{Class: ptr.Deref(a.Pod.Spec.RuntimeClassName, ""), Stored: a.stored},
 		builds:    a.judged.Settings.Builds,
@@ -49,18 +50,24 @@ func (e Evaluator) subjectOf(a *admission, volumes []Volume) *subject {
 	return s
 }
 
-// split divides groups where their nodes differ in size or in the volumes that they reach.
+// split divides groups where their nodes differ in size or in the volumes that they can mount.
 func (s *subject) split(groups []fleet.Group) []fleet.Group {
 	if len(s.requests) == 0 && len(s.volumes) == 0 {
 		return groups
 	}
-	var parts []fleet.Group
-	for _, group := range groups {
-		for _, part := range splitNodes(group, func(node *corev1.Node) bool { return s.tooLargeFor(node) == nil }) {
-			parts = append(parts, splitNodes(part, func(node *corev1.Node) bool { return unreachableFrom(node, s.volumes) == nil })...)
-		}
+	tests := []func(*corev1.Node) bool{
+		func(node *corev1.Node) bool { return s.tooLargeFor(node) == nil },
+		func(node *corev1.Node) bool { return unreachableFrom(node, s.volumes) == nil },
+		func(node *corev1.Node) bool { return s.placed.drivers.missingOn(node, s.volumes) == nil },
 	}
-	return parts
+	for _, test := range tests {
+		var parts []fleet.Group
+		for _, group := range groups {
+			parts = append(parts, splitNodes(group, test)...)
+		}
+		groups = parts
+	}
+	return groups
 }
 
 func splitNodes(group fleet.Group, test func(*corev1.Node) bool) []fleet.Group {
@@ -74,6 +81,9 @@ func splitNodes(group fleet.Group, test func(*corev1.Node) bool) []fleet.Group {
 // on returns what the pod meets on a group of nodes.
 func (s *subject) on(nodes fleet.Group) Group {
 	g := Group{Group: nodes, Obstacles: s.unmetOn(&nodes), Closed: !fleet.IsOpen(nodes.Sample, s.placed.pod)}
+	if g.Closed {
+		g.whyClosed = whyClosed(nodes.Sample, s.placed.pod)
+	}
 	// Off its placement, a pod's class and pinned digests would not apply.
 	check := s.own
 	if g.MayUse() {
@@ -111,6 +121,17 @@ func (s *subject) unmetOn(nodes *fleet.Group) (obstacles []reason.Reason) {
 	return []reason.Reason{ruledOut}
 }
 
+// whyClosed names the taint that closes a node, unless that only says that it is cordoned or not Ready.
+func whyClosed(node *corev1.Node, pod *corev1.Pod) reason.Closed {
+	plain := []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable}
+	for _, taint := range fleet.ClosingTaints(node, pod) {
+		if !slices.Contains(plain, taint.Key) {
+			return reason.Closed{Taint: taint.Key}
+		}
+	}
+	return reason.Closed{}
+}
+
 // mayYetGetLabel is for a declared pool: an autoscaler starts its node in a volume's zone, but never under an old node's name.
 func mayYetGetLabel(nodes fleet.Group, key string) bool {
 	if key == corev1.LabelHostname || key == metav1.ObjectNameField {
@@ -139,6 +160,11 @@ func (s *subject) tooLargeFor(node *corev1.Node) reason.Reason {
 	}
 	if len(short) == 0 {
 		return nil
+	}
+	for _, device := range nodespec.DevicesIn(s.requests) {
+		if !slices.Contains(nodespec.Devices(node), device) {
+			return reason.ResourceMissing{Resource: device}
+		}
 	}
 	first := slices.Min(short)
 	return reason.TooLarge{Resource: first, Request: s.requests[first]}

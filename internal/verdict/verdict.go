@@ -100,13 +100,15 @@ func (r *Result) FurtherReasons() []reason.Reason {
 	})
 }
 
-// Warnings returns the decision's, less one that the reasons put better.
+// Warnings returns the decision's, less those that the reasons put better.
 func (r *Result) Warnings() []reason.Reason {
 	if !r.Verdict.IsBad() {
 		return r.Decision.Warnings
 	}
-	isObstacle := func(warning reason.Reason) bool { return reflect.DeepEqual(warning, r.Decision.Obstacle) }
-	return slices.DeleteFunc(slices.Clone(r.Decision.Warnings), isObstacle)
+	return slices.DeleteFunc(slices.Clone(r.Decision.Warnings), func(warning reason.Reason) bool {
+		_, isFlaw := warning.(reason.Flawed)
+		return isFlaw || reflect.DeepEqual(warning, r.Decision.Obstacle)
+	})
 }
 
 // IsAdmittedWell reports whether admission has nothing against the pods, and no image that matters went unread.

@@ -29,22 +29,24 @@ type situation struct {
 	kind              workload.Kind
 	pod               *corev1.Pod
 	volumes           verdict.Volumes
+	drivers           verdict.Drivers
 
-	verdict     verdict.Verdict
-	codes       codes
-	curable     bool
-	says, lacks words
+	verdict            verdict.Verdict
+	codes              codes
+	curable            bool
+	says, lacks, warns words
 }
 
 func mixed() nodes { return NodesOf("linux", "2019", "2022") }
 
-// evaluatorOf gives the cluster three classes of an admin's own.
+// evaluatorOf gives the cluster some classes of an admin's own.
 func evaluatorOf(spec string, all nodes, pod *corev1.Pod) verdict.Evaluator {
 	config := Config(spec)
 	matrix := runtimeclasses.Compute(config, all)
 	classes := matrix.Over([]*nodev1.RuntimeClass{
 		Overlay(&nodev1.RuntimeClass{}, `{metadata: {name: house}, handler: runhcs-wcow-process, scheduling: {nodeSelector: {node.kubernetes.io/windows-build: 10.0.17763}}}`),
 		Overlay(&nodev1.RuntimeClass{}, `{metadata: {name: anywhere}, handler: runhcs-wcow-process, overhead: {podFixed: {memory: 2Gi}}}`),
+		Overlay(&nodev1.RuntimeClass{}, `{metadata: {name: stock}, handler: runhcs-wcow-hypervisor, scheduling: {nodeSelector: {node.kubernetes.io/windows-build: 10.0.20348}}}`),
 		Overlay(&nodev1.RuntimeClass{}, `{metadata: {name: vm}, handler: their-hypervisor, scheduling: {nodeSelector: {kubernetes.io/os: windows}}}`),
 	})
 	e := verdict.Evaluator{Cluster: policy.NewCluster(config, "winfit-system", all, classes), Namespace: &corev1.Namespace{}}
@@ -57,7 +59,7 @@ func check(t *testing.T, situations map[string]situation) {
 	for name, s := range situations {
 		t.Run(name, func(t *testing.T) {
 			e := evaluatorOf(s.policy, s.nodes, s.pod)
-			e.Volumes = s.volumes
+			e.Volumes, e.Drivers = s.volumes, s.drivers
 			Overlay(e.Namespace, s.namespace)
 			s.expect(NewWithT(t), e.Evaluate(workload.New(s.kind, s.pod.Namespace, "w", s.pod)))
 		})
@@ -78,6 +80,9 @@ func (s situation) expect(g *WithT, r verdict.Result) {
 	}
 	for _, part := range s.lacks {
 		g.Expect(said).NotTo(ContainSubstring(part))
+	}
+	for _, part := range s.warns {
+		g.Expect(message.All(r.Warnings())).To(ContainSubstring(part))
 	}
 }
 

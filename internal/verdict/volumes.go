@@ -2,20 +2,54 @@ package verdict
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/workload"
 )
 
-// Volume is a bound PersistentVolume that only some nodes reach.
+// Volume is a bound PersistentVolume.
 type Volume struct {
 	Claim, Name string
-	Affinity    *corev1.NodeSelector
+	// Affinity is nil if every node reaches it.
+	Affinity *corev1.NodeSelector
+	// Driver is empty unless it is a CSI volume, and FileSystem if it states none.
+	Driver, FileSystem string
+	IsNFS              bool
+}
+
+// Drivers holds the CSI drivers of each node that has a CSINode.
+type Drivers map[string]sets.Set[string]
+
+// missingOn returns the first volume whose driver a node is known to lack, or nil.
+func (d Drivers) missingOn(node *corev1.Node, volumes []Volume) reason.Reason {
+	installed, isKnown := d[node.Name]
+	if !isKnown {
+		return nil
+	}
+	for _, volume := range volumes {
+		if volume.Driver != "" && !installed.Has(volume.Driver) {
+			return reason.DriverMissing{Claim: volume.Claim, Driver: volume.Driver}
+		}
+	}
+	return nil
+}
+
+// fileSystemWarnings is for a pod that goes to Windows.
+func fileSystemWarnings(volumes []Volume) (warnings []reason.Reason) {
+	for _, volume := range volumes {
+		if slices.Contains([]string{"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs"}, strings.ToLower(volume.FileSystem)) {
+			warnings = append(warnings, reason.LinuxFileSystem{Claim: volume.Claim, FileSystem: volume.FileSystem})
+		}
+	}
+	return warnings
 }
 
 // Volumes holds those of one namespace, by the name of their claim.
@@ -48,7 +82,7 @@ func (all Volumes) ofReplicas(w *workload.Workload) (places [][]Volume) {
 		place := ""
 		slices.SortFunc(volumes, func(a, b Volume) int { return cmp.Compare(a.Claim, b.Claim) })
 		for _, volume := range volumes {
-			place += volume.Affinity.String()
+			place += fmt.Sprint(volume.Affinity.String(), volume.Driver, volume.FileSystem, volume.IsNFS)
 		}
 		if !seen[place] {
 			seen[place] = true
@@ -64,6 +98,9 @@ func (all Volumes) ofReplicas(w *workload.Workload) (places [][]Volume) {
 // unreachableFrom returns the first volume that a node cannot mount, or nil.
 func unreachableFrom(node *corev1.Node, volumes []Volume) *reason.VolumeElsewhere {
 	for _, volume := range volumes {
+		if volume.Affinity == nil {
+			continue
+		}
 		asPod := corev1.Pod{Spec: corev1.PodSpec{Affinity: podspec.WithTerms(nil, volume.Affinity.NodeSelectorTerms)}}
 		if unmet := podspec.SelectionOf(&asPod).Unmet(node); len(unmet) > 0 {
 			return &reason.VolumeElsewhere{Claim: volume.Claim, Volume: volume.Name, Requirement: unmet[0].NodeSelectorRequirement}

@@ -67,11 +67,21 @@ func withImages(pod *corev1.Pod) iter.Seq[*corev1.Container] {
 	}
 }
 
+// imageVolumes returns each of a pod's as a container of its name.
+func imageVolumes(pod *corev1.Pod) (volumes []*corev1.Container) {
+	for _, volume := range pod.Spec.Volumes {
+		if source := volume.Image; source != nil && source.Reference != "" {
+			volumes = append(volumes, &corev1.Container{Name: volume.Name, Image: source.Reference, ImagePullPolicy: source.PullPolicy})
+		}
+	}
+	return volumes
+}
+
 // Lookups returns the images of a pod that only a registry can tell about, each
 // once, even if the decision would skip the pod or go by the build that it declares.
 func (c *Config) Lookups(pod *corev1.Pod) []string {
 	var names []string
-	for container := range withImages(pod) {
+	for _, container := range slices.AppendSeq(imageVolumes(pod), withImages(pod)) {
 		if _, declared := c.declaredImage(container.Image); !declared && container.ImagePullPolicy != corev1.PullNever {
 			names = append(names, container.Image)
 		}
@@ -88,7 +98,22 @@ func (c *Config) Containers(pod *corev1.Pod, answers podimages.Answers) (all pod
 			Name: container.Name, ImageName: container.Image, Image: answer.Image.AsPulled(), Whole: answer.Image, Err: answer.Err,
 		})
 	}
+	for _, volume := range imageVolumes(pod) {
+		if answer := c.answerFor(volume, answers); volume.ImagePullPolicy != corev1.PullNever && limitsThePull(answer) {
+			// As for HostProcess, a build counts only where it can stop the pull.
+			pulled := answer.Image.AsPulled().ForHostProcess()
+			all = append(all, podimages.Container{Name: volume.Name, ImageName: volume.Image, IsVolume: true, Image: pulled, Whole: pulled, Err: answer.Err})
+		}
+	}
 	return all
+}
+
+// limitsThePull is false for an artifact, a single manifest, and an index with an entry for any platform, all of which every node can pull.
+func limitsThePull(answer podimages.Answer) bool {
+	if answer.Err != nil {
+		return !errors.Is(answer.Err, podimages.ErrNoPlatform)
+	}
+	return answer.Image.Index && !slices.ContainsFunc(answer.Image.Entries, func(e platform.Entry) bool { return e.Unlisted })
 }
 
 // Images divides a pod's containers by whether their images are known, and returns those as the pod needs them.

@@ -13,9 +13,11 @@ import (
 // IsOpen reports whether a node's present state lets a pod start there: it is Ready, and the pod tolerates any cordon,
 // and any taint that marks the node as starting or being removed. added are tolerations that the pod is about to get.
 func IsOpen(node *corev1.Node, pod *corev1.Pod, added ...corev1.Toleration) bool {
-	if !nodespec.IsReady(node) {
-		return false
-	}
+	return nodespec.IsReady(node) && len(ClosingTaints(node, pod, added...)) == 0
+}
+
+// ClosingTaints returns the taints of a node's present state that keep a pod off it. A cordon counts as one.
+func ClosingTaints(node *corev1.Node, pod *corev1.Pod, added ...corev1.Toleration) (closing []corev1.Taint) {
 	taints := node.Spec.Taints
 	if node.Spec.Unschedulable {
 		taints = append(slices.Clip(taints), corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
@@ -25,14 +27,14 @@ func IsOpen(node *corev1.Node, pod *corev1.Pod, added ...corev1.Toleration) bool
 		if !nodespec.IsTransient(taint) {
 			continue
 		}
-		if daemonSetsTolerate(taint.Key) && workload.IsDaemonPod(pod) {
+		if daemonSetsTolerate(taint.Key) && workload.HasDaemonSet(pod) {
 			continue
 		}
 		if podspec.KeepsOff(taint, pod, added...) {
-			return false
+			closing = append(closing, *taint)
 		}
 	}
-	return true
+	return closing
 }
 
 // IsOpenToAll is IsOpen for a pod that tolerates nothing.

@@ -109,6 +109,10 @@ func (r Record) undoAffinity(pod *corev1.Pod, nodes *fleet.Index) {
 		}
 	}
 	podspec.Widen(pod, ours)
+	r.undoPreference(pod)
+}
+
+func (r Record) undoPreference(pod *corev1.Pod) {
 	if i := indexOfPreference(pod, r.Preferred); i >= 0 {
 		podspec.SetPreferences(pod, slices.Delete(slices.Clone(podspec.Preferences(pod)), i, i+1))
 	}

@@ -6,6 +6,13 @@ import (
 	"github.com/winfit/winfit/policy/platform"
 )
 
+// These end the sentences about an image that inspect and explain share.
+const (
+	Schema1       = "a Docker schema 1 manifest, which containerd 2 refuses; build it and push it again"
+	entryMissing  = "the registry lacks that entry; copy the image again with all its platforms"
+	foreignLayers = "foreign layers, which a node fetches from their own URLs and not from this registry; if your nodes cannot reach those, copy the layers too"
+)
+
 // OfEntry says what is wrong with one entry of an image, or returns "".
 func OfEntry(entry platform.Entry, isPulled, inIndex bool) string {
 	if !isPulled {
@@ -13,6 +20,10 @@ func OfEntry(entry platform.Entry, isPulled, inIndex bool) string {
 	}
 	isWindows := entry.OS == platform.Windows
 	switch {
+	case entry.IsMissing:
+		return fmt.Sprintf("the index lists %s, but %s", entry, entryMissing)
+	case entry.HasForeignLayers:
+		return fmt.Sprintf("%s has %s", entry, foreignLayers)
 	case isWindows && entry.Build == 0:
 		return fmt.Sprintf("%s names no Windows build, so every node pulls it, and only those of its base image's build can start it; "+
 			"unless it is for HostProcess, set its os.version", entry)

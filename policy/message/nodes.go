@@ -26,7 +26,16 @@ func ofNodes(r reason.Reason) string {
 	case reason.Tainted:
 		return "the pod does not tolerate the taint " + r.Taint.ToString()
 	case reason.Closed:
+		if r.Taint != "" {
+			return "closed by the taint " + shortened(r.Taint)
+		}
 		return "cordoned or not Ready"
+	case reason.ResourceMissing:
+		return fmt.Sprintf("the pod requests %s, which such a node does not offer", shortened(string(r.Resource)))
+	case reason.DriverMissing:
+		return fmt.Sprintf("the claim %s needs the CSI driver %s, which is not installed there; run that driver on those nodes", quoted(r.Claim), shortened(r.Driver))
+	case reason.LinuxFileSystem:
+		return fmt.Sprintf("the volume of the claim %s has the file system %s, which Windows cannot mount; use a storage class with ntfs", quoted(r.Claim), shortened(r.FileSystem))
 	case reason.TooLarge:
 		return fmt.Sprintf("the pod requests %s of %s, which is more than such a node has", &r.Request, shortened(string(r.Resource)))
 	case reason.VolumeElsewhere:
@@ -120,7 +129,12 @@ func keptOff(r reason.KeptOff) string {
 	case reason.Tainted:
 		return fmt.Sprintf("%s have the taint %s; add a toleration for it to the pod's template, or remove the taint", nodes, obstacle.Taint.ToString())
 	case reason.Closed:
+		if obstacle.Taint != "" {
+			return fmt.Sprintf("%s have the taint %s; wait for it to go, or check the controller that should remove it", nodes, shortened(obstacle.Taint))
+		}
 		return nodes + " are cordoned or not Ready; uncordon one, or wait for one"
+	case reason.ResourceMissing:
+		return fmt.Sprintf("%s do not offer %s; run its device plugin or controller for them", nodes, shortened(string(obstacle.Resource)))
 	case reason.TooLarge:
 		return fmt.Sprintf("%s are too small: %s; lower the request, or add larger nodes", nodes, sentence(obstacle))
 	case reason.VolumeElsewhere:

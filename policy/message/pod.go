@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
 	"github.com/winfit/winfit/policy/text"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -36,6 +37,12 @@ func ofPod(r reason.Reason) string {
 		return "a HostProcess or hostNetwork pod cannot run in a VM; remove those settings, or the annotation that asks for Hyper-V"
 	case reason.PodLevelResources:
 		return "a Windows kubelet rejects a pod with pod-level resources; move spec.resources to its containers"
+	case reason.Flawed:
+		return flaw(r.Flaw)
+	case reason.UnknownField:
+		return fmt.Sprintf("%s is not a field that winfit knows of Kubernetes, so it may have no effect; check its spelling and its indentation", shortened(r.Path))
+	case reason.WindowsUnderKnative:
+		return "Knative refuses selectors and tolerations by default, and adds a sidecar that is built for Linux, so a Windows image is unlikely to start; use a Deployment"
 	case reason.NoVMHolds:
 		return fmt.Sprintf("the pod needs %s, but the largest VM size, %s, has %s; "+
 			"lower its limits, or add a size to the policy", vmSize(r.Need), r.Largest.Name, vmSize(r.Largest))
@@ -59,6 +66,21 @@ func ofPod(r reason.Reason) string {
 			"give winfit the cluster's runtimeclasses", quoted(r.Name))
 	default:
 		return ""
+	}
+}
+
+func flaw(f podspec.Flaw) string {
+	switch f.Kind {
+	case podspec.ForbiddenOnWindows:
+		return fmt.Sprintf("the API server refuses a pod that sets %s beside spec.os.name windows; remove that field", shortened(f.Where))
+	case podspec.HostProcessWithoutHostNetwork:
+		return "the API server refuses a HostProcess pod without hostNetwork; set spec.hostNetwork to true"
+	case podspec.HostProcessInSome:
+		return fmt.Sprintf("the API server refuses the pod, since container %s is not HostProcess and another is; set hostProcess for all or for none", quoted(f.Where))
+	case podspec.AdministratorAsNonRoot:
+		return fmt.Sprintf("a Windows kubelet refuses container %s, which has runAsNonRoot and the user ContainerAdministrator; use ContainerUser", quoted(f.Where))
+	default:
+		return fmt.Sprintf("Windows cannot mount the nfs volume %s; use an SMB share instead", quoted(f.Where))
 	}
 }
 

@@ -109,6 +109,9 @@ func inventory(cluster reason.Inventory) string {
 }
 
 func containerName(c podimages.Container) string {
+	if c.IsVolume {
+		return fmt.Sprintf("the image volume %s (%s)", quoted(c.Name), shortened(c.ImageName))
+	}
 	return fmt.Sprintf("container %s (%s)", quoted(c.Name), shortened(c.ImageName))
 }
 

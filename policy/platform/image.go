@@ -126,6 +126,10 @@ type Entry struct {
 	Unlisted bool
 	// Variant is the one in the index, such as v3.
 	Variant string
+	// IsMissing is set if the index lists the entry, and the registry lacks it. Only a thorough look-up finds that out.
+	IsMissing bool
+	// HasForeignLayers is set for a copy of an image whose base layers a node would fetch from elsewhere.
+	HasForeignLayers bool
 }
 
 // Image is what an image name holds.
@@ -133,6 +137,8 @@ type Image struct {
 	Entries []Entry
 	// Index is false for a single manifest.
 	Index bool
+	// IsSchema1 is set for a manifest in Docker's first format.
+	IsSchema1 bool
 }
 
 // Has reports whether the image has an entry for the OS.
@@ -166,6 +172,17 @@ func (i Image) Find(os OS, arch Arch, builds []Build) (found Entry, ok bool) {
 		}
 	}
 	return found, ok
+}
+
+// Pulled returns the entry that containerd would pick, which is that of the newest of some builds. It is zero if there is none.
+func (i Image) Pulled(os OS, arch Arch, builds []Build) Entry {
+	for n := range slices.Backward(builds) {
+		if entry, _ := i.Find(os, arch, builds[n:n+1]); entry.Build != 0 {
+			return entry
+		}
+	}
+	entry, _ := i.Find(os, arch, builds)
+	return entry
 }
 
 // ForHostProcess returns the image as a HostProcess container needs it. Such a

@@ -2,6 +2,7 @@
 package podimages
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/winfit/winfit/policy/platform"
@@ -14,12 +15,17 @@ type Answer struct {
 	Err error
 }
 
+// ErrNoPlatform is in the Err of an artifact, which a pod can mount and not run.
+var ErrNoPlatform = errors.New("it names no usable platform, so it may not be a container image; check its name")
+
 // Answers holds an Answer for each image, named as the pod writes it.
 type Answers map[string]Answer
 
 // Container is a container, with what its image holds or why that is not known.
 type Container struct {
 	Name, ImageName string
+	// IsVolume is set for an image volume, which is pulled as a container's image is, and never run.
+	IsVolume bool
 	// Image has only the entries that containerd can pull, and Whole has all.
 	Image, Whole platform.Image
 	Err          error
@@ -78,13 +84,13 @@ func (all Containers) AllHold(os platform.OS) bool { return len(all.Lacking(os))
 // NamingNoBuild returns those whose images have a Windows entry with no build.
 func (all Containers) NamingNoBuild() Containers {
 	namesNone := func(e platform.Entry) bool { return e.OS == platform.Windows && e.Build == 0 }
-	return all.Where(func(c Container) bool { return slices.ContainsFunc(c.Image.Entries, namesNone) })
+	return all.Where(func(c Container) bool { return !c.IsVolume && slices.ContainsFunc(c.Image.Entries, namesNone) })
 }
 
 // Hiding returns those whose index keeps containerd from a platform that passes a test.
 func (all Containers) Hiding(matters func(platform.Entry) bool) Containers {
 	return all.Where(func(c Container) bool {
-		return slices.ContainsFunc(c.Whole.Entries, func(entry platform.Entry) bool {
+		return !c.IsVolume && slices.ContainsFunc(c.Whole.Entries, func(entry platform.Entry) bool {
 			isPulled := slices.ContainsFunc(c.Image.Entries, func(e platform.Entry) bool { return e.Platform == entry.Platform })
 			return !isPulled && matters(entry)
 		})

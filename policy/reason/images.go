@@ -142,3 +142,21 @@ type OpaqueHandler struct {
 	buildUnknown
 	Class string
 }
+
+// EntryMissing is for an index that lists the entry which a node would pull, in a registry that lacks it.
+type EntryMissing struct {
+	imageMismatch
+	Containers podimages.Containers
+}
+
+// OldManifests warns of images in Docker's schema 1.
+type OldManifests struct {
+	warning
+	Containers podimages.Containers
+}
+
+// ForeignLayers warns of copied images whose base layers were left behind.
+type ForeignLayers struct {
+	warning
+	Containers podimages.Containers
+}

@@ -45,7 +45,10 @@ type Tainted struct{ Taint corev1.Taint }
 func (Tainted) Code() Code { return CodeTainted }
 
 // Closed is for nodes that are cordoned, not Ready or otherwise take no pod for now.
-type Closed struct{}
+type Closed struct {
+	// Taint is the key of the one that closes them, if they are not merely cordoned or not Ready.
+	Taint string
+}
 
 // Code implements Reason.
 func (Closed) Code() Code { return CodeNodesClosed }
@@ -58,6 +61,24 @@ type TooLarge struct {
 
 // Code implements Reason.
 func (TooLarge) Code() Code { return CodeTooLarge }
+
+// ResourceMissing is for nodes that have none of an extended resource that the pod requests.
+type ResourceMissing struct{ Resource corev1.ResourceName }
+
+// Code implements Reason.
+func (ResourceMissing) Code() Code { return CodeResourceMissing }
+
+// DriverMissing is for nodes that lack the CSI driver of a bound volume.
+type DriverMissing struct{ Claim, Driver string }
+
+// Code implements Reason.
+func (DriverMissing) Code() Code { return CodeDriverMissing }
+
+// LinuxFileSystem warns of a Windows pod's bound volume.
+type LinuxFileSystem struct {
+	warning
+	Claim, FileSystem string
+}
 
 // VolumeElsewhere is for nodes that a bound volume's node affinity leaves out.
 type VolumeElsewhere struct {

@@ -83,6 +83,12 @@ type SharesHost struct{ invalidPod }
 // PodLevelResources is for a Windows pod with spec.resources.
 type PodLevelResources struct{ invalidPod }
 
+// Flawed is for a pod that breaks a rule of Kubernetes or of Windows.
+type Flawed struct {
+	invalidPod
+	Flaw podspec.Flaw
+}
+
 // VMSize is a utility VM's size, in the units of hcsshim's annotations.
 type VMSize struct {
 	// Name is empty for what a pod needs.
@@ -136,3 +142,12 @@ type ClassUnknown struct{ Name string }
 
 // Code implements Reason.
 func (ClassUnknown) Code() Code { return CodeClassUnknown }
+
+// UnknownField warns of a field of a pod's spec that Kubernetes does not know, such as a misspelt one.
+type UnknownField struct {
+	warning
+	Path string
+}
+
+// WindowsUnderKnative warns of a Windows image in a kind of Knative's.
+type WindowsUnderKnative struct{ warning }

@@ -27,16 +27,18 @@ type Code string
 
 // The codes of what stands against a pod.
 const (
-	CodeImageMismatch  Code = "ImageMismatch"
-	CodeNotSelected    Code = "NotSelected"
-	CodeTainted        Code = "Tainted"
-	CodeNodesClosed    Code = "NodesClosed"
-	CodeClassMissing   Code = "ClassMissing"
-	CodeHandlerMissing Code = "HandlerMissing"
-	CodeVolumeZone     Code = "VolumeZone"
-	CodeTooLarge       Code = "TooLarge"
-	CodeDenied         Code = "Denied"
-	CodeInvalidPod     Code = "InvalidPod"
+	CodeImageMismatch   Code = "ImageMismatch"
+	CodeNotSelected     Code = "NotSelected"
+	CodeTainted         Code = "Tainted"
+	CodeNodesClosed     Code = "NodesClosed"
+	CodeClassMissing    Code = "ClassMissing"
+	CodeHandlerMissing  Code = "HandlerMissing"
+	CodeVolumeZone      Code = "VolumeZone"
+	CodeTooLarge        Code = "TooLarge"
+	CodeResourceMissing Code = "ResourceMissing"
+	CodeDriverMissing   Code = "DriverMissing"
+	CodeDenied          Code = "Denied"
+	CodeInvalidPod      Code = "InvalidPod"
 )
 
 // The codes of what could not be checked.

@@ -25,7 +25,7 @@ func (s *PolicySpec) WithDefaults() *PolicySpec {
 		s.Nodes.OSTaintKeys = DefaultOSTaintKeys()
 	}
 	if s.HyperV != nil {
-		s.HyperV.Handler = cmp.Or(s.HyperV.Handler, "runhcs-wcow-hypervisor")
+		s.HyperV.Handler = cmp.Or(s.HyperV.Handler, StockHyperVHandler)
 		s.HyperV.Overhead = cmp.Or(s.HyperV.Overhead, &Overhead{
 			CPU:    new(resource.MustParse("100m")),
 			Memory: new(resource.MustParse("512Mi")),
@@ -42,3 +42,6 @@ func (s *PolicySpec) WithDefaults() *PolicySpec {
 func DefaultOSTaintKeys() []LabelKey {
 	return []LabelKey{"os", "kubernetes.io/os", "node.kubernetes.io/os", "cattle.io/os", "windows"}
 }
+
+// StockHyperVHandler is the handler that containerd has for Hyper-V. Its VM has the host's build.
+const StockHyperVHandler = "runhcs-wcow-hypervisor"

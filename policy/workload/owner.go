@@ -5,8 +5,11 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/winfit/winfit/policy/podspec"
 )
 
 // Owner is the workload that a pod belongs to.
@@ -36,10 +39,8 @@ func KindOf(owner *metav1.OwnerReference) schema.GroupKind {
 // so a change here would move workloads in and out of every canary at an upgrade.
 func OwnerOf(pod metav1.Object) Owner {
 	labels := pod.GetLabels()
-	for _, r := range known() {
-		if name := labels[r.PodLabel]; name != "" && r.PodLabel != "" {
-			return Owner{Kind: r.GroupKind(), Name: name}
-		}
+	if owner, ok := ownerByLabel(pod); ok {
+		return owner
 	}
 	owners := pod.GetOwnerReferences()
 	if len(owners) == 0 {
@@ -51,6 +52,19 @@ func OwnerOf(pod metav1.Object) Owner {
 		return above
 	}
 	return Owner{Kind: KindOf(controller), Name: controller.Name}
+}
+
+func ownerByLabel(pod metav1.Object) (Owner, bool) {
+	// A runner scale set's listener has its label, and is none of its runners.
+	if controller := ControllerOf(pod); controller != nil && controller.Kind == "AutoscalingListener" {
+		return Owner{}, false
+	}
+	for _, r := range known() {
+		if name := pod.GetLabels()[r.PodLabel]; name != "" && r.PodLabel != "" {
+			return Owner{Kind: r.GroupKind(), Name: name}, true
+		}
+	}
+	return Owner{}, false
 }
 
 // ownerAbove tells the workload that made a revision or a run, from how it names them.
@@ -97,8 +111,22 @@ func IsPartOfOwner(kind schema.GroupKind, object metav1.Object) bool {
 	return strings.HasSuffix(controller.Kind, string(Job))
 }
 
-// IsDaemonPod reports whether a pod's controller makes one for each node, as a DaemonSet does.
-func IsDaemonPod(pod metav1.Object) bool {
+// HasDaemonSet reports whether a pod's controller makes one for each node, as a DaemonSet does.
+func HasDaemonSet(pod metav1.Object) bool {
 	controller := ControllerOf(pod)
 	return controller != nil && Kind(controller.Kind).OnEachNode()
+}
+
+// IsDaemonPod is HasDaemonSet, and also true of a pod that another project's controller has tied to a node.
+func IsDaemonPod(pod *corev1.Pod) bool {
+	controller := ControllerOf(pod)
+	if controller == nil || IsBuiltInGroup(KindOf(controller).Group) {
+		return HasDaemonSet(pod)
+	}
+	asCreated := *pod
+	// A stored pod has its nodeName from the scheduler.
+	if pod.Status.Phase != "" {
+		asCreated.Spec.NodeName = ""
+	}
+	return HasDaemonSet(pod) || podspec.TiedNode(&asCreated) != ""
 }

@@ -17,9 +17,9 @@ policy:
   spec:
     # Set Enforce once kubectl winfit doctor and audit are as you expect.
     mode: Audit
-    # Pools that the autoscaler may take down to zero nodes.
-    pools:
-      - build: ltsc2022
-        labels:
-          kubernetes.azure.com/os-sku: Windows2022
-          agentpool: win22
+    # Declare each pool of yours that the autoscaler may take down to zero nodes, like this:
+    # pools:
+    #   - build: ltsc2022
+    #     labels:
+    #       kubernetes.azure.com/os-sku: Windows2022
+    #       agentpool: win22

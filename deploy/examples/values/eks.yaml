@@ -18,7 +18,8 @@ policy:
     # Set Enforce once kubectl winfit doctor and audit are as you expect.
     mode: Audit
     # cluster-autoscaler grows a group from zero only if it has the tags in docs/autoscalers.md.
-    pools:
-      - build: ltsc2022
-        labels:
-          eks.amazonaws.com/nodegroup: windows-2022
+    # Declare each pool of yours that the autoscaler may take down to zero nodes, like this:
+    # pools:
+    #   - build: ltsc2022
+    #     labels:
+    #       eks.amazonaws.com/nodegroup: windows-2022

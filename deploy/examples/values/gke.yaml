@@ -16,10 +16,11 @@ policy:
   spec:
     # Set Enforce once kubectl winfit doctor and audit are as you expect.
     mode: Audit
-    pools:
-      - build: ltsc2022
-        labels:
-          cloud.google.com/gke-os-distribution: windows_ltsc
-          cloud.google.com/gke-windows-os-version: "2022"
-        taints:
-          - {key: node.kubernetes.io/os, value: windows, effect: NoSchedule}
+    # Declare each pool of yours that the autoscaler may take down to zero nodes, like this:
+    # pools:
+    #   - build: ltsc2022
+    #     labels:
+    #       cloud.google.com/gke-os-distribution: windows_ltsc
+    #       cloud.google.com/gke-windows-os-version: "2022"
+    #     taints:
+    #       - {key: node.kubernetes.io/os, value: windows, effect: NoSchedule}

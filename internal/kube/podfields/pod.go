@@ -4,6 +4,7 @@
 package podfields
 
 import (
+	"cmp"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -70,6 +71,9 @@ type mount struct {
 }
 
 type volume struct {
+	Name     string                    `json:"name"`
+	NFS      *struct{}                 `json:"nfs"`
+	Image    *corev1.ImageVolumeSource `json:"image"`
 	HostPath struct {
 		Path string `json:"path"`
 	} `json:"hostPath"`
@@ -140,19 +144,26 @@ func (c container) core() corev1.Container {
 	return core
 }
 
-// coreVolumes keeps the host paths and the claims.
+func bearsOnNode(v corev1.VolumeSource) bool {
+	return cmp.Or(v.PersistentVolumeClaim != nil, v.HostPath != nil, v.NFS != nil, v.Image != nil)
+}
+
 func coreVolumes(volumes []volume) (core []corev1.Volume) {
 	for _, v := range volumes {
-		var source corev1.VolumeSource
-		switch {
-		case v.HostPath.Path != "":
+		source := corev1.VolumeSource{Image: v.Image}
+		if v.HostPath.Path != "" {
 			source.HostPath = &corev1.HostPathVolumeSource{Path: v.HostPath.Path}
-		case v.Claim.Name != "":
+		}
+		if v.Claim.Name != "" {
 			source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: v.Claim.Name}
-		default:
+		}
+		if v.NFS != nil {
+			source.NFS = &corev1.NFSVolumeSource{}
+		}
+		if !bearsOnNode(source) {
 			continue
 		}
-		core = append(core, corev1.Volume{VolumeSource: source})
+		core = append(core, corev1.Volume{Name: v.Name, VolumeSource: source})
 	}
 	return core
 }

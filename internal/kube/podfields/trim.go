@@ -26,7 +26,7 @@ func TrimSpec(pod *corev1.Pod) {
 	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool { return !isRead(key) })
 	var volumes []corev1.Volume
 	for _, volume := range pod.Spec.Volumes {
-		if volume.PersistentVolumeClaim != nil || volume.HostPath != nil {
+		if bearsOnNode(volume.VolumeSource) {
 			volumes = append(volumes, volume)
 		}
 	}

@@ -189,7 +189,7 @@ func (w windowsPod) pinDigests(p *injection.Placement, f fit) (warnings []reason
 	var unpinned podimages.Containers
 	p.Digests = map[string]string{}
 	for _, container := range w.fleet.Config().Containers(w.pod, w.answers) {
-		if w.isSingleManifest(container) {
+		if container.IsVolume || w.isSingleManifest(container) {
 			continue
 		}
 		entry, _ := container.Whole.Find(platform.Windows, f.Arch, f.class.ImageBuilds)

@@ -112,6 +112,9 @@ func (w windowsPod) finish(chosen *Choice) {
 			chosen.Placement.SetOS = true
 		}
 	}
+	if flaw, found := podspec.InvalidOnWindows(w.pod); found {
+		chosen.Warnings = append(chosen.Warnings, reason.Flawed{Flaw: flaw})
+	}
 	if buildless := w.buildless(); len(buildless) > 0 {
 		chosen.Warnings = append(chosen.Warnings, reason.NoBuildNamed{Containers: buildless})
 	}

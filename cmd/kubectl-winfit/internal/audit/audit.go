@@ -44,6 +44,8 @@ type Report struct {
 	Totals map[Risk]int `json:"totals"`
 	// Unchecked are those whose verdict is Unknown, and that are at no risk of a Windows node.
 	Unchecked []Item `json:"unchecked"`
+	// WithoutNodes are the Windows DaemonSets that select no node. That may be meant, so it is no risk.
+	WithoutNodes []cluster.Ref `json:"withoutNodes,omitempty"`
 }
 
 // Item is a workload with its worst risk.
@@ -57,6 +59,7 @@ type Item struct {
 
 	// hasUnreadImage is set if that is why the risk is Unresolved.
 	hasUnreadImage bool
+	hasNoNode      bool
 }
 
 // Audit judges owners whose images have been looked up.
@@ -72,6 +75,9 @@ func Audit(snapshot *cluster.Snapshot, owners []*cluster.Owner, now time.Time) *
 		item.Ref = owner.Ref
 		item.Pods = len(owner.Pods)
 		report.Totals[item.Risk]++
+		if item.hasNoNode {
+			report.WithoutNodes = append(report.WithoutNodes, item.Ref)
+		}
 		if item.Risk != None {
 			report.Items = append(report.Items, item)
 		} else if slices.ContainsFunc(item.Reasons, isUnchecked) {
@@ -112,6 +118,7 @@ func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Ite
 	switch {
 	case len(onWindows) == 0:
 		item.Risk = None
+		item.hasNoNode = isWindowsAgentWithoutNode(evaluator, owner, &result)
 	case isInDoubt:
 		item.Risk = Unresolved
 		item.hasUnreadImage = result.UnreadOnWindows
@@ -122,6 +129,13 @@ func itemOf(snapshot *cluster.Snapshot, owner *cluster.Owner, now time.Time) Ite
 		return withNotRunning(item, owner)
 	}
 	return item
+}
+
+func isWindowsAgentWithoutNode(evaluator verdict.Evaluator, owner *cluster.Owner, result *verdict.Result) bool {
+	if !owner.Next.Kind.OnEachNode() || slices.ContainsFunc(result.Groups, verdict.Group.MayUse) {
+		return false
+	}
+	return evaluator.OSOf(owner.Next.Pod).Name == platform.Windows
 }
 
 // withNotRunning is for a workload that has no other risk. A rejected pod is history once another is Ready.

@@ -29,6 +29,9 @@ func (r *Report) Print(out *terminal.Writer, scope string, wide bool) {
 		out.Table("", []string{"RISK", "NAMESPACE", "WORKLOAD", "PODS", "WHY"}, rows)
 		out.Linef("")
 	}
+	for _, ref := range r.WithoutNodes {
+		out.Linef("Note: %s in the namespace %s is for Windows and has no node; if it should run, see kubectl winfit explain", ref, ref.Namespace)
+	}
 	totals := ""
 	for _, risk := range worstFirst() {
 		if count := r.Totals[risk]; count > 0 && risk != None {

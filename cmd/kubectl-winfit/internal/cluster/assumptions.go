@@ -2,12 +2,15 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/message"
 	"github.com/winfit/winfit/policy/nodespec"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/reason"
 )
@@ -32,6 +35,19 @@ func (s *Snapshot) Assumptions(owner *Owner, result *verdict.Result) []string {
 		}
 	}
 	return sets.List(sentences)
+}
+
+// WhyAddedNodesLack says why the nodes that a Change has added would not get a DaemonSet that Windows nodes have. It is "" if they would.
+func (s *Snapshot) WhyAddedNodesLack(owner *Owner, result *verdict.Result) string {
+	onAdded := result.Where(func(g verdict.Group) bool { return s.IsAdded(g.Sample) })
+	if !owner.Next.Kind.OnEachNode() || len(onAdded) == 0 {
+		return ""
+	}
+	isOnWindows := slices.ContainsFunc(result.Groups, func(g verdict.Group) bool { return g.Fits() && g.OS == platform.Windows })
+	if slices.ContainsFunc(onAdded, verdict.Group.MayUse) || !isOnWindows {
+		return ""
+	}
+	return "the new nodes would not get it: " + message.Of(verdict.Closest(onAdded, verdict.Group.Blockers)[0].Reason())
 }
 
 func (s *Snapshot) whyItFits(owner *Owner, result *verdict.Result, future nodespec.Future) (sentences []string) {

@@ -19,6 +19,7 @@ import (
 	"github.com/winfit/winfit/internal/registry"
 	"github.com/winfit/winfit/internal/registry/credentials"
 	"github.com/winfit/winfit/internal/version"
+	"github.com/winfit/winfit/policy/platform"
 )
 
 // Wanted holds the images to look up, each with the pull secrets of its users.
@@ -52,7 +53,7 @@ func (s *Snapshot) LookUp(ctx context.Context, wanted Wanted, timeout time.Durat
 	}
 	resolver := registry.New(registry.Options{
 		Network: registry.Network{Proxy: http.ProxyFromEnvironment}, Credentials: finder,
-		RefreshAfter: time.Hour, Clock: clock.RealClock{}, UserAgent: "kubectl-winfit/" + version.String(),
+		RefreshAfter: time.Hour, Clock: clock.RealClock{}, UserAgent: "kubectl-winfit/" + version.String(), ChecksEntry: s.ChecksEntry,
 	})
 	defer resolver.Close()
 
@@ -74,6 +75,11 @@ func (s *Snapshot) LookUp(ctx context.Context, wanted Wanted, timeout time.Durat
 		})
 	}
 	_ = group.Wait() // a failure is an answer too
+}
+
+// MayPull reports whether a node or a declared pool might pull an entry of some platform.
+func (s *Snapshot) MayPull(entry platform.Platform) bool {
+	return slices.ContainsFunc(s.Cluster.Platforms(), func(host platform.Platform) bool { return entry.RunsOn(host.OS, host.Arch) })
 }
 
 // ImagesOf returns all the images of some owners, whether or not winfit skips their pods.

@@ -25,6 +25,8 @@ type Snapshot struct {
 	Cluster *policy.Cluster
 	Matrix  runtimeclasses.Matrix
 	Answers policy.Answers
+	// ChecksEntry, if set, has LookUp make sure that a registry holds these entries of each index.
+	ChecksEntry func(platform.Platform) bool
 	// Vendor is whose dates of support hold for its Windows nodes.
 	Vendor platform.Vendor
 
@@ -91,7 +93,8 @@ func (s *Snapshot) Target(build platform.Build) rollout.Target {
 // Evaluator returns the one for a namespace.
 func (s *Snapshot) Evaluator(namespace string) verdict.Evaluator {
 	return verdict.Evaluator{
-		Cluster: s.Cluster, Namespace: s.namespace(namespace), Answers: s.Answers, Volumes: s.volumesIn[namespace], ClassesUnknown: s.classesUnknown,
+		Cluster: s.Cluster, Namespace: s.namespace(namespace), Answers: s.Answers, ClassesUnknown: s.classesUnknown,
+		Volumes: s.volumesIn[namespace], Drivers: s.volumes.drivers,
 	}
 }
 

@@ -42,7 +42,7 @@ func (c *invocation) explainCommand() *cobra.Command {
 	var style explain.Style
 	command.Flags().BoolVar(&style.Diff, "diff", false, "Show the change to the pod as a diff")
 	command.Flags().BoolVar(&style.All, "show-all", false, "With many workloads, also show those that have no problem")
-	strict := command.Flags().Bool("strict", false, "Exit with 1 for any verdict but Starts, and for an object that is passed over")
+	strict := command.Flags().Bool("strict", false, "Exit with 1 for any verdict but Starts, for an object that is passed over, and for input with no workload")
 	command.MarkFlagsMutuallyExclusive("filename", "kustomize", "image")
 
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -74,6 +74,7 @@ func (c *invocation) explain(ctx context.Context, state *cluster.State, found *m
 	if err != nil {
 		return nil, err
 	}
+	snapshot.ChecksEntry = snapshot.MayPull
 	c.lookUp(ctx, snapshot, snapshot.ImagesOfWorkloads(found.Workloads))
 	report, err := explain.Explain(snapshot, found)
 	if err != nil || !state.IsLive() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/inspect"
+	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -32,6 +33,7 @@ It reads no cluster. Registries are reached with your Docker credentials, and as
 		pod := inspect.PodOf(images)
 		wanted := cluster.Wanted{}
 		wanted.Add(pod, config.Lookups(pod))
+		snapshot.ChecksEntry = func(platform.Platform) bool { return true }
 		c.lookUp(command.Context(), snapshot, wanted)
 		report := inspect.Inspect(config, pod, snapshot.Answers)
 		c.unfit = !report.Passes()

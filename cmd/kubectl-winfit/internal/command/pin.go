@@ -51,7 +51,10 @@ func (c *invocation) pin(evaluator verdict.Evaluator, w *manifest.Workload, edit
 	pinned := evaluator.Pin(w.Workload)
 	warnings := message.Each(pinned.Warnings())
 	printed := w.Workload
-	if err := edits.Add(w, injection.Patch(w.Pod, pinned.Pod)); err != nil {
+	changes := injection.Patch(w.Pod, pinned.Pod)
+	if w.RefusesPlacement() && len(changes) > 0 {
+		warnings = append(warnings, "it is printed unchanged, since Knative refuses selectors, affinity and tolerations by default")
+	} else if err := edits.Add(w, changes); err != nil {
 		warnings = append(warnings, err.Error())
 	} else {
 		printed.Pod = pinned.Pod

@@ -6,6 +6,7 @@ import (
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/pipeline"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
+	"github.com/winfit/winfit/policy/reason"
 )
 
 func levelOf(passes bool) pipeline.Level {
@@ -29,7 +30,7 @@ func (r *Report) Checks(strict bool) []pipeline.Check {
 	for _, p := range r.PassedOver {
 		checks = append(checks, pipeline.Check{
 			Name: fmt.Sprintf("%s %s/%s", p.Kind, p.Namespace, p.Name), Source: p.Source,
-			Level: levelOf(!strict), Problems: []pipeline.Problem{{Rule: "PassedOver", Message: p.Why()}},
+			Level: levelOf(!strict), Problems: []pipeline.Problem{{Rule: pipeline.PassedOver, Message: p.Why()}},
 		})
 	}
 	return checks
@@ -37,19 +38,19 @@ func (r *Report) Checks(strict bool) []pipeline.Check {
 
 // problems returns at least one.
 func (item *Item) problems() (problems []pipeline.Problem) {
-	add := func(rule, message string) {
+	add := func(rule reason.Code, message string) {
 		if !slices.ContainsFunc(problems, func(p pipeline.Problem) bool { return p.Message == message }) {
 			problems = append(problems, pipeline.Problem{Rule: rule, Message: message})
 		}
 	}
 	for _, why := range item.Reasons {
-		add(string(why.Code), why.Message)
+		add(why.Code, why.Message)
 	}
 	for _, warning := range item.Warnings {
-		add("Placement", warning)
+		add(pipeline.Placement, warning)
 	}
 	if len(problems) == 0 {
-		add("Placement", item.Message)
+		add(pipeline.Placement, item.Message)
 	}
 	return problems
 }

@@ -63,7 +63,8 @@ type Image struct {
 
 // Passes reports whether every item does.
 func (r *Report) Passes(strict bool) bool {
-	if strict && len(r.PassedOver) > 0 {
+	checkedAll := len(r.Items) > 0 && len(r.PassedOver) == 0
+	if strict && !checkedAll {
 		return false
 	}
 	return !slices.ContainsFunc(r.Items, func(item *Item) bool { return !item.passes(strict) })
@@ -101,6 +102,7 @@ func explain(snapshot *cluster.Snapshot, w *manifest.Workload) (item *Item, err 
 	evaluator.AssumeEnforce = true
 	next := evaluator.Evaluate(w.Workload)
 	decision := &next.Decision
+	decision.Warnings = slices.Concat(decision.Warnings, closerLook(evaluator, w))
 	item = &Item{
 		Ref:        cluster.RefOf(w),
 		Outcome:    decision.Outcome,

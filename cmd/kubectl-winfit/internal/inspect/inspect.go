@@ -47,6 +47,9 @@ func Inspect(config *policy.Config, pod *corev1.Pod, answers policy.Answers) *Re
 		if container.Err != nil {
 			item.Error = container.Err.Error()
 		}
+		if container.Whole.IsSchema1 {
+			item.Warnings = append(item.Warnings, "it has "+message.Schema1)
+		}
 		for _, entry := range container.Whole.Entries {
 			item.Platforms = appendNew(item.Platforms, entry.String())
 			item.Warnings = appendNew(item.Warnings, message.OfEntry(entry, slices.Contains(container.Image.Entries, entry), container.Image.Index))
@@ -72,7 +75,7 @@ func hostsOf(image platform.Image, compatibility platform.Compatibility) []strin
 	}
 	hosts := []string{}
 	for _, arch := range archs {
-		if _, runs := image.Find(platform.Linux, arch, nil); runs {
+		if isThere(image.Pulled(platform.Linux, arch, nil)) {
 			hosts = append(hosts, platform.Platform{OS: platform.Linux, Arch: arch}.String())
 		}
 	}
@@ -80,13 +83,15 @@ func hostsOf(image platform.Image, compatibility platform.Compatibility) []strin
 	builds := slices.Concat(current, image.Builds(), slices.Collect(maps.Keys(compatibility)))
 	for _, build := range slices.Compact(slices.Sorted(slices.Values(builds))) {
 		for _, arch := range archs {
-			if _, runs := image.Find(platform.Windows, arch, compatibility.Runs(build)); runs {
+			if isThere(image.Pulled(platform.Windows, arch, compatibility.Runs(build))) {
 				hosts = append(hosts, strings.TrimSuffix(build.String()+"/"+string(arch), "/"+string(platform.AMD64)))
 			}
 		}
 	}
 	return hosts
 }
+
+func isThere(entry platform.Entry) bool { return entry.OS != "" && !entry.IsMissing }
 
 // Passes reports whether every image was read.
 func (r *Report) Passes() bool {

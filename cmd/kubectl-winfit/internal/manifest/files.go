@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
@@ -32,7 +33,7 @@ func (s Sources) Read() ([]*File, error) {
 		if err != nil {
 			return nil, err
 		}
-		file.path = s.Kustomize
+		file.path = kustomizationFile(s.Kustomize)
 		file.isGenerated = true
 		return []*File{file}, nil
 	}
@@ -144,6 +145,17 @@ func read(name string, source io.Reader) (*File, error) {
 	}
 	file.mark = mark
 	return file, nil
+}
+
+// kustomizationFile is what a CI system can show a problem in.
+func kustomizationFile(folder string) string {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		path := filepath.Join(folder, name)
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return folder
 }
 
 func kustomize(folder string) (*File, error) {

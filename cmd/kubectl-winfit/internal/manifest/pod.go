@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -9,9 +10,11 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	strictjson "sigs.k8s.io/json"
 
 	"github.com/winfit/winfit/policy/workload"
 )
@@ -111,4 +114,26 @@ func addClaims(pod *unstructured.Unstructured, w *workload.Workload) error {
 		volumes = append(volumes, map[string]any{"name": name, "persistentVolumeClaim": map[string]any{"claimName": claim}})
 	}
 	return unstructured.SetNestedSlice(pod.Object, volumes, "spec", "volumes")
+}
+
+// UnknownFields returns the first few fields of the pod's spec that Kubernetes does not know. Only its own kinds are held to that.
+func (w *Workload) UnknownFields() (paths []string) {
+	const most = 5
+	// What an API server sends is right, even if it is newer than this program.
+	if !workload.IsBuiltInGroup(w.Object.GroupKind().Group) || w.Source.File == "" {
+		return nil
+	}
+	// A value of the wrong type is left to kubectl to refuse.
+	unknown, _ := strictjson.UnmarshalStrict(workload.Field(w.Template, "spec"), &corev1.PodSpec{}, strictjson.DisallowUnknownFields)
+	for _, err := range unknown[:min(len(unknown), most)] {
+		if field, ok := errors.AsType[strictjson.FieldError](err); ok {
+			paths = append(paths, "spec."+field.FieldPath())
+		}
+	}
+	return paths
+}
+
+// RefusesPlacement reports whether the object's kind refuses selectors, tolerations and classes by default, as Knative's do.
+func (w *Workload) RefusesPlacement() bool {
+	return w.Object.GroupKind().Group == "serving.knative.dev"
 }

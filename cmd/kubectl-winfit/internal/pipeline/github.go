@@ -17,7 +17,7 @@ func GitHub(checks []Check) (commands []byte) {
 		}
 		for _, problem := range check.Problems {
 			commands = fmt.Appendf(commands, "::%s %stitle=%s::%s\n", check.Level, place,
-				property.Replace("winfit "+problem.Rule), message.Replace(check.Name+": "+problem.Message))
+				property.Replace("winfit "+string(problem.Rule)), message.Replace(check.Name+": "+problem.Message))
 		}
 	}
 	return commands

@@ -36,11 +36,11 @@ func JUnit(checks []Check) ([]byte, error) {
 		c := testCase{Name: check.Name, Class: cmp.Or(check.file(), "winfit"), File: check.file(), Line: check.Source.Line}
 		var lines []string
 		for _, problem := range check.Problems {
-			lines = append(lines, problem.Rule+": "+problem.Message)
+			lines = append(lines, string(problem.Rule)+": "+problem.Message)
 		}
 		c.Output = strings.Join(lines, "\n")
 		if check.Level == Error {
-			c.Failure = &failure{check.Problems[0].Rule, check.Problems[0].Message, c.Output}
+			c.Failure = &failure{string(check.Problems[0].Rule), check.Problems[0].Message, c.Output}
 			c.Output = ""
 			suite.Failures++
 		}

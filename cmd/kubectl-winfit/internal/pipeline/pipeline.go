@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
+	"github.com/winfit/winfit/policy/reason"
 )
 
 // Level says whether a problem fails the run.
@@ -25,8 +26,11 @@ type Check struct {
 	Problems []Problem
 }
 
-// Problem has the code of a reason, or an outcome, as its rule.
-type Problem struct{ Rule, Message string }
+// Problem has a code as its rule.
+type Problem struct {
+	Rule    reason.Code
+	Message string
+}
 
 // file returns "" for an object that is in none. CI systems want slashes, and no leading "./".
 func (c *Check) file() string {

@@ -21,8 +21,8 @@ func SARIF(checks []Check) *sarif.Report {
 		place := sarif.NewPhysicalLocation().WithArtifactLocation(sarif.NewSimpleArtifactLocation(check.uri())).
 			WithRegion(sarif.NewRegion().WithStartLine(max(check.Source.Line, 1)))
 		for _, problem := range check.Problems {
-			run.AddRule(problem.Rule)
-			run.CreateResultForRule(problem.Rule).WithLevel(string(check.Level)).
+			describe(run.AddRule(string(problem.Rule)), problem.Rule)
+			run.CreateResultForRule(string(problem.Rule)).WithLevel(string(check.Level)).
 				WithMessage(sarif.NewTextMessage(plain.Replace(check.Name + ": " + problem.Message))).AddLocation(sarif.NewLocation().WithPhysicalLocation(place))
 		}
 	}

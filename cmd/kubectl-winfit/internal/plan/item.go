@@ -50,7 +50,7 @@ func (c *comparison) item() Item {
 	if item.Effect.isBad() {
 		item.Rebuild = c.needingRebuild().ImageNames()
 	}
-	item.Message = message.Join(c.why(item.Effect), message.Join(c.after.Assumptions(c.owner, &c.will)...))
+	item.Message = message.Join(c.why(item.Effect), c.after.WhyAddedNodesLack(c.owner, &c.will), message.Join(c.after.Assumptions(c.owner, &c.will)...))
 	return item
 }
 

@@ -111,6 +111,11 @@ func editFor(why reason.Reason) (edit, bool) {
 	case reason.TooLarge:
 		resource := string(why.Resource)
 		return edit{"resources: more " + resource + " than a node has", "request less " + resource + ", or add a larger node"}, true
+	case reason.ResourceMissing:
+		resource := string(why.Resource)
+		return edit{"resources: no node offers " + resource, "run the device plugin or controller of " + resource + " for the new nodes"}, true
+	case reason.DriverMissing:
+		return edit{"volumes: the claim " + why.Claim + " needs the driver " + why.Driver, "run the CSI driver " + why.Driver + " on the new nodes"}, true
 	case reason.RuledOut:
 		if why.Declared.Build != 0 {
 			return edit{"annotation: " + v1alpha1.ImageBuildAnnotation, "correct or remove the annotation " + v1alpha1.ImageBuildAnnotation}, true
