@@ -66,7 +66,7 @@ func (x *Examination) blameUnreadImages(chosen *choice.Choice, answers Answers) 
 	if !x.mayTakeOver || !isUnplaced || x.migration.Moves() {
 		return
 	}
-	if _, unresolved := x.cluster.Config().Images(x.pod, answers); len(unresolved) > 0 {
+	if _, unresolved := x.cluster.Config().ImagesToPlaceBy(x.pod, answers); len(unresolved) > 0 {
 		chosen.Outcome = v1alpha1.Unresolved
 		chosen.Reason = reason.Unresolved{Unreadable: reason.Unreadable{Containers: unresolved}, KeepsPins: true}
 	}
@@ -84,7 +84,7 @@ func (x *Examination) WithoutTakeOver() *Examination {
 
 // freedPod takes from the pod what its images show that it does not need.
 func (x *Examination) freedPod(answers Answers) (*corev1.Pod, reason.TakenOver) {
-	images, unresolved := x.cluster.Config().Images(x.pod, answers)
+	images, unresolved := x.cluster.Config().ImagesToPlaceBy(x.pod, answers)
 	// A mark vouches for images that cannot be read, so that a moved fleet does not depend on its registry.
 	if len(unresolved) > 0 && x.migration.Case != reason.MarkedToMove {
 		return nil, reason.TakenOver{}

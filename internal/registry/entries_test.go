@@ -28,9 +28,9 @@ func TestAnEntryThatAMirrorLeftOutOrDidNotCopyWhole(t *testing.T) {
 	r.registry.Intercept(answering(windows, http.StatusOK, `{"layers": [{"urls": ["https://example.com/base"]}]}`))
 	r.Expect(r.image(r.push("foreign:1", Index(WS2022))).Entries).To(ConsistOf(HaveField("HasForeignLayers", true)))
 
-	t.Log("An entry that could not be checked is not taken to be there.")
+	t.Log("An entry that could not be checked does not cost the image its answer.")
 	r.registry.Intercept(answering(windows, http.StatusInternalServerError, ""))
-	r.Expect(r.look(r.push("failing:1", Index(WS2022)))).Error().To(HaveOccurred())
+	r.Expect(r.image(r.push("failing:1", Index(WS2022))).Entries).To(ConsistOf(HaveField("IsUnconfirmed", true)))
 }
 
 func TestASchema1ManifestIsALinuxImage(t *testing.T) {

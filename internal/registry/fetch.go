@@ -147,11 +147,10 @@ func (r *Resolver) read(ctx context.Context, e exchange, login authn.AuthConfig)
 	}
 	w := &walker{fetch: reader.document, isCopy: e.isCopy()}
 	if r.ChecksEntry != nil {
-		w.check = func(ctx context.Context, entry *platform.Entry) error {
-			if !r.ChecksEntry(entry.Platform) {
-				return nil
+		w.check = func(ctx context.Context, entry *platform.Entry) {
+			if r.ChecksEntry(entry.Platform) {
+				reader.checkEntry(ctx, entry)
 			}
-			return reader.checkEntry(ctx, entry)
 		}
 	}
 	image, err := w.read(ctx, top)

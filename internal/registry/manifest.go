@@ -98,7 +98,7 @@ type walker struct {
 	// isCopy is set for an image that is not read where its publisher put it.
 	isCopy bool
 	// check, if set, completes an entry that is known from the index alone.
-	check func(context.Context, *platform.Entry) error
+	check func(context.Context, *platform.Entry)
 
 	image   platform.Image
 	entries int
@@ -163,7 +163,8 @@ func (w *walker) visit(ctx context.Context, entry descriptor, depth int) error {
 		listed.BuildInIndex = listed.Build != 0
 		listed.Variant = text.Truncate(strings.ToLower(declared.Variant), longestVariant)
 		if listed.OS != platform.Windows || listed.BuildInIndex {
-			return w.addListed(ctx, listed)
+			w.addListed(ctx, listed)
+			return nil
 		}
 		if declared.OSVersion != "" {
 			// containerd matches a malformed version with no host.
@@ -177,14 +178,11 @@ func (w *walker) visit(ctx context.Context, entry descriptor, depth int) error {
 	return w.walk(ctx, body, listed, depth+1)
 }
 
-func (w *walker) addListed(ctx context.Context, entry platform.Entry) error {
+func (w *walker) addListed(ctx context.Context, entry platform.Entry) {
 	if w.check != nil {
-		if err := w.check(ctx, &entry); err != nil {
-			return err
-		}
+		w.check(ctx, &entry)
 	}
 	w.image.Entries = append(w.image.Entries, entry)
-	return nil
 }
 
 // addSchema1 takes the image for Linux, since that format is older than Windows containers.

@@ -169,7 +169,7 @@ func (r *reader) topManifest(ctx context.Context) ([]byte, digest.Digest, error)
 }
 
 // checkEntry finds out whether the registry has an entry that an index lists, and whether it has all its layers.
-func (r *reader) checkEntry(ctx context.Context, entry *platform.Entry) error {
+func (r *reader) checkEntry(ctx context.Context, entry *platform.Entry) {
 	// Only Windows has foreign layers, and Docker Hub does not count a HEAD.
 	method := http.MethodHead
 	if entry.OS == platform.Windows && r.target.isCopy() {
@@ -178,12 +178,9 @@ func (r *reader) checkEntry(ctx context.Context, entry *platform.Entry) error {
 	body, _, err := r.request(ctx, method, "manifests/"+entry.Digest)
 	if err != nil {
 		entry.IsMissing = classify(err, r.target.host).result == NotFound
-		if entry.IsMissing {
-			return nil
-		}
-		return err
+		entry.IsUnconfirmed = !entry.IsMissing
+		return
 	}
 	var m manifest
 	entry.HasForeignLayers = json.Unmarshal(body, &m) == nil && m.hasForeignLayers()
-	return nil
 }

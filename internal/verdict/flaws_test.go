@@ -29,6 +29,8 @@ func TestAPodThatBreaksARuleWontStart(t *testing.T) {
 		"the same without spec.os":         fine("securityContext: {runAsUser: 1}", "index:2022"),
 		"HostProcess without hostNetwork":  broken(hostProcess, "hostNetwork"),
 		"HostProcess in one container":     broken("hostNetwork: true, containers: [{"+hostProcess+"}, {}]", `container "b"`),
+		"HostProcess against its pod":      broken("hostNetwork: true, securityContext: {windowsOptions: {hostProcess: false}}, containers: [{"+hostProcess+"}, {}]", "differs"),
+		"Windows options on Linux":         broken("os: {name: linux}, "+admin, "windowsOptions"),
 		"HostProcess as it should be":      fine("hostNetwork: true, "+hostProcess, "index:2022"),
 		"an administrator who is not root": broken("securityContext: {runAsNonRoot: true}, containers: [{"+admin+"}, {}]", "ContainerUser"),
 		"one who may be":                   fine(admin, "index:2022"),
@@ -58,10 +60,11 @@ func TestWhatAVolumeNeedsOfANode(t *testing.T) {
 		"NFS":                 {nodes: mixed(), pod: pod, volumes: bound(verdict.Volume{IsNFS: true}), verdict: verdict.WontStart, codes: codes{reason.CodeInvalidPod}},
 		"a Linux file system": {nodes: mixed(), pod: pod, volumes: bound(verdict.Volume{FileSystem: "XFS"}), verdict: verdict.Starts, warns: words{"XFS"}},
 
-		"an image of the node's platform": {nodes: mixed(), pod: Pod(mounting("index:2022"), "index:2022"), verdict: verdict.Starts},
-		"an index of another":             {nodes: mixed(), pod: Pod(mounting("index:linux"), "index:2022"), verdict: verdict.WontStart, codes: codes{mismatch}},
-		"a single manifest of another":    {nodes: mixed(), pod: Pod(mounting("single:linux"), "index:2022"), verdict: verdict.Starts},
-		"an image that is not there":      {nodes: mixed(), pod: Pod(mounting("missing:1"), "index:2022"), verdict: verdict.Unknown, codes: codes{reason.CodeImageUnknown}},
+		"an image of the node's platform":    {nodes: mixed(), pod: Pod(mounting("index:2022"), "index:2022"), verdict: verdict.Starts},
+		"an index of another":                {nodes: mixed(), pod: Pod(mounting("index:linux"), "index:2022"), verdict: verdict.WontStart, codes: codes{mismatch}},
+		"a single manifest of another":       {nodes: mixed(), pod: Pod(mounting("single:linux"), "index:2022"), verdict: verdict.Starts},
+		"which still lets the pod be placed": {policy: "onUnresolved: Deny", nodes: mixed(), pod: Pod(mounting("missing:1"), "index:linux_2022"), verdict: verdict.Unknown, codes: codes{reason.CodeImageUnknown}},
+		"an image that is not there":         {nodes: mixed(), pod: Pod(mounting("missing:1"), "index:2022"), verdict: verdict.Unknown, codes: codes{reason.CodeImageUnknown}},
 	})
 }
 

@@ -116,6 +116,12 @@ func limitsThePull(answer podimages.Answer) bool {
 	return answer.Image.Index && !slices.ContainsFunc(answer.Image.Entries, func(e platform.Entry) bool { return e.Unlisted })
 }
 
+// ImagesToPlaceBy is Images, less the image volumes that are not known. Most of those suit any node, so they must not cost a pod its placement.
+func (c *Config) ImagesToPlaceBy(pod *corev1.Pod, answers podimages.Answers) (resolved, unresolved podimages.Containers) {
+	resolved, unresolved = c.Images(pod, answers)
+	return resolved, unresolved.Where(func(c podimages.Container) bool { return !c.IsVolume })
+}
+
 // Images divides a pod's containers by whether their images are known, and returns those as the pod needs them.
 func (c *Config) Images(pod *corev1.Pod, answers podimages.Answers) (resolved, unresolved podimages.Containers) {
 	for _, container := range c.Containers(pod, answers) {

@@ -19,13 +19,21 @@ import (
 // The API server refuses such an update. A field is restored only if the two pods agree on it once winfit's change is set aside.
 func Restore(stored, updated *corev1.Pod) []jsonpatch.Operation {
 	record := RecordOf(stored)
+	isGated := len(stored.Spec.SchedulingGates) > 0
+	if isGated {
+		// A queue may narrow a gated pod's affinity by any key, even one that winfit took over.
+		record.TakenOver.Affinity = nil
+	}
 	restored := *updated
 	record.restoreClass(stored, &restored)
 	record.restoreImages(stored, &restored)
 	if record.OS != "" && updated.Spec.OS == nil {
 		restored.Spec.OS = stored.Spec.OS
 	}
-	if maps.Equal(record.authorsSelector(stored), record.authorsSelector(updated)) {
+	if isGated {
+		// The same goes for its selector, so there winfit only adds.
+		restored.Spec.NodeSelector = labels.Merge(record.NodeSelector, record.withoutReplaced(updated.Spec.NodeSelector))
+	} else if maps.Equal(record.authorsSelector(stored), record.authorsSelector(updated)) {
 		restored.Spec.NodeSelector = stored.Spec.NodeSelector
 	}
 	// An update may add tolerations, and remove none.
@@ -74,6 +82,11 @@ func (r Record) restoreImages(stored, pod *corev1.Pod) {
 func (r Record) authorsSelector(pod *corev1.Pod) map[string]string {
 	anyKey := func(string) bool { return true }
 	return withoutRecorded(withoutRecorded(pod.Spec.NodeSelector, r.NodeSelector, anyKey), r.TakenOver.NodeSelector, anyKey)
+}
+
+// withoutReplaced returns a selector without the entries that winfit took over, and then gave another value.
+func (r Record) withoutReplaced(selector map[string]string) map[string]string {
+	return withoutRecorded(selector, r.TakenOver.NodeSelector, labels.Set(r.NodeSelector).Has)
 }
 
 // authorsAffinity is the same for its affinity.

@@ -55,3 +55,17 @@ func TestAChangeOfTheAuthorsIsLeftToTheAPIServer(t *testing.T) {
 	delete(stored.Annotations, v1alpha1.InjectedAnnotation)
 	g.Expect(injection.Restore(stored, Pod("", "index:2019"))).To(BeEmpty())
 }
+
+func TestAQueueMayNarrowAGatedPod(t *testing.T) {
+	g := NewWithT(t)
+	pool := func(name string) string {
+		return Required("{matchExpressions: [{key: pool, operator: In, values: [" + name + "]}]}")
+	}
+	written := Pod("spec: {schedulingGates: [{name: queue}], nodeSelector: {pool: a}, "+pool("a")+"}", "index:2019")
+	stored := Decide(Cluster("takeOver: {selectors: [pool]}", Node("2019")), written, nil).Pod
+	g.Expect(stored.Spec.NodeSelector).NotTo(HaveKey("pool"))
+	g.Expect(injection.Restore(stored, Overlay(stored.DeepCopy(), "spec: {nodeSelector: {pool: a}, "+pool("gpu")+"}"))).To(BeEmpty())
+
+	applied := restored(stored, Pod("spec: {schedulingGates: [{name: queue}], nodeSelector: {disk: ssd}}", "index:2019"))
+	g.Expect(applied.Spec.NodeSelector).To(And(HaveKey("disk"), HaveKey(corev1.LabelWindowsBuild)))
+}

@@ -8,9 +8,10 @@ import (
 
 // These end the sentences about an image that inspect and explain share.
 const (
-	Schema1       = "a Docker schema 1 manifest, which containerd 2 refuses; build it and push it again"
-	entryMissing  = "the registry lacks that entry; copy the image again with all its platforms"
-	foreignLayers = "foreign layers, which a node fetches from their own URLs and not from this registry; if your nodes cannot reach those, copy the layers too"
+	Schema1          = "a Docker schema 1 manifest, which containerd 2 refuses; build it and push it again"
+	entryMissing     = "the registry lacks that entry; copy the image again with all its platforms"
+	entryUnconfirmed = "the registry did not confirm that it holds each entry; try again"
+	foreignLayers    = "foreign layers, which a node fetches from their own URLs and not from this registry; if your nodes cannot reach those, copy the layers too"
 )
 
 // OfEntry says what is wrong with one entry of an image, or returns "".
@@ -22,6 +23,8 @@ func OfEntry(entry platform.Entry, isPulled, inIndex bool) string {
 	switch {
 	case entry.IsMissing:
 		return fmt.Sprintf("the index lists %s, but %s", entry, entryMissing)
+	case entry.IsUnconfirmed:
+		return "the index was read, but " + entryUnconfirmed
 	case entry.HasForeignLayers:
 		return fmt.Sprintf("%s has %s", entry, foreignLayers)
 	case isWindows && entry.Build == 0:

@@ -33,6 +33,8 @@ func ofImages(r reason.Reason) string {
 		return "the debug container will not start: " + mismatch(r.Mismatch, "the pod's node runs") + "; give kubectl debug an --image built for that"
 	case reason.EntryMissing:
 		return fmt.Sprintf("the index of %s lists the node's platform, but %s", containerNames(r.Containers), entryMissing)
+	case reason.EntriesUnconfirmed:
+		return fmt.Sprintf("the index of %s was read, but %s", containerNames(r.Containers), entryUnconfirmed)
 	case reason.OldManifests:
 		return fmt.Sprintf("%s has %s", containerNames(r.Containers), Schema1)
 	case reason.ForeignLayers:

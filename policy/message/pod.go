@@ -73,6 +73,10 @@ func flaw(f podspec.Flaw) string {
 	switch f.Kind {
 	case podspec.ForbiddenOnWindows:
 		return fmt.Sprintf("the API server refuses a pod that sets %s beside spec.os.name windows; remove that field", shortened(f.Where))
+	case podspec.WindowsOptionsOnLinux:
+		return fmt.Sprintf("the API server refuses the windowsOptions of container %s beside spec.os.name linux; remove one or the other", quoted(f.Where))
+	case podspec.HostProcessContradicted:
+		return fmt.Sprintf("the API server refuses the pod, since container %s differs from it on hostProcess; set that in one place", quoted(f.Where))
 	case podspec.HostProcessWithoutHostNetwork:
 		return "the API server refuses a HostProcess pod without hostNetwork; set spec.hostNetwork to true"
 	case podspec.HostProcessInSome:

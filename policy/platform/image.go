@@ -128,6 +128,8 @@ type Entry struct {
 	Variant string
 	// IsMissing is set if the index lists the entry, and the registry lacks it. Only a thorough look-up finds that out.
 	IsMissing bool
+	// IsUnconfirmed is set if such a look-up got no answer about it.
+	IsUnconfirmed bool
 	// HasForeignLayers is set for a copy of an image whose base layers a node would fetch from elsewhere.
 	HasForeignLayers bool
 }

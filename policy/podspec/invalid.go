@@ -11,11 +11,13 @@ import (
 // FlawKind is a rule of Kubernetes or of Windows that a pod can break.
 type FlawKind int
 
-// The kinds. The API server refuses a pod for the first three, and a Windows kubelet for the rest.
+// The kinds. The API server refuses a pod for the first five, and a Windows kubelet for the rest.
 const (
 	ForbiddenOnWindows FlawKind = iota + 1
+	WindowsOptionsOnLinux
 	HostProcessWithoutHostNetwork
 	HostProcessInSome
+	HostProcessContradicted
 	AdministratorAsNonRoot
 	NFSOnWindows
 )
@@ -45,6 +47,8 @@ func firstBroken(pod *corev1.Pod, rules ...rule) (Flaw, bool) {
 func InvalidAnywhere(pod *corev1.Pod) (Flaw, bool) {
 	return firstBroken(pod,
 		rule{ForbiddenOnWindows, forbiddenBySpecOS},
+		rule{WindowsOptionsOnLinux, windowsOptionsOnLinux},
+		rule{HostProcessContradicted, contradictedHostProcess},
 		rule{HostProcessInSome, containerBesideHostProcess},
 		rule{HostProcessWithoutHostNetwork, missingHostNetwork},
 	)
@@ -65,6 +69,17 @@ func forbiddenBySpecOS(pod *corev1.Pod) string {
 	return LinuxOnlyField(pod)
 }
 
+func windowsOptionsOnLinux(pod *corev1.Pod) string {
+	if pod.Spec.OS == nil || pod.Spec.OS.Name != corev1.Linux {
+		return ""
+	}
+	return firstContainer(pod, func(id identity) bool { return id.hasOptions })
+}
+
+func contradictedHostProcess(pod *corev1.Pod) string {
+	return firstContainer(pod, func(id identity) bool { return id.contradictsPod })
+}
+
 func missingHostNetwork(pod *corev1.Pod) string {
 	if !IsHostProcess(pod) || pod.Spec.HostNetwork {
 		return ""
@@ -76,6 +91,8 @@ func missingHostNetwork(pod *corev1.Pod) string {
 type identity struct {
 	hostProcess, nonRoot bool
 	user                 string
+	// hasOptions is set if either has windowsOptions, and contradictsPod if the two differ on hostProcess.
+	hasOptions, contradictsPod bool
 }
 
 func identityOf(pod *corev1.Pod, container *corev1.Container) identity {
@@ -83,10 +100,13 @@ func identityOf(pod *corev1.Pod, container *corev1.Container) identity {
 	shared := ptr.Deref(pod.Spec.SecurityContext, corev1.PodSecurityContext{})
 	ownOptions := ptr.Deref(own.WindowsOptions, corev1.WindowsSecurityContextOptions{})
 	sharedOptions := ptr.Deref(shared.WindowsOptions, corev1.WindowsSecurityContextOptions{})
+	bothSay := ownOptions.HostProcess != nil && sharedOptions.HostProcess != nil
 	return identity{
-		hostProcess: ptr.Deref(cmp.Or(ownOptions.HostProcess, sharedOptions.HostProcess), false),
-		nonRoot:     ptr.Deref(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), false),
-		user:        ptr.Deref(cmp.Or(ownOptions.RunAsUserName, sharedOptions.RunAsUserName), ""),
+		hasOptions:     cmp.Or(own.WindowsOptions, shared.WindowsOptions) != nil,
+		contradictsPod: bothSay && *ownOptions.HostProcess != *sharedOptions.HostProcess,
+		hostProcess:    ptr.Deref(cmp.Or(ownOptions.HostProcess, sharedOptions.HostProcess), false),
+		nonRoot:        ptr.Deref(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), false),
+		user:           ptr.Deref(cmp.Or(ownOptions.RunAsUserName, sharedOptions.RunAsUserName), ""),
 	}
 }
 

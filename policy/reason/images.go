@@ -149,6 +149,12 @@ type EntryMissing struct {
 	Containers podimages.Containers
 }
 
+// EntriesUnconfirmed warns of indexes whose entries a registry did not answer for.
+type EntriesUnconfirmed struct {
+	warning
+	Containers podimages.Containers
+}
+
 // OldManifests warns of images in Docker's schema 1.
 type OldManifests struct {
 	warning

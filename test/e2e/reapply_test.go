@@ -54,6 +54,13 @@ func TestAPlacedPodsManifestCanBeAppliedAgain(t *testing.T) {
 		}
 	}
 
+	t.Log("A gated pod's manifest may add to its selector.")
+	for _, selector := range []string{"{}", "{disk: ssd}"} {
+		gated := barePod("gated", "spec: {schedulingGates: [{name: queue}], nodeSelector: "+selector+"}", image2022)
+		e.kubectl("apply", "--server-side", "-f", e.file(string(fixture.Must(json.Marshal(gated)))))
+	}
+	e.Expect(get[corev1.Pod](e, namespace, "gated").Spec.NodeSelector).To(And(HaveKey("disk"), HaveKey(corev1.LabelOSStable)))
+
 	t.Log("A new image replaces even one that winfit has pinned to a digest.")
 	e.kubectl("set", "image", "-n", namespace, "pod/server-guest", "*="+single2019)
 	e.Expect(get[corev1.Pod](e, namespace, "server-guest").Spec.Containers[0].Image).To(Equal(single2019))

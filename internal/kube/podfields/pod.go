@@ -39,6 +39,7 @@ type spec struct {
 	Tolerations           []corev1.Toleration           `json:"tolerations"`
 	RuntimeClassName      *string                       `json:"runtimeClassName"`
 	Overhead              corev1.ResourceList           `json:"overhead"`
+	SchedulingGates       []corev1.PodSchedulingGate    `json:"schedulingGates"`
 	OS                    *corev1.PodOS                 `json:"os"`
 	HostNetwork           bool                          `json:"hostNetwork"`
 	HostPID               bool                          `json:"hostPID"`
@@ -105,7 +106,7 @@ func (p *Pod) Core() (*corev1.Pod, error) {
 		Spec: corev1.PodSpec{
 			InitContainers: coreContainers(s.InitContainers), Containers: coreContainers(s.Containers),
 			NodeName: s.NodeName, NodeSelector: s.NodeSelector, Affinity: s.Affinity, Tolerations: s.Tolerations,
-			RuntimeClassName: s.RuntimeClassName, Overhead: s.Overhead, OS: s.OS,
+			RuntimeClassName: s.RuntimeClassName, Overhead: s.Overhead, OS: s.OS, SchedulingGates: s.SchedulingGates,
 			HostNetwork: s.HostNetwork, HostPID: s.HostPID, HostIPC: s.HostIPC, HostUsers: s.HostUsers,
 			ShareProcessNamespace: s.ShareProcessNamespace, Resources: s.Resources, SecurityContext: s.SecurityContext,
 			Volumes:          coreVolumes(s.Volumes),

@@ -85,7 +85,7 @@ func (in *Input) subject() *subject {
 	}
 	_, s.isTied = in.Fleet.Host(s.tiedTo)
 	if s.declared.Build == 0 {
-		s.images, s.unresolved = in.Fleet.Config().Images(in.Pod, in.Answers)
+		s.images, s.unresolved = in.Fleet.Config().ImagesToPlaceBy(in.Pod, in.Answers)
 	} else {
 		s.images = declaredImages(in.Pod, s.declared.Build)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -62,8 +63,11 @@ type storageObject struct {
 }
 
 type volumeSource struct {
-	Driver string `json:"driver"`
-	FSType string `json:"fsType"`
+	Driver     string `json:"driver"`
+	FSType     string `json:"fsType"`
+	Attributes struct {
+		Protocol string `json:"protocol"`
+	} `json:"volumeAttributes"`
 }
 
 func (v volumes) add(objects []*manifest.Object) error {
@@ -93,7 +97,7 @@ func (v volumes) addVolume(read *storageObject) {
 		Affinity:   s.NodeAffinity.Required,
 		Driver:     s.CSI.Driver,
 		FileSystem: cmp.Or(s.CSI.FSType, s.Local.FSType, s.AWSDisk.FSType, s.AzureDisk.FSType, s.GCEDisk.FSType, s.VSphere.FSType, s.ISCSI.FSType),
-		IsNFS:      s.NFS != nil || s.CSI.Driver == "nfs.csi.k8s.io",
+		IsNFS:      cmp.Or(s.NFS != nil, s.CSI.Driver == "nfs.csi.k8s.io", strings.EqualFold(s.CSI.Attributes.Protocol, "nfs")),
 	}
 }
 

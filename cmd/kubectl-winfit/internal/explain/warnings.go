@@ -23,9 +23,13 @@ func closerLook(evaluator verdict.Evaluator, w *manifest.Workload) (warnings []r
 	if old := images.Where(func(c podimages.Container) bool { return c.Whole.IsSchema1 }); len(old) > 0 {
 		warnings = append(warnings, reason.OldManifests{Containers: old})
 	}
-	foreign := images.Where(func(c podimages.Container) bool {
-		return slices.ContainsFunc(c.Image.Entries, func(e platform.Entry) bool { return e.HasForeignLayers })
-	})
+	withEntry := func(test func(platform.Entry) bool) podimages.Containers {
+		return images.Where(func(c podimages.Container) bool { return slices.ContainsFunc(c.Image.Entries, test) })
+	}
+	if unconfirmed := withEntry(func(e platform.Entry) bool { return e.IsUnconfirmed }); len(unconfirmed) > 0 {
+		warnings = append(warnings, reason.EntriesUnconfirmed{Containers: unconfirmed})
+	}
+	foreign := withEntry(func(e platform.Entry) bool { return e.HasForeignLayers })
 	if len(foreign) > 0 && os != platform.Linux {
 		warnings = append(warnings, reason.ForeignLayers{Containers: foreign})
 	}
