@@ -26,7 +26,7 @@ func TestTheChartsValues(t *testing.T) {
 	values := e.file(`{networkPolicy: {enabled: true, webhookFrom: [{ipBlock: {cidr: 192.0.2.0/24}}]}, pullSecrets: {clusterWide: true, namespaces: [team]},
 	  proxy: {httpsProxy: "http://proxy.example.com:3128", noProxy: .corp.example}, podAnnotations: {a: b}, podLabels: {c: d}, extraArgs: [--v=1], image: {tag: 7},
 	  credentialProviders: {providers: [{name: ecr, matchImages: ["*.example.com"], apiVersion: credentialprovider.kubelet.k8s.io/v1, defaultCacheDuration: 1h}]}}`)
-	e.Expect(e.helm("install", "winfit", chart, "-n", "strict", "-f", values)).NotTo(ContainSubstring("private images will be Unresolved"))
+	e.Expect(e.helm("install", "winfit", chart, "-n", "strict", "-f", values)).NotTo(ContainSubstring("cannot read private images"))
 	template := get[appsv1.Deployment](e, "strict", "winfit").Spec.Template
 	e.Expect(template.Spec.Containers[0].Env).To(ContainElement(corev1.EnvVar{Name: "NO_PROXY", Value: "$(KUBERNETES_SERVICE_HOST),.corp.example"}))
 	e.Expect(get[corev1.ConfigMap](e, "strict", "winfit").Data["config.yaml"]).To(ContainSubstring("name: ecr"))

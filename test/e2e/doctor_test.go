@@ -117,7 +117,7 @@ func TestDoctorFindsFaultsOfThePolicyTheNodesAndThePods(t *testing.T) {
 		e.create(barePod("unseen", `{metadata: {labels: {winfit.io/skip: "true"}}, spec: {nodeName: win-2022}}`, image2022))
 		e.kubectl("label", "pod", "-n", namespace, "unseen", "winfit.io/skip-")
 	}, deletePods)
-	e.plant("pods warn: 1 pod, team/early: Waiting", func() {
+	e.plant("pods warn: 1 pod, team/early: waiting for a node", func() {
 		e.create(barePod("early", "", image2019))
 		e.Eventually(e.metric("winfit_waiting_pods")).Should(Equal(1.0))
 	}, deletePods)

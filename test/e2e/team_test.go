@@ -34,7 +34,7 @@ func TestATeamNeedsOnlyTheReaderRoleAndView(t *testing.T) {
 	e.Eventually(func() error { _, _, err := asTeam("explain", "deploy/shop"); return err }).Should(Succeed())
 	for command, want := range map[string]string{
 		"explain deploy/shop":   "team/shop: Starts",
-		"audit":                 "1 of 2 workloads in the namespace team at risk: 1 NotRunning",
+		"audit":                 "1 of 2 workloads at risk: 1 NotRunning",
 		"plan --add-build 2025": "Workloads: 2 Stays",
 		"report --to 2022":      "rebuild " + image2019,
 	} {

@@ -32,6 +32,18 @@ const (
 	None          Risk = "None"
 )
 
+// term is the word for a risk in a table, which is that of the verdict where there is one. JSON keeps the risk's own.
+func (r Risk) term() string {
+	switch r {
+	case FitsNowhere:
+		return string(verdict.WontStart)
+	case Unresolved, None:
+		return string(verdict.Unknown)
+	default:
+		return string(r)
+	}
+}
+
 func worstFirst() []Risk {
 	return []Risk{Stranded, FitsNowhere, MayNotStart, Unresolved, SupportEnded, SupportEnding, NotRunning, None}
 }

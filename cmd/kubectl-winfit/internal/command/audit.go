@@ -13,8 +13,8 @@ func (c *invocation) auditCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "audit",
 		Short: "List the workloads that are at risk today",
-		Long: `List the workloads whose pods are stranded, fit nowhere, may be scheduled where they cannot start,
-or are on a build whose security updates have ended or end within a year.
+		Long: `List the workloads that have a stranded pod, whose next pods will not or may not start,
+or that are on a build whose security updates have ended or end within a year.
 
 Pods that winfit does not place are judged as they stand. Without a policy, or while winfit is not admitting pods, that is all of them.`,
 		Example: `  # Before installing winfit
@@ -47,13 +47,8 @@ Pods that winfit does not place are judged as they stand. Without a policy, or w
 		if output.isData() {
 			return encode(c.out, report, *output)
 		}
-		scope := "in all namespaces"
-		if !in.IsEmpty() {
-			scope = "in the input"
-		} else if !*all {
-			scope = "in the namespace " + namespace
-		}
-		report.Print(c.out, scope, *output == asWide)
+		report.Print(c.out, *output == asWide)
+		c.out.Linef("%s", in.coverage(namespace))
 		return nil
 	}
 	return command

@@ -1,7 +1,10 @@
 package command
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/manifest"
@@ -47,6 +50,22 @@ type input struct {
 }
 
 func (in *input) selects(_ manifest.Reference, set labels.Set) bool { return in.selector.Matches(set) }
+
+// coverage is the last line of a command that judges many workloads.
+func (in *input) coverage(namespace string) string {
+	which := "the workloads"
+	if !in.selector.Empty() {
+		which += " with the labels " + in.selector.String()
+	}
+	switch {
+	case !in.IsEmpty():
+		return fmt.Sprintf("This covers only %s in the input.", which)
+	case namespace == metav1.NamespaceAll:
+		return fmt.Sprintf("This covers %s in all namespaces.", which)
+	default:
+		return fmt.Sprintf("This covers only %s in the namespace %s. Use -A for all namespaces.", which, namespace)
+	}
+}
 
 type selectorFlag struct{ labels.Selector }
 

@@ -18,7 +18,7 @@ func (c *invocation) planCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "plan [--remove-build BUILD] [--add-build BUILD] [--remove-nodes SELECTOR] [--without-winfit] [--policy FILE]",
 		Short: "Say what a change of nodes or policy would do",
-		Long: `Say of each workload whether it stays, moves, moves to Hyper-V or is stranded, and which classes come and go.
+		Long: `Say of each workload whether it stays, moves, moves to Hyper-V or will not start, and which classes come and go.
 
 Added nodes are modelled on the removed Windows nodes, else on the present ones, but have none of the
 labels that name the old pool, its OS or its release. --label, --taint and --in-place describe them further.`,
@@ -63,6 +63,7 @@ labels that name the old pool, its OS or its release. --label, --taint and --in-
 			return encode(c.out, report, *output)
 		}
 		report.Print(c.out, *output == asWide)
+		c.out.Linef("%s", in.coverage(namespace))
 		return nil
 	}
 	return command

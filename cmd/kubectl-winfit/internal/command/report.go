@@ -48,11 +48,15 @@ to a build, with totals for each group. It works before any node of that build e
 		if !added.isEmpty() {
 			target.Added = &description
 		}
-		found, err := c.report(command.Context(), in, *all, target, *groupBy)
+		namespace, err := c.namespace(*all || *c.kube.Namespace == "")
 		if err != nil {
 			return err
 		}
-		return c.printReport(found, *output)
+		found, err := c.report(command.Context(), in, namespace, target, *groupBy)
+		if err != nil {
+			return err
+		}
+		return c.printReport(found, *output, in.coverage(namespace))
 	}
 	return command
 }
@@ -68,11 +72,7 @@ func checkLabelKey(flag, key string) error {
 	return fmt.Errorf("%s takes the key of a label, such as %s, and %q is none", flag, name, key)
 }
 
-func (c *invocation) report(ctx context.Context, in *input, all bool, target report.Target, groupBy string) (*report.Report, error) {
-	namespace, err := c.namespace(all || *c.kube.Namespace == "")
-	if err != nil {
-		return nil, err
-	}
+func (c *invocation) report(ctx context.Context, in *input, namespace string, target report.Target, groupBy string) (*report.Report, error) {
 	state, owners, err := c.owners(ctx, in, namespace)
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (c *invocation) report(ctx context.Context, in *input, all bool, target rep
 	return found, nil
 }
 
-func (c *invocation) printReport(found *report.Report, output format) (err error) {
+func (c *invocation) printReport(found *report.Report, output format, coverage string) (err error) {
 	if output.isData() {
 		return encode(c.out, found, output)
 	}
@@ -114,6 +114,7 @@ func (c *invocation) printReport(found *report.Report, output format) (err error
 		document, err = found.HTML(c.clock.Now())
 	default:
 		found.Print(c.out)
+		c.out.Linef("%s", coverage)
 	}
 	c.out.Document(document)
 	return err

@@ -167,7 +167,7 @@ func TestPods(t *testing.T) {
 		"in Audit mode":          {policy: "mode: Audit", nodes: nodes, pods: one(`spec: {nodeName: "2019"}`, "index:2019"), status: doctor.Warn, says: "no pod is placed"},
 		"in a skipped namespace": {nodes: nodes, pods: one(placed, "index:2022"), change: skipNamespace, status: doctor.OK},
 		"skipped":                {nodes: nodes, pods: one(`{metadata: {namespace: kube-system}, spec: {nodeName: "2019"}}`, "index:2019"), status: doctor.OK},
-		"waiting":                {nodes: nodes, pods: one("metadata: {annotations: {winfit.io/outcome: Waiting}}", "index:2016"), status: doctor.Warn, says: "Waiting"},
+		"waiting":                {nodes: nodes, pods: one("metadata: {annotations: {winfit.io/outcome: Waiting}}", "index:2016"), status: doctor.Warn, says: "waiting for a node"},
 		"not readable":           {change: func(c *doctor.Checker) { c.PodsErr = errors.New("timeout") }, status: doctor.Warn, says: "not checked"},
 	})
 }

@@ -51,7 +51,7 @@ func (c *Checker) checkRegistries(_ context.Context, f *findings) string {
 		f.warnf("%s: not placed by their images, and must be replaced once those can be read; the first says: %s",
 			count(pods), pods[0].Annotations[v1alpha1.MessageAnnotation])
 	}
-	return "the manager reports no failing look-up, and no pod is Unresolved"
+	return "the manager reports no failing look-up, and no pod has an image that it could not read"
 }
 
 func (c *Checker) checkPods(_ context.Context, f *findings) string {
@@ -66,7 +66,7 @@ func (c *Checker) checkPods(_ context.Context, f *findings) string {
 		f.failf("the manager counts %d stranded pods; see kubectl get events -A --field-selector reason=Stranded", c.managersCount())
 	}
 	if pods := c.podsWhere(isWaiting); len(pods) > 0 {
-		f.warnf("%s: Waiting; %s. %s", count(pods), pods[0].Annotations[v1alpha1.MessageAnnotation], lists)
+		f.warnf("%s: waiting for a node; %s. %s", count(pods), pods[0].Annotations[v1alpha1.MessageAnnotation], lists)
 	}
 	if pods := c.podsWhere(c.wasNeverSeen); len(pods) > 0 {
 		f.warnf("%s: on Windows, and never seen by winfit, since they came before its policy or while it was not called; "+

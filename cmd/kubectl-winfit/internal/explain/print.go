@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/cluster"
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 	"github.com/winfit/winfit/internal/verdict"
 	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
 // manyWorkloads is the most that are shown whole, problem or not.
@@ -28,7 +30,7 @@ func (r *Report) Print(out *terminal.Writer, style Style) error {
 	if len(shown) > manyWorkloads && !style.All {
 		shown = slices.DeleteFunc(slices.Clone(shown), func(item *Item) bool { return item.tone() == terminal.Good })
 	}
-	header := []string{"VERDICT", "OUTCOME", "NAMESPACE", "WORKLOAD", "CLASS", "NODES"}
+	header := []string{"VERDICT", "NAMESPACE", "WORKLOAD", "CLASS", "NODES"}
 	if len(shown) > 0 && shown[0].Source.File != "" {
 		header = append(header, "FROM")
 	}
@@ -43,7 +45,7 @@ func (r *Report) Print(out *terminal.Writer, style Style) error {
 		class := cmp.Or(item.judged.Pod.Spec.RuntimeClassName, new("-"))
 		nodes := verdict.NodeNames(item.judged.Where(verdict.Group.MayUse))
 		summary = append(summary, terminal.Row{Tone: item.tone(), Cells: []string{
-			string(item.Verdict), item.outcome(), item.Namespace, item.String(), *class, terminal.Some(nodes, style.Wide), item.Source.String(),
+			string(item.Verdict), item.Namespace, item.String(), *class, terminal.Some(nodes, style.Wide), item.Source.String(),
 		}[:len(header)]})
 	}
 	if len(summary) > 0 && len(r.Items) > 1 {
@@ -64,11 +66,16 @@ func (item *Item) title() string {
 	return title
 }
 
-func (item *Item) outcome() string {
-	if !item.Allowed {
-		return string(item.Outcome) + ", denied"
+// heading is that of the decision's message. It is not the outcome, which would be a second word beside the verdict.
+func (item *Item) heading() string {
+	switch {
+	case !item.Allowed:
+		return "Denied"
+	case item.Outcome == v1alpha1.Skipped:
+		return "Skipped"
+	default:
+		return "Placement"
 	}
-	return string(item.Outcome)
 }
 
 func (item *Item) tone() terminal.Tone {
@@ -109,15 +116,26 @@ func (item *Item) printStored(out *terminal.Writer, wide bool) {
 		out.Toned(terminal.Warning, "  Warning: "+item.storedWarning)
 	}
 	if stored := item.Stored; stored.Outcome != "" {
-		out.Linef("  When it was created: %s: %s", stored.Outcome, stored.Message)
+		out.Linef("  When it was created: %s: %s", stored.Outcome, item.unlessSaid(stored.Message))
 	} else {
 		out.Linef("  When it was created: winfit skipped it, or never saw it")
 	}
 	if item.PresentNode != nil {
 		out.Linef("  Present node: %s", item.PresentNode.Name)
+	} else if len(item.Stored.Nodes) == 0 {
+		out.Linef("  Not scheduled, and it may use no node")
 	} else {
 		out.Linef("  Not scheduled; it may use: %s", terminal.Some(item.Stored.Nodes, wide))
 	}
+}
+
+// unlessSaid spares the reader a sentence that stands above as a stored pod's reason.
+func (item *Item) unlessSaid(sentence string) string {
+	isSaid := slices.ContainsFunc(item.Reasons, func(why cluster.Reason) bool { return why.Message == sentence })
+	if item.Stored != nil && isSaid {
+		return "the same cause"
+	}
+	return sentence
 }
 
 func (item *Item) printNext(out *terminal.Writer) {
@@ -132,7 +150,7 @@ func (item *Item) printNext(out *terminal.Writer) {
 	if next.Curable {
 		out.Toned(tone, "  Warning: time or an autoscaler may cure that, so only --strict fails on it")
 	}
-	out.Linef("  %s: %s", item.outcome(), item.Message)
+	out.Linef("  %s: %s", item.heading(), item.unlessSaid(item.Message))
 	for _, warning := range message.Each(next.Warnings()) {
 		if warning != item.Message {
 			out.Toned(terminal.Warning, "  Warning: "+warning)

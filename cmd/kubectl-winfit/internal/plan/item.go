@@ -80,7 +80,7 @@ func (c *comparison) whyBad() string {
 	case len(buildless) > 0:
 		return message.NoBuildToGoBy(buildless)
 	case c.will.Verdict == verdict.Starts:
-		return "no node is left that the DaemonSet selects"
+		return "no node is left that the DaemonSet selects; change its selector, or delete it if it is needed no more"
 	case c.will.Verdict == verdict.WontStart && c.was.Verdict == verdict.WontStart:
 		return "it does not start today either: " + reasons
 	default:

@@ -24,6 +24,18 @@ const (
 	Stays         Effect = "Stays"
 )
 
+// term is the word for an effect in a table, which is that of the verdict where there is one. JSON keeps the effect's own.
+func (e Effect) term() string {
+	switch e {
+	case Stranded:
+		return string(verdict.WontStart)
+	case Unresolved:
+		return string(verdict.Unknown)
+	default:
+		return string(e)
+	}
+}
+
 func worstFirst() []Effect {
 	return []Effect{Stranded, MayNotStart, Unresolved, MovesToHyperV, Moves, Stays}
 }

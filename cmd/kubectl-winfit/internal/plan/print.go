@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/cmd/kubectl-winfit/internal/terminal"
 	"github.com/winfit/winfit/policy/message"
@@ -16,6 +17,7 @@ import (
 // Print writes a row for each workload, the classes and the totals. wide adds what each workload's next pods get.
 func (r *Report) Print(out *terminal.Writer, wide bool) {
 	var rows []terminal.Row
+	rebuilds := sets.New[string]()
 	for _, item := range r.Items {
 		tone := terminal.Warning
 		if item.Effect.isBad() {
@@ -24,24 +26,27 @@ func (r *Report) Print(out *terminal.Writer, wide bool) {
 			tone = terminal.Plain
 		}
 		rows = append(rows, terminal.Row{Tone: tone, Cells: []string{
-			string(item.Effect), item.Namespace, item.String(),
-			terminal.Some(item.From, true), terminal.Some(item.To, true), terminal.Some(item.Rebuild, true), item.Message,
+			item.Effect.term(), item.Namespace, item.String(), terminal.Some(item.From, true), terminal.Some(item.To, true), item.Message,
 		}})
+		rebuilds.Insert(item.Rebuild...)
 	}
 	if len(rows) > 0 {
-		out.Table("", []string{"EFFECT", "NAMESPACE", "WORKLOAD", "FROM", "TO", "REBUILD", "WHY"}, rows)
+		out.Table("", []string{"EFFECT", "NAMESPACE", "WORKLOAD", "FROM", "TO", "WHY"}, rows)
 		out.Linef("")
 	}
 	if wide {
 		printChanges(out, r.Items)
 	}
 	printCapacity(out, r.Capacity)
+	if len(rebuilds) > 0 {
+		out.Linef("Images to rebuild: %s", strings.Join(sets.List(rebuilds), ", "))
+	}
 	out.Linef("Classes added: %s", cmp.Or(strings.Join(r.ClassesAdded, ", "), "none"))
 	out.Linef("Classes retired: %s", cmp.Or(strings.Join(r.ClassesRetired, ", "), "none"))
 	var totals []string
 	for _, effect := range worstFirst() {
 		if r.Totals[effect] > 0 {
-			totals = append(totals, fmt.Sprintf("%d %s", r.Totals[effect], effect))
+			totals = append(totals, fmt.Sprintf("%d %s", r.Totals[effect], effect.term()))
 		}
 	}
 	out.Linef("Workloads: %s", cmp.Or(strings.Join(totals, ", "), "none"))

@@ -20,7 +20,7 @@ import (
 // judge gives a workload its state, in the cluster as it would be after the move.
 func (s *subject) judge(moved *cluster.Snapshot) Item {
 	item := Item{
-		Ref: s.owner.Ref, Owner: s.owner, ImageBuilds: namesOf(s.images.Builds()), RunsOn: s.hostBuilds(),
+		Ref: s.owner.Ref, Owner: s.owner, ImageBuilds: namesOf(s.images.Builds()), RunsOn: s.hostBuilds(), CanRunOn: s.ableBuilds(),
 		HelmRelease: s.owner.Top().Metadata.Annotations["meta.helm.sh/release-name"], HeldBy: s.heldBy(),
 	}
 	if len(s.unresolved) > 0 {

@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,6 +33,23 @@ func (item *Item) ToDo() string {
 	return message.Join(steps, item.Message)
 }
 
+// without returns the table less the columns that have one of some headings.
+func (t table) without(headings ...string) table {
+	kept := func(cells []string) (left []string) {
+		for i, cell := range cells {
+			if !slices.Contains(headings, t.Header[i]) {
+				left = append(left, cell)
+			}
+		}
+		return left
+	}
+	narrow := table{Header: kept(t.Header)}
+	for _, row := range t.Rows {
+		narrow.Rows = append(narrow.Rows, kept(row))
+	}
+	return narrow
+}
+
 func (r *Report) rebuilds() table {
 	t := table{Header: []string{"Image to rebuild", "Workloads that wait for it"}}
 	for _, rebuild := range r.Rebuilds {
@@ -45,11 +63,11 @@ func (r *Report) rebuilds() table {
 }
 
 func (r *Report) workloads() table {
-	t := table{Header: []string{"State", "Group", "Namespace", "Workload", "Images", "Runs on", "To do"}}
+	t := table{Header: []string{"State", "Group", "Namespace", "Workload", "Can run on", "Runs on", "To do"}}
 	for _, item := range r.Items {
 		t.Rows = append(t.Rows, []string{
 			string(item.State), groupName(item.Group), item.Namespace, item.String(),
-			terminal.Some(item.ImageBuilds, true), terminal.Some(item.RunsOn, true), item.ToDo(),
+			terminal.Some(item.CanRunOn, true), terminal.Some(item.RunsOn, true), item.ToDo(),
 		})
 	}
 	return t
@@ -96,10 +114,16 @@ func (r *Report) Print(out *terminal.Writer) {
 		}
 		out.Table("", t.Header, rows)
 	}
-	show(r.workloads(), func(row int) terminal.Tone { return tones[r.Items[row].State] })
+	// A terminal is narrow, so it is spared the columns that say nothing.
+	workloads := r.workloads()
+	if !slices.ContainsFunc(r.Items, func(item Item) bool { return item.Group != item.Namespace }) {
+		workloads = workloads.without("Group")
+	}
+	absent := slices.DeleteFunc(furthestFirst(), func(state State) bool { return r.Totals[state] > 0 })
+	show(workloads, func(row int) terminal.Tone { return tones[r.Items[row].State] })
 	out.Linef("")
 	plain := func(int) terminal.Tone { return terminal.Plain }
-	show(r.totals(), plain)
+	show(r.totals().without(text.Strings(absent)...), plain)
 	for _, sentence := range r.Support {
 		out.Linef("%s", sentence)
 	}
@@ -107,6 +131,7 @@ func (r *Report) Print(out *terminal.Writer) {
 		out.Linef("")
 		show(r.rebuilds(), plain)
 	}
+	out.Linef("")
 }
 
 // CSV returns a row for each workload.

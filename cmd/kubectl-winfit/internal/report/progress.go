@@ -90,8 +90,10 @@ func (s *subject) stepsToMove(heldBy string) []string {
 	switch {
 	case heldBy != "":
 		return []string{heldBy + " holds it back"}
+	case s.owner.Next.Kind.OnEachNode():
+		return []string{"nothing: it starts on each new node by itself"}
 	case IsLeftOut(s.owner):
-		return nil
+		return []string{"let it finish, or create it again once the old nodes are cordoned"}
 	case s.today.Cluster.Config().Migration().To != to:
 		return []string{fmt.Sprintf("set the policy's migration.to to %s, and run %s", to, MoveCommand(s.owner.Ref))}
 	default:

@@ -70,8 +70,10 @@ type Item struct {
 	// ImageBuilds are those that its images hold, and RunsOn those of its pods' nodes.
 	ImageBuilds []string `json:"imageBuilds"`
 	RunsOn      []string `json:"runsOn"`
-	Rebuild     []string `json:"rebuild,omitempty"`
-	Edit        []string `json:"edit,omitempty"`
+	// CanRunOn are the builds that run all its images with process isolation.
+	CanRunOn []string `json:"canRunOn"`
+	Rebuild  []string `json:"rebuild,omitempty"`
+	Edit     []string `json:"edit,omitempty"`
 	// Reasons are all that stands in its way on the build, as the verdict has them.
 	Reasons []cluster.Reason `json:"reasons,omitempty"`
 	// Steps say what to do next.

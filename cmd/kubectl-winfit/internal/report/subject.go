@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/winfit/winfit/policy/compiled"
 	"github.com/winfit/winfit/policy/platform"
 	"github.com/winfit/winfit/policy/podimages"
+	"github.com/winfit/winfit/policy/podspec"
 )
 
 // subject is a workload as it is today.
@@ -81,12 +83,26 @@ func (s *subject) dependsOn(build platform.Build) bool {
 	return !slices.ContainsFunc(fitting, func(g verdict.Group) bool { return g.Build != build })
 }
 
-// pods leaves out those of a DaemonSet on Linux, which will never move.
+// pods leaves out those of a DaemonSet on other nodes than the new ones: they never move, and go with their nodes.
 func (s *subject) pods() []*corev1.Pod {
+	if !s.owner.Next.Kind.OnEachNode() {
+		return s.owner.AllPods()
+	}
 	return slices.DeleteFunc(s.owner.AllPods(), func(pod *corev1.Pod) bool {
-		host, _ := s.today.Cluster.Host(pod.Spec.NodeName)
-		return host.OS == platform.Linux && s.owner.Next.Kind.OnEachNode()
+		return s.target.BuildOf(cmp.Or(pod.Spec.NodeName, podspec.TiedNode(pod))) != s.target.Build
 	})
+}
+
+// ableBuilds returns those that run all its images, of the cluster's builds, the new one and the images' own.
+func (s *subject) ableBuilds() []string {
+	if len(s.unresolved) > 0 {
+		return namesOf(nil)
+	}
+	builds := slices.Concat(s.today.BuildsBeside(s.target.Build), s.images.Builds(), []platform.Build{s.target.Build})
+	return namesOf(slices.DeleteFunc(builds, func(build platform.Build) bool {
+		runs := s.today.Cluster.Config().Compatibility().Runs(build)
+		return !s.images.AllRun(platform.Windows, platform.AMD64, runs) && !s.images.AllRun(platform.Windows, platform.ARM64, runs)
+	}))
 }
 
 // isAllOnTarget reports whether it has pods, and all are on the new build, Ready or not.
