@@ -597,8 +597,7 @@ spec:
                 description: A move of the Windows pods to another host build.
                 properties:
                   takeOver:
-                    description: Selectors and classes that winfit may also remove
-                      from the pods that move.
+                    description: As spec.takeOver, but only for the pods that move.
                     properties:
                       classes:
                         description: |-

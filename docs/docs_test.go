@@ -1,6 +1,7 @@
 package docs_test
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +25,30 @@ func TestCommandsNeedNoOneShell(t *testing.T) {
 		}
 	}
 	g.Expect(found).To(BeNumerically(">", 20))
+}
+
+func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	g, found := NewWithT(t), 0
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	for _, page := range append(fixture.Must(filepath.Glob("*.md")), fixture.Must(filepath.Glob("../*.md"))...) {
+		for _, parts := range link.FindAllStringSubmatch(string(fixture.Must(os.ReadFile(page))), -1) {
+			found++
+			target := filepath.Join(filepath.Dir(page), cmp.Or(parts[1], filepath.Base(page)))
+			g.Expect(target).To(BeAnExistingFile(), page)
+			if parts[2] != "" {
+				g.Expect(anchorsOf(target)).To(ContainElement(parts[2]), page)
+			}
+		}
+	}
+	g.Expect(found).To(BeNumerically(">", 50))
+}
+
+func anchorsOf(page string) (anchors []string) {
+	heading, punctuation := regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
+	for _, title := range heading.FindAllStringSubmatch(string(fixture.Must(os.ReadFile(page))), -1) {
+		anchors = append(anchors, strings.ReplaceAll(strings.ToLower(punctuation.ReplaceAllString(title[1], "")), " ", "-"))
+	}
+	return anchors
 }
 
 func TestTheArchitectureNamesEveryPackage(t *testing.T) {

@@ -53,7 +53,9 @@ func rewrite(crdPath, pagePath string) error {
 
 func writeRows(out *strings.Builder, prefix string, parent apiextensionsv1.JSONSchemaProps) {
 	// Kubernetes documents these itself.
-	standard := []string{"tolerations", "taints", "conditions", "namespaceSelector", "podSelector"}
+	standard := []string{"tolerations", "taints", "assumedTaints", "conditions", "namespaceSelector", "podSelector"}
+	// These have the fields of another row, which their own names. The manager keeps backoffs for itself.
+	repeated := []string{"rules[].builds", "rules[].takeOver", "migration.takeOver", "hyperV.sizes[].overhead", "backoffs"}
 	for _, name := range slices.Sorted(maps.Keys(parent.Properties)) {
 		field, value := parent.Properties[name], ""
 		if field.Default != nil && string(field.Default.Raw) != "{}" {
@@ -64,7 +66,7 @@ func writeRows(out *strings.Builder, prefix string, parent apiextensionsv1.JSONS
 		meaning := strings.NewReplacer("\n", " ", "<", "&lt;", "*", `\*`).Replace(field.Description)
 		fmt.Fprintf(out, "| `%s%s` | %s | %s | %s |\n", prefix, name, typeOf(field), value, meaning)
 		switch {
-		case slices.Contains(standard, name):
+		case slices.Contains(standard, name), slices.Contains(repeated, prefix+name):
 		case field.Items != nil:
 			writeRows(out, prefix+name+"[].", *field.Items.Schema)
 		default:

@@ -30,7 +30,7 @@ type TakeOver struct {
 type Migration struct {
 	// The build to move to. A pod goes there once it is marked, as kubectl winfit move does, or has no other node.
 	To Build `json:"to"`
-	// Selectors and classes that winfit may also remove from the pods that move.
+	// As spec.takeOver, but only for the pods that move.
 	TakeOver *TakeOver `json:"takeOver,omitempty"`
 }
 

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/yaml"
 
 	"github.com/winfit/winfit/policy/podspec"
 	"github.com/winfit/winfit/policy/v1alpha1"
@@ -31,7 +28,7 @@ func oldFleet() []workload {
 		{name: "search", team: "shop", image: "shop:7", replicas: 1, selector: map[string]string{corev1.LabelOSStable: "windows"}},
 		{name: "invoices", team: "finance", image: "shop:7", replicas: 2, annotations: map[string]string{simnode.CrashesOn: simnode.WS2025}},
 		{name: "ledger", team: "finance", image: "ledger:9", replicas: 1, selector: on2019},
-		{name: "payroll", team: "finance", image: "ledger:9", replicas: 1, selector: map[string]string{"agentpool": "win19"}},
+		{name: "payroll", team: "finance", image: "ledger:9", replicas: 1, selector: map[string]string{corev1.LabelOSStable: "windows", "agentpool": "win19"}},
 		{name: "crm", team: "sales", image: "crm:4", replicas: 1},
 	}
 }
@@ -151,22 +148,4 @@ func (s *stage) readyPodsDuring(ctx context.Context, run func() error) (sets.Set
 		}
 	}
 	return dipped, <-ran
-}
-
-// writeFiles saves what the migration guide applies: the cluster's policy, and a fix for the application that crashes.
-func (s *stage) writeFiles() error {
-	text, err := yaml.Marshal(struct {
-		metav1.TypeMeta `json:",inline"`
-		Metadata        map[string]string   `json:"metadata"`
-		Spec            v1alpha1.PolicySpec `json:"spec"`
-	}{
-		metav1.TypeMeta{APIVersion: v1alpha1.Group + "/" + v1alpha1.Version, Kind: v1alpha1.PolicyKind},
-		map[string]string{"name": v1alpha1.PolicyName},
-		s.policy(func(*v1alpha1.PolicySpec) {}),
-	})
-	fix := "spec: {template: {metadata: {annotations: {" + simnode.CrashesOn + ": null}}}}\n"
-	write := func(name string, content []byte) error {
-		return os.WriteFile(filepath.Join(s.cluster.Dir, name), content, 0o600)
-	}
-	return errors.Join(err, write("policy.yaml", text), write("fix-invoices.yaml", []byte(fix)))
 }

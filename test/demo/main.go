@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 )
 
@@ -68,36 +67,4 @@ func (s *stage) firstAct(ctx context.Context) (without, with []result, err error
 		s.show(ctx, "get", "runtimeclasses"),
 		s.show(ctx, "run", "ancient", "--image=registry.example.com/ancient:1", "--dry-run=server"),
 	)
-}
-
-func (s *stage) invite(ctx context.Context) error {
-	if _, err := s.deployOldFleet(ctx); err != nil {
-		return err
-	}
-	if err := s.writeFiles(); err != nil {
-		return err
-	}
-	fmt.Printf(`
-The cluster is up until you press Ctrl-C here. In another terminal:
-
-  export KUBECONFIG=%s
-  export PATH=%s:%s:$PATH
-  kubectl get pods -A -o wide
-  kubectl winfit doctor
-  kubectl winfit verify
-  kubectl winfit audit -A
-  kubectl winfit explain deploy/crm -n with-winfit
-  kubectl winfit plan --remove-build 2019
-
-The namespace fleet has old selectors. docs/migration.md moves it to 2025, with the files in this folder:
-
-  cd %s
-
-Every image name goes to the local registry, which holds:
-`, s.cluster.Kubeconfig, s.bin, filepath.Dir(s.cluster.Kubectl), s.cluster.Dir)
-	for _, image := range images() {
-		fmt.Printf("  %s%-28s %s\n", imagePrefix, image.name, image.holds)
-	}
-	<-ctx.Done()
-	return nil
 }

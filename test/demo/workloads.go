@@ -60,6 +60,22 @@ func workloads() []workload {
 	}
 }
 
+func (w workload) deployment(namespace string) *appsv1.Deployment {
+	labels := map[string]string{"app": w.name}
+	probe := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(80)}}}
+	return &appsv1.Deployment{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.name, Labels: map[string]string{"team": w.team}},
+		Spec: appsv1.DeploymentSpec{Replicas: &w.replicas, Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: w.annotations},
+			Spec: corev1.PodSpec{
+				NodeSelector: w.selector,
+				Containers:   []corev1.Container{{Name: w.name, Image: imagePrefix + w.image, ReadinessProbe: probe}},
+			},
+		}},
+	}
+}
+
 // result is what became of one pod.
 type result struct {
 	workload, holds, node, class, whyNot string
@@ -71,20 +87,8 @@ func (s *stage) deploy(ctx context.Context, namespace string, workloads []worklo
 	if err := s.cluster.CreateNamespace(ctx, namespace, nil); err != nil {
 		return nil, err
 	}
-	probe := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(80)}}}
 	for _, w := range workloads {
-		labels := map[string]string{"app": w.name}
-		err := s.cluster.Client.Create(ctx, &appsv1.Deployment{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.name, Labels: map[string]string{"team": w.team}},
-			Spec: appsv1.DeploymentSpec{Replicas: &w.replicas, Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: w.annotations},
-				Spec: corev1.PodSpec{
-					NodeSelector: w.selector,
-					Containers:   []corev1.Container{{Name: w.name, Image: imagePrefix + w.image, ReadinessProbe: probe}},
-				},
-			}},
-		})
-		if err != nil {
+		if err := s.cluster.Client.Create(ctx, w.deployment(namespace)); err != nil {
 			return nil, err
 		}
 	}
