@@ -81,7 +81,8 @@ func (r elasticRegistry) logIn(ctx context.Context) (login, error) {
 		return login{}, errors.New("the AWS settings in winfit's environment are incomplete")
 	}
 	if _, err := settings.Credentials.Retrieve(ctx); err != nil {
-		return login{}, awsFailure(ctx, err, "AWS's identity service", "a trust policy or a Pod Identity association for the ServiceAccount winfit, and a current token")
+		return login{}, awsFailure(ctx, err, "AWS's identity service", "a trust policy or a Pod Identity association for the ServiceAccount winfit, "+
+			"and a current token")
 	}
 	reply, err := ecr.NewFromConfig(settings, func(o *ecr.Options) {
 		o.Region = r.region

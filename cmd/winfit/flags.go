@@ -47,7 +47,8 @@ func parseFlags(args []string) (*flags, error) {
 	set.StringVar(&f.providerConfig, "image-credential-provider-config", "", "kubelet's CredentialProviderConfig: a file, or a folder of them")
 	set.StringVar(&f.providerDir, "image-credential-provider-bin-dir", "", "the folder of the credential provider plugins, or several with colons between")
 	set.DurationVar(&f.shutdownDelay, "shutdown-delay", 5*time.Second, "how long to go on serving, unready, after SIGTERM")
-	set.DurationVar(&f.checkInterval, "self-check-interval", 15*time.Second, "how often the leader checks that its webhook is called, and that registries can be read")
+	set.DurationVar(&f.checkInterval, "self-check-interval", 15*time.Second, "how often the leader checks that its webhook is called, "+
+		"and that registries can be read")
 	set.StringVar(&f.profilerAddress, "pprof-bind-address", "", "where to serve Go's profiler; by default nowhere")
 	set.IntVarP(&f.verbosity, "v", "v", 0, "log verbosity; 1 logs every decision")
 	set.BoolVar(&f.checkWebhook, "check-webhook", false, "exit with 0 if the API server calls the webhook of the running winfit, else with 1")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/winfit/winfit/policy/platform"
+	"github.com/winfit/winfit/policy/reason"
 )
 
 // These end the sentences about an image that inspect and explain share.
@@ -11,8 +12,24 @@ const (
 	Schema1          = "a Docker schema 1 manifest, which containerd 2 refuses; build it and push it again"
 	entryMissing     = "the registry lacks that entry; copy the image again with all its platforms"
 	entryUnconfirmed = "the registry did not confirm that it holds each entry; try again"
-	foreignLayers    = "foreign layers, which a node fetches from their own URLs and not from this registry; if your nodes cannot reach those, copy the layers too"
+	foreignLayers    = "foreign layers, which a node fetches from their own URLs and not from this registry; if your nodes cannot reach those, " +
+		"copy the layers too"
 )
+
+func ofEntries(r reason.Reason) string {
+	switch r := r.(type) {
+	case reason.EntryMissing:
+		return fmt.Sprintf("the index of %s lists the node's platform, but %s", containerNames(r.Containers), entryMissing)
+	case reason.EntriesUnconfirmed:
+		return fmt.Sprintf("the index of %s was read, but %s", containerNames(r.Containers), entryUnconfirmed)
+	case reason.OldManifests:
+		return fmt.Sprintf("%s has %s", containerNames(r.Containers), Schema1)
+	case reason.ForeignLayers:
+		return fmt.Sprintf("%s has %s", containerNames(r.Containers), foreignLayers)
+	default:
+		return ""
+	}
+}
 
 // OfEntry says what is wrong with one entry of an image, or returns "".
 func OfEntry(entry platform.Entry, isPulled, inIndex bool) string {

@@ -31,14 +31,6 @@ func ofImages(r reason.Reason) string {
 		return mismatch(r, "the node runs")
 	case reason.DebugMismatch:
 		return "the debug container will not start: " + mismatch(r.Mismatch, "the pod's node runs") + "; give kubectl debug an --image built for that"
-	case reason.EntryMissing:
-		return fmt.Sprintf("the index of %s lists the node's platform, but %s", containerNames(r.Containers), entryMissing)
-	case reason.EntriesUnconfirmed:
-		return fmt.Sprintf("the index of %s was read, but %s", containerNames(r.Containers), entryUnconfirmed)
-	case reason.OldManifests:
-		return fmt.Sprintf("%s has %s", containerNames(r.Containers), Schema1)
-	case reason.ForeignLayers:
-		return fmt.Sprintf("%s has %s", containerNames(r.Containers), foreignLayers)
 	case reason.GuestEntryNotPulled:
 		return fmt.Sprintf("the image of %s is an index, so containerd pulls by the host's build and misses the %s entry that its VM needs",
 			containerNames(r.Containers), r.Guest)

@@ -65,7 +65,7 @@ func Join(sentences ...string) string {
 }
 
 func sentence(r reason.Reason) string {
-	for _, topic := range []func(reason.Reason) string{ofOutcome, ofChoice, ofWarning, ofPod, ofImages, ofNodes, ofStored, ofClasses} {
+	for _, topic := range []func(reason.Reason) string{ofOutcome, ofChoice, ofWarning, ofPod, ofImages, ofEntries, ofNodes, ofStored, ofClasses} {
 		if words := topic(r); words != "" {
 			return words
 		}

@@ -33,9 +33,11 @@ func ofNodes(r reason.Reason) string {
 	case reason.ResourceMissing:
 		return fmt.Sprintf("the pod requests %s, which such a node does not offer", shortened(string(r.Resource)))
 	case reason.DriverMissing:
-		return fmt.Sprintf("the claim %s needs the CSI driver %s, which is not installed there; run that driver on those nodes", quoted(r.Claim), shortened(r.Driver))
+		return fmt.Sprintf("the claim %s needs the CSI driver %s, which is not installed there; run that driver on those nodes",
+			quoted(r.Claim), shortened(r.Driver))
 	case reason.LinuxFileSystem:
-		return fmt.Sprintf("the volume of the claim %s has the file system %s, which Windows cannot mount; use a storage class with ntfs", quoted(r.Claim), shortened(r.FileSystem))
+		return fmt.Sprintf("the volume of the claim %s has the file system %s, which Windows cannot mount; use a storage class with ntfs",
+			quoted(r.Claim), shortened(r.FileSystem))
 	case reason.TooLarge:
 		return fmt.Sprintf("the pod requests %s of %s, which is more than such a node has", &r.Request, shortened(string(r.Resource)))
 	case reason.VolumeElsewhere:
@@ -47,7 +49,8 @@ func ofNodes(r reason.Reason) string {
 	case reason.NoNodeYet:
 		return "a DaemonSet starts no node of a pool"
 	case reason.DaemonSetMisses:
-		return fmt.Sprintf("the DaemonSet gets no pod on %s, which could run it, because its controller sees only the template, and that does not tolerate the taint %s; "+
+		return fmt.Sprintf("the DaemonSet gets no pod on %s, which could run it, because its controller sees only the template, "+
+			"and that does not tolerate the taint %s; "+
 			"add the toleration, as kubectl winfit pin does, or select other nodes", text.FirstFew(r.Nodes, mostNodes), r.Taint.ToString())
 	case reason.Fails:
 		return fails(r)

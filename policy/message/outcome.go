@@ -38,7 +38,8 @@ func ofOutcome(r reason.Reason) string {
 func ofWarning(r reason.Reason) string {
 	switch r := r.(type) {
 	case reason.IndexHidesEntries:
-		return fmt.Sprintf("the index of %s lacks os.version or a platform on some entries, so containerd pulls the first of those on every node, and never the others; "+
+		return fmt.Sprintf("the index of %s lacks os.version or a platform on some entries, so containerd pulls the first of those on every node, "+
+			"and never the others; "+
 			"push it again with each entry's platform and os.version", containerNames(r.Containers))
 	case reason.AsksForOS:
 		return "the pod's images hold both Linux and Windows, and its selector matches no node that it could use, so winfit cannot tell its OS; " +
@@ -48,7 +49,8 @@ func ofWarning(r reason.Reason) string {
 	case reason.PodOSNotSet:
 		return fmt.Sprintf("setPodOS is on, but spec.os cannot be windows while the pod sets %s; remove that field", shortened(r.Field))
 	case reason.TooComplex:
-		return fmt.Sprintf("winfit neither places nor checks the pod, since it has more than %d selector entries or %d values, or is very large and tells many nodes apart; "+
+		return fmt.Sprintf("winfit neither places nor checks the pod, since it has more than %d selector entries or %d values, "+
+			"or is very large and tells many nodes apart; "+
 			"select nodes by a label that they share, or give it a RuntimeClass of its own", podspec.MostRequirements, podspec.MostValues)
 	case reason.TooManyAnnotations:
 		return "admitted unchanged, since the pod's annotations leave no room for winfit's within 256 KiB; shorten them"

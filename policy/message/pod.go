@@ -40,9 +40,11 @@ func ofPod(r reason.Reason) string {
 	case reason.Flawed:
 		return flaw(r.Flaw)
 	case reason.UnknownField:
-		return fmt.Sprintf("%s is not a field that winfit knows of Kubernetes, so it may have no effect; check its spelling and its indentation", shortened(r.Path))
+		return fmt.Sprintf("%s is not a field that winfit knows of Kubernetes, so it may have no effect; "+
+			"check its spelling and its indentation", shortened(r.Path))
 	case reason.WindowsUnderKnative:
-		return "Knative refuses selectors and tolerations by default, and adds a sidecar that is built for Linux, so a Windows image is unlikely to start; use a Deployment"
+		return "Knative refuses selectors and tolerations by default, and adds a sidecar that is built for Linux, " +
+			"so a Windows image is unlikely to start; use a Deployment"
 	case reason.NoVMHolds:
 		return fmt.Sprintf("the pod needs %s, but the largest VM size, %s, has %s; "+
 			"lower its limits, or add a size to the policy", vmSize(r.Need), r.Largest.Name, vmSize(r.Largest))
@@ -80,9 +82,11 @@ func flaw(f podspec.Flaw) string {
 	case podspec.HostProcessWithoutHostNetwork:
 		return "the API server refuses a HostProcess pod without hostNetwork; set spec.hostNetwork to true"
 	case podspec.HostProcessInSome:
-		return fmt.Sprintf("the API server refuses the pod, since container %s is not HostProcess and another is; set hostProcess for all or for none", quoted(f.Where))
+		return fmt.Sprintf("the API server refuses the pod, since container %s is not HostProcess and another is; "+
+			"set hostProcess for all or for none", quoted(f.Where))
 	case podspec.AdministratorAsNonRoot:
-		return fmt.Sprintf("a Windows kubelet refuses container %s, which has runAsNonRoot and the user ContainerAdministrator; use ContainerUser", quoted(f.Where))
+		return fmt.Sprintf("a Windows kubelet refuses container %s, which has runAsNonRoot and the user ContainerAdministrator; "+
+			"use ContainerUser", quoted(f.Where))
 	default:
 		return fmt.Sprintf("Windows cannot mount the nfs volume %s; use an SMB share instead", quoted(f.Where))
 	}

@@ -55,7 +55,7 @@ func (b *bench) cutOff(ctx context.Context, s *site) error {
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	link := &silentLink{Listener: listener}
 	go link.forward(ctx, strings.TrimPrefix(s.Config.Host, "https://"))
 	config, err := clientcmd.LoadFromFile(s.installation.Kubeconfig)

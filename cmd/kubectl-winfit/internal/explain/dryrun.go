@@ -37,7 +37,8 @@ func (r *Report) AskAPIServer(ctx context.Context, api *cluster.API) (notes []st
 	for i, item := range r.Items {
 		if refusals[i] != nil && !noted.Has(item.Namespace) {
 			noted.Insert(item.Namespace)
-			notes = append(notes, message.Line(fmt.Sprintf("the API server could not be asked whether it admits the pods of %s: %s", item.title(), refusals[i].Words)))
+			notes = append(notes, message.Line(fmt.Sprintf("the API server could not be asked whether it admits the pods of %s: %s",
+				item.title(), refusals[i].Words)))
 		}
 	}
 	return notes

@@ -120,11 +120,12 @@ func (item *Item) printStored(out *terminal.Writer, wide bool) {
 	} else {
 		out.Linef("  When it was created: winfit skipped it, or never saw it")
 	}
-	if item.PresentNode != nil {
+	switch {
+	case item.PresentNode != nil:
 		out.Linef("  Present node: %s", item.PresentNode.Name)
-	} else if len(item.Stored.Nodes) == 0 {
+	case len(item.Stored.Nodes) == 0:
 		out.Linef("  Not scheduled, and it may use no node")
-	} else {
+	default:
 		out.Linef("  Not scheduled; it may use: %s", terminal.Some(item.Stored.Nodes, wide))
 	}
 }

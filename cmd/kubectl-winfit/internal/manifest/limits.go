@@ -27,7 +27,8 @@ const (
 
 var (
 	errTooManyObjects = errors.New("it is over the limit of 200,000 documents or items; split it into several files")
-	errTooManyValues  = errors.New("it is over the limit of a million keys and values in one piece; if it is a List, save it with kubectl get -o yaml or -o json")
+	errTooManyValues  = errors.New("it is over the limit of a million keys and values in one piece; if it is a List, " +
+		"save it with kubectl get -o yaml or -o json")
 )
 
 // jsonValues is at least the number of keys and values in some JSON, since each follows one of these marks.

@@ -37,7 +37,7 @@ func (j *job) putBack(ctx context.Context, t *trial, v view, evidence rollout.Ev
 	if errors.Is(err, errOvertaken) || ctx.Err() != nil {
 		return outcome{}, cmp.Or(ctx.Err(), err)
 	} else if err != nil {
-		return notBack(words, "its mark could not be taken off: "+err.Error()), nil
+		return notBack(words, "its mark could not be taken off: "+err.Error()), nil //nolint:nilerr // it is the outcome
 	}
 	ended, err := j.comeBack(ctx, words)
 	ended.stops = ended.stops || evidence.BlamesWinfit()

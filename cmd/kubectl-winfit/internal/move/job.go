@@ -158,7 +158,8 @@ func (j *job) runCheck(ctx context.Context, t *trial) (view, finding, error) {
 		return v, finding{}, err
 	}
 	if checkErr != nil {
-		return v, finding{ending: failed, evidence: rollout.Evidence{Cause: rollout.CheckFailed, Words: checkErr.Error()}}, nil
+		evidence := rollout.Evidence{Cause: rollout.CheckFailed, Words: checkErr.Error()}
+		return v, finding{ending: failed, evidence: evidence}, nil //nolint:nilerr // it is the evidence
 	}
 	if found := t.look(v, j.Clock.Now()); found.ending != notYet {
 		return v, found, nil
@@ -215,7 +216,8 @@ func (j *job) overtaken(ctx context.Context, v view, last finding) (outcome, err
 	case w.WasUnmarked(to):
 		return j.comeBack(ctx, cmp.Or(w.Record(to).Evidence, "another run took its mark off"))
 	case w.IsMarked(to):
-		return outcome{Result: Skipped, Message: "someone removed its record meanwhile, so its move was not checked; see kubectl winfit report", stops: true}, nil
+		return outcome{Result: Skipped, Message: "someone removed its record meanwhile, so its move was not checked; " +
+			"see kubectl winfit report", stops: true}, nil
 	default:
 		words := "a GitOps tool or a person removed its mark meanwhile; commit %s on its pod template instead"
 		return outcome{Result: Skipped, Message: fmt.Sprintf(words, markWords(j.request)), stops: true}, nil

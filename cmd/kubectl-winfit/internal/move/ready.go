@@ -88,7 +88,8 @@ func (p *Plan) checkPlaced(pod *corev1.Pod) error {
 	if len(groups) > 0 && !slices.ContainsFunc(groups, func(g fleet.Group) bool { return g.Build != to }) {
 		return nil
 	}
-	return fmt.Errorf("a dry run of a marked pod was not placed on %s; check that the manager is as new as this plugin, and run kubectl winfit doctor. It says: %s",
+	return fmt.Errorf("a dry run of a marked pod was not placed on %s; check that the manager is as new as this plugin, "+
+		"and run kubectl winfit doctor. It says: %s",
 		to, pod.Annotations[v1alpha1.MessageAnnotation])
 }
 

@@ -49,7 +49,7 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) *Summary {
 		}
 		jobs.Go(func() error {
 			if isStopped.Load() || ctx.Err() != nil {
-				return nil
+				return nil //nolint:nilerr // the workload stays NotTried
 			}
 			j := &job{Runner: r, plan: plan, client: api, request: live, step: *planned}
 			ended := j.run(ctx)

@@ -65,7 +65,8 @@ func (s *step) words(r request) string {
 	case needsRestart:
 		return s.restartWords()
 	case hasExclusiveClaim:
-		return fmt.Sprintf("a new pod could not attach the claim %s beside an old one; give it the strategy Recreate, and use --allow-downtime", s.exclusiveClaim)
+		return fmt.Sprintf("a new pod could not attach the claim %s beside an old one; give it the strategy Recreate, "+
+			"and use --allow-downtime", s.exclusiveClaim)
 	case needsConsent:
 		return "an old pod would stop before its replacement starts; give --allow-downtime"
 	case hasNoOldNode:

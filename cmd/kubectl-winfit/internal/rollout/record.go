@@ -109,7 +109,7 @@ func (w *Workload) MarkOwner() string {
 		if entry.Manager == FieldManager || isByHand {
 			continue
 		}
-		if entry.FieldsV1 != nil && len(workload.Field(entry.FieldsV1.Raw, path...)) > 0 {
+		if entry.FieldsV1 != nil && len(workload.Field(entry.FieldsV1.GetRawBytes(), path...)) > 0 {
 			return entry.Manager
 		}
 	}

@@ -137,7 +137,8 @@ func (r *Report) hyperV(config *policy.Config, nodes []*corev1.Node) json.RawMes
 		}
 		patch.NodeSelector = labelOnlyOf(able, others)
 		if patch.NodeSelector == nil {
-			r.advise("No label tells the nodes where Hyper-V works from the others. Take %s off those others.", labels.Set(config.Spec().HyperV.NodeSelector.Strings()))
+			r.advise("No label tells the nodes where Hyper-V works from the others. Take %s off those others.",
+				labels.Set(config.Spec().HyperV.NodeSelector.Strings()))
 		}
 	}
 	if patch.NodeSelector == nil && patch.Guests == nil {

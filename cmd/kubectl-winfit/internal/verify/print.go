@@ -14,7 +14,8 @@ import (
 func (r *Report) summary() string {
 	untested := len(r.where(func(t *Trial) bool { return t.Observed == NotTested }))
 	wrong := len(r.where((*Trial).disagrees))
-	summary := fmt.Sprintf("Of %d trials, %d agree with winfit, %d disagree, and %d were not tested.", len(r.Items), len(r.Items)-untested-wrong, wrong, untested)
+	summary := fmt.Sprintf("Of %d trials, %d agree with winfit, %d disagree, and %d were not tested.",
+		len(r.Items), len(r.Items)-untested-wrong, wrong, untested)
 	if unproven := len(r.where(func(t *Trial) bool { return t.Predicted == Starts && t.Observed == NotTested })); unproven > 0 {
 		summary += fmt.Sprintf(" That leaves %d that should start unproven.", unproven)
 	}
