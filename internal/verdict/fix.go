@@ -39,7 +39,7 @@ func fixForSkipped(cause reason.SkipCause) reason.Fix {
 	case reason.SystemNamespace:
 		return reason.Fix{Action: reason.PinTemplate}
 	case reason.ModeDisabled:
-		return reason.Fix{Action: reason.Enforce}
+		return reason.Fix{Action: reason.PinOrEnforce}
 	default:
 		return reason.Fix{Action: reason.AddSelector}
 	}

@@ -186,6 +186,8 @@ func fix(f reason.Fix) string {
 		return "set pinDigests on the guest, or name that entry by its digest"
 	case reason.ConfigureHandler:
 		return "add the handler to their containerd, or take them out of hyperV.nodeSelector"
+	case reason.PinOrEnforce:
+		return "write its placement into its manifest with kubectl winfit pin, or have winfit place it in Enforce mode"
 	case reason.Enforce:
 		return "let winfit place it, with a policy in Enforce mode"
 	case reason.ReplacePod, reason.ReplaceFromTemplate:

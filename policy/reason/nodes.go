@@ -160,6 +160,7 @@ const (
 	PinDigests
 	ConfigureHandler
 	Enforce
+	PinOrEnforce
 	ReplacePod
 	EnforceAndReplacePod
 	// ReplaceFromTemplate is for a pod that is held by something which its template does not have.

@@ -40,6 +40,20 @@ func TestTheGuidesWorkInThePlayground(t *testing.T) {
 			}
 		}
 	}
+	s.followUninstall(t)
+}
+
+// followUninstall runs the steps before helm uninstall, for the workloads that the guides have moved.
+func (s *stage) followUninstall(t *testing.T) {
+	const gate = "kubectl winfit plan --without-winfit -n " + fleetNamespace
+	s.follow(t, gate, "kubectl winfit pin")
+	steps := regexp.MustCompile(`(?m)^kubectl .*(saved|pinned)\.yaml`).FindAllString(read("../../docs/install.md"), -1)
+	NewWithT(t).Expect(steps).To(HaveLen(4))
+	for _, step := range steps {
+		s.follow(t, strings.Replace(step, "-n shop", "-n "+fleetNamespace, 1), "")
+	}
+	s.follow(t, "kubectl rollout status deployment -n "+fleetNamespace, "")
+	s.follow(t, gate, "")
 }
 
 // follow runs a command. Its output must hold what the guide shows, where ... stands for anything.

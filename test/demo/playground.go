@@ -75,7 +75,8 @@ func (s *stage) invite(ctx context.Context) error {
 	for _, image := range images() {
 		fmt.Printf("  %s%-28s %s\n", imagePrefix, image.name, image.holds)
 	}
-	fmt.Println("\nThe cluster is up until you press Ctrl-C here. In another terminal, run these, and follow docs/getting-started.md or docs/migration.md:")
+	fmt.Println("\nThe cluster is up until you press Ctrl-C here.")
+	fmt.Println("In another terminal, run these, and follow docs/getting-started.md or docs/migration.md:")
 	fmt.Printf("\n%s", s.shellSetUp())
 	<-ctx.Done()
 	return nil

@@ -40,7 +40,7 @@ func (s *State) ResourceNamed(text string) (workload.Resource, error) {
 	if i := slices.IndexFunc(candidates, isMeant); i >= 0 {
 		return candidates[i], nil
 	}
-	return workload.Resource{}, fmt.Errorf("%q is not a kind of workload; use one such as deployment, daemonset, cronjob or pod, all, or -f for a file", text)
+	return workload.Resource{}, fmt.Errorf("%q is not a kind of workload; write pod/NAME, deployment/NAME, all, or -f FILE", text)
 }
 
 // unlistedKinds returns those of other projects that some text may name.

@@ -134,7 +134,7 @@ func (item *Item) printStored(out *terminal.Writer, wide bool) {
 func (item *Item) unlessSaid(sentence string) string {
 	isSaid := slices.ContainsFunc(item.Reasons, func(why cluster.Reason) bool { return why.Message == sentence })
 	if item.Stored != nil && isSaid {
-		return "the same cause"
+		return "for the reason given above"
 	}
 	return sentence
 }
@@ -148,7 +148,7 @@ func (item *Item) printNext(out *terminal.Writer) {
 	for _, why := range next.FurtherReasons() {
 		out.Toned(tone, fmt.Sprintf("  %s: %s", why.Code(), message.Of(why)))
 	}
-	if next.Curable {
+	if next.Curable && item.Stored == nil {
 		out.Toned(tone, "  Warning: time or an autoscaler may cure that, so only --strict fails on it")
 	}
 	out.Linef("  %s: %s", item.heading(), item.unlessSaid(item.Message))

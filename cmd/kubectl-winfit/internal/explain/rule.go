@@ -45,7 +45,7 @@ func migrationOf(m reason.Migration) *Migration {
 }
 
 func describeRule(settings compiled.Settings) string {
-	words := fmt.Sprintf("%s (mode %s, isolation %s", cmp.Or(settings.Rule, "none"), settings.Mode, settings.Isolation)
+	words := fmt.Sprintf("%s (mode %s, isolation %s", cmp.Or(settings.Rule, "none, so the policy's own settings apply"), settings.Mode, settings.Isolation)
 	if allowed := settings.Builds.Allow; len(allowed) > 0 {
 		words += ", allows " + message.Builds(allowed)
 	}

@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/winfit/winfit/internal/verdict"
+	"github.com/winfit/winfit/policy/message"
+	"github.com/winfit/winfit/policy/text"
 	"github.com/winfit/winfit/policy/v1alpha1"
 )
 
@@ -56,6 +58,9 @@ func (c *comparison) whySteered() string {
 	}
 	if rule := decision.Settings.Rule; rule != "" {
 		words += fmt.Sprintf(", by the rule %q", rule)
+	}
+	if taken := c.was.Decision.TakenOver; !taken.IsZero() && decision.TakenOver.IsZero() {
+		words += fmt.Sprintf(", since winfit no longer takes over %s; kubectl winfit unpin removes that", text.List(message.TakenOver(taken)))
 	}
 	return words
 }
