@@ -32,6 +32,7 @@ func TestTheSelfCheckSaysWhatFailed(t *testing.T) {
 	e.must(os.WriteFile(filepath.Join(e.Dir, corev1.TLSCertKey), certificate, 0o600))
 	e.must(os.WriteFile(filepath.Join(e.Dir, corev1.TLSPrivateKeyKey), key, 0o600))
 	configuration := get[registrationv1.MutatingWebhookConfiguration](e, "", "00-winfit")
+	all := len(configuration.Webhooks)
 	register := func(address string, bundle []byte, entries int) {
 		e.must(client.IgnoreNotFound(e.Client.Delete(t.Context(), configuration)))
 		for i := range entries {
@@ -40,7 +41,7 @@ func TestTheSelfCheckSaysWhatFailed(t *testing.T) {
 		configuration.ObjectMeta = metav1.ObjectMeta{Name: configuration.Name}
 		e.create(configuration)
 	}
-	restore := func() { register(e.installation.WebhookAddress, certificate, 2) }
+	restore := func() { register(e.installation.WebhookAddress, certificate, all) }
 	restore()
 	e.startManager("--self-check-interval=200ms", "--cert-dir="+e.Dir)
 	e.setPolicy("")
@@ -49,9 +50,9 @@ func TestTheSelfCheckSaysWhatFailed(t *testing.T) {
 		reason, says string
 		fault        func()
 	}{
-		{"Connection", "connection is refused", func() { register(process.FreeAddress(), certificate, 2) }},
+		{"Connection", "connection is refused", func() { register(process.FreeAddress(), certificate, all) }},
 		{"Connection", "sends pods to another address", func() { register(process.FreeAddress(), certificate, 1) }},
-		{"Certificate", "does not trust", func() { register(e.installation.WebhookAddress, e.Config.CAData, 2) }},
+		{"Certificate", "does not trust", func() { register(e.installation.WebhookAddress, e.Config.CAData, all) }},
 		{"ConfigurationMissing", "does not exist", func() { e.must(e.Client.Delete(t.Context(), configuration)) }},
 	} {
 		c.fault()
@@ -64,7 +65,7 @@ func TestTheSelfCheckSaysWhatFailed(t *testing.T) {
 	e.Eventually(e.events(v1alpha1.ConditionWebhookUnreachable)).ShouldNot(BeEmpty())
 
 	t.Log("While a fault lasts, and after it, the checks store nothing.")
-	for _, change := range []func(){func() { register(process.FreeAddress(), certificate, 2) }, restore} {
+	for _, change := range []func(){func() { register(process.FreeAddress(), certificate, all) }, restore} {
 		flagged := len(e.status().Conditions)
 		change()
 		e.Eventually(e.status).ShouldNot(HaveField("Conditions", HaveLen(flagged)))

@@ -137,5 +137,5 @@ func TestVolumesThatMayNotBeListedAreNamedAndPassedOver(t *testing.T) {
 		_, notes, err := process.Output(t.Context(), filepath.Join(bin, "kubectl-winfit"), "explain", "-f", e.file(string(fixture.Must(json.Marshal(pod)))), "--policy", policy,
 			"--kubeconfig", fixture.Must(e.KubeconfigOf(t.Context(), namespace, "default")))
 		return notes, err
-	}).Should(ContainSubstring("you may not list PersistentVolumes, so the zones of volumes are not checked"))
+	}).Should(ContainSubstring("you may not list PersistentVolumes, so volumes and their zones are not checked"))
 }

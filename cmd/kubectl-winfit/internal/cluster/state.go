@@ -184,34 +184,6 @@ func (s *State) namespace(name string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelMetadataName: name}}}
 }
 
-// nodeFields leaves out the bulk of a node that winfit never reads: its images and its managed fields.
-type nodeFields struct {
-	Spec     corev1.NodeSpec `json:"spec"`
-	Metadata struct {
-		metav1.ObjectMeta
-		ManagedFields unread `json:"managedFields"`
-	} `json:"metadata"`
-	Status struct {
-		corev1.NodeStatus
-		Images unread `json:"images"`
-	} `json:"status"`
-}
-
-func (n *nodeFields) GetName() string { return n.Metadata.Name }
-
-type unread struct{}
-
-func (*unread) UnmarshalJSON([]byte) error { return nil }
-
-func nodesIn(objects []*manifest.Object) ([]*corev1.Node, error) {
-	read, err := decodeAll[nodeFields](nil, objects, schema.GroupKind{Kind: "Node"})
-	nodes := make([]*corev1.Node, len(read))
-	for i, n := range read {
-		nodes[i] = &corev1.Node{ObjectMeta: n.Metadata.ObjectMeta, Spec: n.Spec, Status: n.Status.NodeStatus}
-	}
-	return nodes, err
-}
-
 // decodeAll adds the objects of a kind to a list. Of two with one name, the later wins.
 func decodeAll[T any, P interface {
 	*T
