@@ -172,7 +172,7 @@ func (h *homecoming) look(v view, now time.Time) finding {
 	current := rollout.Current(w.Kind, v.pods)
 	if len(marked) == 0 && w.IsRolledOut() && w.IsHealthy(v.pods) {
 		// With its old nodes gone, it needs no mark to land on the new build.
-		if len(current) > 0 && !slices.ContainsFunc(current, func(pod *corev1.Pod) bool { return !h.target.Holds(pod) }) {
+		if h.target.HoldsAll(current) {
 			return finding{ending: failed, evidence: rollout.Evidence{Cause: rollout.CameBackOnTarget, Pod: current[0]}}
 		}
 		return finding{ending: passed}

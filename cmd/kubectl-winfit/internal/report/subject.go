@@ -107,8 +107,7 @@ func (s *subject) ableBuilds() []string {
 
 // isAllOnTarget reports whether it has pods, and all are on the new build, Ready or not.
 func (s *subject) isAllOnTarget() bool {
-	pods := rollout.Current(s.owner.Next.Kind, s.pods())
-	return len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !s.target.Holds(pod) })
+	return s.target.HoldsAll(rollout.Current(s.owner.Next.Kind, s.pods()))
 }
 
 func (s *subject) hostBuilds() []string {

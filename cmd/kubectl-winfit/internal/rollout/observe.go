@@ -35,6 +35,11 @@ type Target struct {
 // Holds reports whether a pod's node is of the build.
 func (t Target) Holds(pod *corev1.Pod) bool { return t.BuildOf(pod.Spec.NodeName) == t.Build }
 
+// HoldsAll reports whether there are pods, and each is on the build.
+func (t Target) HoldsAll(pods []*corev1.Pod) bool {
+	return len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !t.Holds(pod) })
+}
+
 // Observation is what a workload's pods say of it.
 type Observation struct {
 	Phase Phase
